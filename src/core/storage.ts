@@ -1,0 +1,55 @@
+import { DTYPES, type DType, type TypedArray } from "./dtype.js";
+import { misuse } from "./errors.js";
+
+/** Where a tensor's values live. */
+export type Device = "cpu" | "webgpu";
+
+/** Below this, clearing an array costs less than asking Node for an uncleared one. */
+const LEAST_UNCLEARED_BYTES = 16_384;
+const nodeBuffer = (globalThis as { Buffer?: { allocUnsafeSlow?(bytes: number): Uint8Array } }).Buffer;
+
+/** An array for `size` elements, with undefined contents. */
+export function allocateArray(dtype: DType, size: number): TypedArray {
+  const facts = DTYPES[dtype];
+  const bytes = size * facts.itemsize;
+  try {
+    if (bytes < LEAST_UNCLEARED_BYTES || !nodeBuffer?.allocUnsafeSlow) return new facts.Array(size * facts.width);
+    return new facts.Array(nodeBuffer.allocUnsafeSlow(bytes).buffer, 0, size * facts.width);
+  } catch {
+    throw misuse("allocate")`no memory for ${size} elements of ${dtype} (${bytes} bytes)`;
+  }
+}
+
+/** The `array` of a storage that has no values on the CPU. */
+export const NO_ARRAY: TypedArray = new Float32Array(0);
+
+let storagesMade = 0;
+
+/** The id that the next storage will get. */
+export const nextStorageId = (): number => storagesMade;
+
+/** Memory that the garbage collector owns and that views share. */
+export class Storage {
+  /** Grows with the time of creation. */
+  readonly id = storagesMade++;
+  /** Counts in-place writes, so that a stale saved value is noticed. */
+  version = 0;
+  /** Where an engine has found or placed the values, or 0. Whoever replaces `array` resets it. */
+  address = 0;
+  /** What a device other than the CPU keeps the values in. */
+  handle: object | null = null;
+
+  constructor(
+    readonly dtype: DType,
+    /** In elements; a complex element takes two entries of `array`. */
+    readonly size: number,
+    /** `NO_ARRAY` on a GPU, while tracing, and under a transform. */
+    public array: TypedArray,
+    readonly device: Device = "cpu",
+  ) {}
+
+  /** Whether `array` holds the values. It does not once its buffer was transferred away. */
+  get isReadable(): boolean {
+    return this.array.length >= this.size && this.array !== NO_ARRAY;
+  }
+}

@@ -1,0 +1,56 @@
+import type { Storage } from "../core/storage.js";
+import type { View } from "../core/view.js";
+import type { Kernel, Target } from "../language/ir.js";
+
+/** The ways to run kernels on a CPU, fastest first. */
+export type EngineName = "x64" | "wasm" | "js";
+
+/** A kernel with its arguments. It touches no memory outside the extents of its views and its locals. */
+export interface Launch {
+  readonly kernel: Kernel;
+  /** At least 1. */
+  readonly blocks: number;
+  /** Whether there is enough work to share among threads. */
+  readonly parallel: boolean;
+  /** One for each of the kernel's parameters. */
+  readonly args: readonly (View | number)[];
+}
+
+/** JavaScript that works on the arrays of storages. It may launch kernels of its own. */
+export interface HostStep {
+  readonly reads: readonly View[];
+  /** Elements outside these views keep their values. */
+  readonly writes: readonly View[];
+  readonly run: () => void;
+}
+
+/** A unit of work on the CPU. */
+export type Step = Launch | HostStep;
+
+/** Steps that are run many times. */
+export interface Program {
+  readonly steps: readonly Step[];
+  /**
+   * The byte offset, a multiple of 64, of each storage that only lives during a run. The engine gives these their
+   * memory. Any other storage has an `array` when a run starts, which may be another one each time.
+   */
+  readonly arena: ReadonlyMap<Storage, number>;
+  readonly arenaBytes: number;
+}
+
+/** Runs a program once. `afterStep` is for profiles. */
+export type ProgramRunner = (afterStep?: (index: number) => void) => void;
+
+/** Turns kernels into something callable. An engine knows kernels and buffers, never ops. */
+export interface Engine {
+  readonly name: EngineName;
+  readonly target: Target;
+  /** How many threads a parallel launch would use if `wanted` were allowed. */
+  threads(wanted: number): number;
+  /** Returns when every block is done. Translates the kernel on first use. */
+  run(launch: Launch, threads: number): void;
+  /** Readies a program. The memory that this takes goes when the runner is collected. */
+  prepare(program: Program, threads: number): ProgramRunner;
+  /** Frees the translation of a kernel. If the kernel is run again, it is translated again. */
+  forget(kernel: Kernel): void;
+}

@@ -1,0 +1,29 @@
+import { DTYPES } from "../core/dtype.js";
+import { allocateArray } from "../core/storage.js";
+import type { Launch, Program, ProgramRunner } from "./engine.js";
+
+/**
+ * Readies a program for an engine that works on arrays where they are. `misalignment` tells how many bytes past a
+ * multiple of 64 an array starts.
+ */
+export function prepareInPlace(
+  { steps, arena, arenaBytes }: Program,
+  run: (launch: Launch) => void,
+  misalignment: (array: Uint8Array) => number = () => 0,
+): ProgramRunner {
+  const { buffer } = allocateArray("float64", Math.ceil(arenaBytes / 8) + 16);
+  const start = (64 - misalignment(new Uint8Array(buffer, 0, 64))) % 64;
+  for (const [storage, offset] of arena) {
+    const facts = DTYPES[storage.dtype];
+    storage.array = new facts.Array(buffer, start + offset, storage.size * facts.width);
+    storage.address = 0;
+  }
+  return (afterStep) => {
+    for (let index = 0; index < steps.length; index++) {
+      const step = steps[index];
+      if ("kernel" in step) run(step);
+      else step.run();
+      afterStep?.(index);
+    }
+  };
+}

@@ -1,0 +1,79 @@
+// How kernels get work done. Each request is carried out at once, or written down while `record` runs. So code
+// outside `onHost` must never look at an array: under `compile` there is none yet.
+import { BoundedCache } from "../core/cache.js";
+import type { DType, LaneType } from "../core/dtype.js";
+import { type Shape, sizeOf } from "../core/shape.js";
+import { NO_ARRAY, Storage } from "../core/storage.js";
+import { allocateView, type View, wholeView } from "../core/view.js";
+import { KernelBuilder } from "../language/builder.js";
+import type { Kernel } from "../language/ir.js";
+import type { Engine, Launch, Step } from "./engine.js";
+import { currentEngine, currentThreads } from "./select.js";
+
+const MOST_KERNELS = 1024;
+/** Less work than this, in vector-unit operations on single elements, is over before a second thread can help. */
+const LEAST_PARALLEL_WORK = 200_000;
+
+const kernels = new BoundedCache<string, { kernel: Kernel; engine: Engine }>(MOST_KERNELS, ({ kernel, engine }) =>
+  engine.forget(kernel),
+);
+let recording: Step[] | null = null;
+
+/**
+ * The kernel for the current engine, built on first use. `variant` must spell out all else that `build` depends on:
+ * the layout class, never a size.
+ */
+export function kernelFor(name: string, dtype: LaneType, variant: string, build: (k: KernelBuilder) => void): Kernel {
+  const engine = currentEngine();
+  return kernels.obtain(`${engine.target.name} ${name} ${dtype} ${variant}`, () => {
+    const builder = new KernelBuilder(engine.target, dtype);
+    build(builder);
+    return { kernel: builder.finish(name), engine };
+  }).kernel;
+}
+
+/** A launch's arguments, under the names that the kernel declared. Others are ignored. */
+export type Arguments = Readonly<Record<string, View | number | readonly (View | number)[] | null | undefined>>;
+
+/**
+ * Runs blocks 0 to `blocks - 1` of a kernel. `work` decides on threads: count 1 for a multiply-add in a register
+ * tile, and about 8 for an element that streams through memory.
+ */
+export function launch(kernel: Kernel, blocks: number, work: number, named: Arguments): void {
+  if (blocks === 0) return;
+  const args = kernel.parameters.map(({ name, index }) => {
+    const given = index < 0 ? named[name] : (named[name] as readonly (View | number)[] | undefined)?.[index];
+    if (given === undefined || given === null) throw new Error(`kernel ${kernel.name} was not given ${name}`);
+    return given as View | number;
+  });
+  const step: Launch = { kernel, blocks, parallel: blocks > 1 && work >= LEAST_PARALLEL_WORK, args };
+  if (recording) recording.push(step);
+  else currentEngine().run(step, currentThreads());
+}
+
+/** Runs JavaScript that works on the arrays of these views. It must fetch `storage.array` each time it runs. */
+export function onHost(reads: readonly View[], writes: readonly View[], run: () => void): void {
+  if (recording) recording.push({ reads, writes, run });
+  else run();
+}
+
+/** Row-major working memory with undefined contents, which `compile` places in its arena. */
+export function temporary(dtype: DType, shape: Shape): View {
+  return recording ? wholeView(new Storage(dtype, sizeOf(shape), NO_ARRAY), shape) : allocateView(dtype, shape);
+}
+
+/** Whether work is being written down for many runs, so that a kernel pays off however small the tensors. */
+export const isRecording = (): boolean => recording !== null;
+
+/** The steps that `plan` asks for, none of which has been run. */
+export function record(plan: () => void): Step[] {
+  const outer = recording;
+  const steps: Step[] = [];
+  recording = steps;
+  try {
+    plan();
+  } finally {
+    recording = outer;
+  }
+  return steps;
+}
