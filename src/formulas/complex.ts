@@ -1,0 +1,166 @@
+// Complex functions as pairs of real expressions. So they need no kernels of their own, and differentiating the
+// pair by the real rules gives PyTorch's complex gradient, dL/dre + i dL/dim.
+import { complexOf, type DType, isComplex, realOf } from "../core/dtype.js";
+import { constant, type Expr, type ExprLike } from "./expr.js";
+
+/** What a formula takes and gives for one element. */
+export type Value = Expr | Complex;
+
+/** A complex number in a formula. */
+export class Complex {
+  readonly im: Expr;
+
+  constructor(
+    readonly re: Expr,
+    im: ExprLike,
+  ) {
+    this.im = re.like(im);
+  }
+
+  get dtype(): DType {
+    return complexOf(this.re.dtype);
+  }
+
+  /** A real constant of this one's dtype. */
+  like(value: number): Complex {
+    return new Complex(this.re.like(value), 0);
+  }
+  /** Applies a real function to both parts. */
+  map(change: (part: Expr) => Expr): Complex {
+    return new Complex(change(this.re), change(this.im));
+  }
+  /** This where the bool holds, else `other`. */
+  where(holds: Expr, other: Complex): Complex {
+    return new Complex(holds.select(this.re, other.re), holds.select(this.im, other.im));
+  }
+  add(other: Complex): Complex {
+    return new Complex(this.re.add(other.re), this.im.add(other.im));
+  }
+  sub(other: Complex): Complex {
+    return new Complex(this.re.sub(other.re), this.im.sub(other.im));
+  }
+  mul({ re, im }: Complex): Complex {
+    return new Complex(this.re.mul(re).sub(this.im.mul(im)), this.re.mul(im).add(this.im.mul(re)));
+  }
+  div(other: Complex): Complex {
+    // Scaled, so that squaring the divisor cannot overflow. The scale cancels, and so needs no derivative.
+    const scale = other.re.abs().call("maximum", other.im.abs()).call("hold");
+    const unit = other.map((part) => part.div(scale));
+    const divisor = unit.re.square().add(unit.im.square()).mul(scale);
+    const quotient = this.mul(unit.conj()).map((part) => part.div(divisor));
+    return this.map((part) => part.div(scale.equal(0).select(0, scale.like(1)))).where(scale.equal(0), quotient);
+  }
+  neg(): Complex {
+    return this.map((part) => part.neg());
+  }
+  conj(): Complex {
+    return new Complex(this.re, this.im.neg());
+  }
+  timesI(): Complex {
+    return new Complex(this.im.neg(), this.re);
+  }
+  overI(): Complex {
+    return new Complex(this.im, this.re.neg());
+  }
+  square(): Complex {
+    return this.mul(this);
+  }
+  reciprocal(): Complex {
+    return this.like(1).div(this);
+  }
+  abs(): Expr {
+    return this.re.call("hypot", this.im);
+  }
+  angle(): Expr {
+    return this.im.call("arctan2", this.re);
+  }
+  equal(other: Complex): Expr {
+    return this.re.equal(other.re).and(this.im.equal(other.im));
+  }
+  isZero(): Expr {
+    return this.equal(this.like(0));
+  }
+  sign(): Complex {
+    const size = this.isZero().select(1, this.abs());
+    return this.like(0).where(
+      this.isZero(),
+      this.map((part) => part.div(size)),
+    );
+  }
+  sqrt(): Complex {
+    const isLeft = this.re.less(0);
+    const larger = this.abs().add(isLeft.select(this.re.neg(), this.re)).mul(0.5).sqrt();
+    const smaller = this.im.div(larger.equal(0).select(1, larger.mul(2)));
+    const side = this.im.less(0).or(this.im.reciprocal().less(0)).select(-1, this.im.like(1)); // -0 is below the cut.
+    return new Complex(smaller.mul(side), larger.mul(side)).where(isLeft, new Complex(larger, smaller));
+  }
+  exp(): Complex {
+    const size = this.re.exp();
+    return new Complex(size.mul(this.im.call("cos")), size.mul(this.im.call("sin")));
+  }
+  expm1(): Complex {
+    const halfSine = this.im.mul(0.5).call("sin");
+    const re = this.re.call("expm1").mul(this.im.call("cos")).sub(halfSine.square().mul(2));
+    return new Complex(re, this.exp().im);
+  }
+  log(): Complex {
+    return new Complex(this.abs().log(), this.angle());
+  }
+  log1p(): Complex {
+    const isSmall = this.abs().less(0.5);
+    const { re, im } = this.where(isSmall, this.like(0));
+    const whole = new Complex(this.re.add(1), this.im).log();
+    return new Complex(isSmall.select(re.mul(re.add(2)).add(im.square()).call("log1p").mul(0.5), whole.re), whole.im);
+  }
+  pow(exponent: Complex): Complex {
+    const power = this.like(1).where(this.isZero(), this).log().mul(exponent).exp();
+    const atZero = new Complex(exponent.isZero().select(1, this.re.like(0).call("pow", exponent.re.call("hold"))), 0);
+    return atZero.where(this.isZero(), power);
+  }
+  sinh(): Complex {
+    return new Complex(this.re.call("sinh").mul(this.im.call("cos")), this.re.call("cosh").mul(this.im.call("sin")));
+  }
+  cosh(): Complex {
+    return new Complex(this.re.call("cosh").mul(this.im.call("cos")), this.re.call("sinh").mul(this.im.call("sin")));
+  }
+  tanh(): Complex {
+    const [real, imaginary] = [this.re.call("tanh"), this.im.call("tan")];
+    return new Complex(real, imaginary).div(new Complex(real.like(1), real.mul(imaginary)));
+  }
+  arcsin(): Complex {
+    // Kahan's form, which stays accurate far from the origin and on the right side of the cuts.
+    const minus = new Complex(this.re.from(1), this.im.neg()).sqrt();
+    const plus = new Complex(this.re.add(1), this.im).sqrt();
+    const sinhOfIm = minus.conj().mul(plus).im;
+    const side = sinhOfIm.less(0).select(-1, sinhOfIm.like(1));
+    const size = sinhOfIm.mul(side);
+    const im = size
+      .add(size.mul(size.div(size.call("hypot", 1).add(1))))
+      .call("log1p")
+      .mul(side);
+    return new Complex(this.re.call("arctan2", minus.mul(plus).re), im);
+  }
+  arctan(): Complex {
+    const turned = this.timesI();
+    return turned
+      .log1p()
+      .sub(turned.neg().log1p())
+      .overI()
+      .map((part) => part.mul(0.5));
+  }
+}
+
+/** The one or two real expressions of a value. */
+export const partsOf = (value: Value): readonly Expr[] => (value instanceof Complex ? [value.re, value.im] : [value]);
+
+/** The value of a dtype whose parts `part` gives. */
+export function fromParts(dtype: DType, part: (index: number) => Expr): Value {
+  return isComplex(dtype) ? new Complex(part(0), part(1)) : part(0);
+}
+
+/** Converts as `astype` does. A complex number gives its real part to a real dtype, but counts whole for bool. */
+export function castValue(value: Value, dtype: DType): Value {
+  if (value instanceof Complex && dtype === "bool") return value.isZero().not();
+  const [parts, real] = [partsOf(value), realOf(dtype)];
+  return fromParts(dtype, (index) => parts[index]?.cast(real) ?? constant(0, real));
+}

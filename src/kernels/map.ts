@@ -1,0 +1,33 @@
+import { sizeOf } from "../core/shape.js";
+import type { View } from "../core/view.js";
+import { onHost } from "../engines/launch.js";
+import { conversion, type Formula } from "../formulas/formula.js";
+import { mapPlainly } from "./plain/map.js";
+
+/** A formula with its bare numbers. */
+export interface Mapping {
+  readonly formula: Formula;
+  readonly scalars: readonly number[];
+}
+
+/** The scalars of a formula that takes none. */
+export const NO_SCALARS: readonly number[] = [];
+
+/** Whether a formula can run on the vector kernels. `compile` does not fuse one that can with one that cannot. */
+export function isVectorizable(_formula: Formula): boolean {
+  return false;
+}
+
+/**
+ * Computes a formula for each element. The inputs broadcast to the shape that the outputs share. Any view may be
+ * strided, and an output may be the very same view as an input.
+ */
+export function mapKernel({ formula, scalars }: Mapping, inputs: readonly View[], outputs: readonly View[]): void {
+  if (sizeOf(outputs[0].shape) === 0) return;
+  onHost(inputs, outputs, () => mapPlainly(formula, scalars, inputs, outputs));
+}
+
+/** Copies into a view, broadcasting and converting. */
+export function copyKernel(source: View, target: View): void {
+  mapKernel({ formula: conversion(source.dtype, target.dtype), scalars: NO_SCALARS }, [source], [target]);
+}

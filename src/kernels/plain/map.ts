@@ -1,0 +1,166 @@
+// Evaluates a formula in any dtypes, a line at a time over a run of elements, so that each loop stays simple.
+import { DTYPES, type DType, Kind } from "../../core/dtype.js";
+import { HALF } from "../../core/half.js";
+import { sizeOf } from "../../core/shape.js";
+import { broadcastSteps, coalesce, forEachPosition, isContiguous, partView, type View } from "../../core/view.js";
+import type { Formula, Line } from "../../formulas/formula.js";
+import { FUNCTIONS, type FunctionName, type Row } from "../../formulas/functions.js";
+import { type Run, readRun, writeRun } from "./runs.js";
+
+const RUN_LENGTH = 512;
+/** One run for each line, shared by all formulas: nothing is kept between calls. */
+const doubles: Float64Array[] = [];
+const bigints: BigInt64Array[] = [];
+
+function runFor({ dtype }: Line, index: number): Run {
+  doubles[index] ??= new Float64Array(RUN_LENGTH);
+  if (dtype !== "int64") return doubles[index];
+  bigints[index] ??= new BigInt64Array(RUN_LENGTH);
+  return bigints[index];
+}
+
+type Pass = (count: number, scalars: readonly number[]) => void;
+
+const toBigInt = (x: number): bigint => (Number.isFinite(x) ? BigInt(Math.trunc(x)) : 0n);
+
+/** Makes doubles into values that the dtype can hold. */
+function narrow(dtype: DType, y: Float64Array, count: number): void {
+  if (dtype === "float32") for (let i = 0; i < count; i++) y[i] = Math.fround(y[i]);
+  else if (dtype === "bool") for (let i = 0; i < count; i++) y[i] = y[i] === 0 ? 0 : 1;
+  else if (dtype === "uint8") for (let i = 0; i < count; i++) y[i] &= 0xff;
+  else if (dtype === "float16" || dtype === "bfloat16") {
+    for (let i = 0; i < count; i++) y[i] = HALF[dtype].decode(HALF[dtype].encode(y[i]));
+  } else if (dtype !== "float64") {
+    const spareBits = 32 - 8 * DTYPES[dtype].itemsize;
+    for (let i = 0; i < count; i++) y[i] = (y[i] << spareBits) >> spareBits;
+  }
+}
+
+function int64Pass({ op, dtype, value }: Line, y: Run, [a, b = a, c = a]: readonly Run[]): Pass {
+  const each =
+    (compute: (i: number, scalars: readonly number[]) => number | bigint): Pass =>
+    (count, scalars) => {
+      for (let i = 0; i < count; i++) y[i] = compute(i, scalars);
+    };
+  if (op === "constant") return each(() => toBigInt(value));
+  if (op === "scalar") return each((_, scalars) => toBigInt(scalars[value]));
+  if (op === "cast" && dtype === "int64") return each((i) => toBigInt(a[i] as number));
+  if (op === "cast" && DTYPES[dtype].kind === Kind.integer)
+    return each((i) => Number(BigInt.asIntN(32, a[i] as bigint)));
+  if (op === "cast") return each((i) => Number(a[i]));
+  const big = FUNCTIONS[op as FunctionName].big as NonNullable<Row["big"]>;
+  const convert = dtype === "int64" ? BigInt : Number;
+  return each((i) => convert(big(a[i] as bigint, b[i] as bigint, c[i] as bigint)));
+}
+
+function doublePass({ op, dtype, value }: Line, y: Float64Array, [a, b = a, c = a]: readonly Float64Array[]): Pass {
+  if (op === "constant" || op === "scalar") {
+    return (count, scalars) => {
+      const filler = op === "scalar" ? scalars[value] : value;
+      for (let i = 0; i < count; i++) y[i] = filler;
+    };
+  }
+  const row: Row = FUNCTIONS[op === "cast" ? "hold" : (op as FunctionName)];
+  const compute = (DTYPES[dtype].kind === Kind.integer && row.whole) || row.plain;
+  // A call for each element costs several times what these do.
+  const inline = compute === row.plain ? op : null;
+  return (count) => {
+    if (inline === "add") for (let i = 0; i < count; i++) y[i] = a[i] + b[i];
+    else if (inline === "sub") for (let i = 0; i < count; i++) y[i] = a[i] - b[i];
+    else if (inline === "mul") for (let i = 0; i < count; i++) y[i] = a[i] * b[i];
+    else if (inline === "div") for (let i = 0; i < count; i++) y[i] = a[i] / b[i];
+    else if (inline === "cast") for (let i = 0; i < count; i++) y[i] = a[i];
+    else if (inline === "where") for (let i = 0; i < count; i++) y[i] = a[i] ? b[i] : c[i];
+    else for (let i = 0; i < count; i++) y[i] = compute(a[i], b[i], c[i]);
+  };
+}
+
+/** A formula made ready: the runs that each operand's parts go to or come from, and the passes between. */
+interface Evaluator {
+  readonly loads: readonly { readonly index: number; readonly part: number; readonly run: Run }[];
+  readonly stores: Evaluator["loads"];
+  readonly compute: Pass;
+}
+
+function makeEvaluator({ lines, results }: Formula): Evaluator {
+  const runs = lines.map(runFor);
+  const work = lines.flatMap((line, i) => {
+    if (line.op === "input") return [];
+    const [y, args] = [runs[i], line.args.map((arg) => runs[arg])];
+    const isBig = [y, ...args].some((run) => run instanceof BigInt64Array);
+    const pass = isBig ? int64Pass(line, y, args) : doublePass(line, y as Float64Array, args as Float64Array[]);
+    return [{ pass, dtype: line.dtype, y: y as Float64Array }];
+  });
+  return {
+    loads: lines.flatMap(({ op, value, part }, i) => (op === "input" ? [{ index: value, part, run: runs[i] }] : [])),
+    stores: results.flatMap((result, index) => result.lines.map((line, part) => ({ index, part, run: runs[line] }))),
+    compute(count, scalars) {
+      for (const { pass, dtype, y } of work) {
+        pass(count, scalars);
+        if (dtype !== "int64") narrow(dtype, y, count);
+      }
+    },
+  };
+}
+
+const evaluators = new WeakMap<Formula, Evaluator>();
+
+/** Whether a view can be walked as one run of `size` real elements, with a step of 1 or, for one element, 0. */
+function isFlat(view: View, size: number): boolean {
+  const own = sizeOf(view.shape);
+  return DTYPES[view.dtype].width === 1 && (own === 1 || (own === size && isContiguous(view)));
+}
+
+/** Computes a formula now. The inputs broadcast to the shape that the outputs share. */
+export function mapPlainly(
+  formula: Formula,
+  scalars: readonly number[],
+  inputs: readonly View[],
+  outputs: readonly View[],
+): void {
+  let evaluator = evaluators.get(formula);
+  if (!evaluator) {
+    evaluator = makeEvaluator(formula);
+    evaluators.set(formula, evaluator);
+  }
+  const { loads, stores, compute } = evaluator;
+  const { shape } = outputs[0];
+  const size = sizeOf(shape);
+
+  if (size <= RUN_LENGTH && inputs.every((x) => isFlat(x, size)) && outputs.every((y) => isFlat(y, size))) {
+    for (const { index, run } of loads) {
+      readRun(inputs[index], inputs[index].offset, sizeOf(inputs[index].shape) === 1 ? 0 : 1, size, run);
+    }
+    compute(size, scalars);
+    for (const { index, run } of stores) writeRun(outputs[index], outputs[index].offset, 1, size, run);
+    return;
+  }
+
+  const views = [
+    ...loads.map((x) => partView(inputs[x.index], x.part)),
+    ...stores.map((y) => partView(outputs[y.index], y.part)),
+  ];
+  const runs = [...loads, ...stores].map(({ run }) => run);
+  const walk = coalesce(
+    shape,
+    views.map((view) => broadcastSteps(view, shape)),
+  );
+  // Runs follow the last axis, unless it is so short that the longest one is better.
+  const last = walk.shape.length - 1;
+  const axis = walk.shape[last] >= 16 ? last : walk.shape.lastIndexOf(Math.max(...walk.shape));
+  const [length, steps] = [walk.shape[axis], walk.steps.map((own) => own[axis])];
+  forEachPosition(
+    walk.shape.with(axis, 1),
+    walk.steps,
+    views.map((view) => view.offset),
+    (starts) => {
+      for (let done = 0; done < length; done += RUN_LENGTH) {
+        const count = Math.min(RUN_LENGTH, length - done);
+        for (let i = 0; i < loads.length; i++) readRun(views[i], starts[i] + done * steps[i], steps[i], count, runs[i]);
+        compute(count, scalars);
+        for (let i = loads.length; i < views.length; i++)
+          writeRun(views[i], starts[i] + done * steps[i], steps[i], count, runs[i]);
+      }
+    },
+  );
+}
