@@ -1,5 +1,6 @@
 // The table of elementwise functions. A row serves every engine and both modes of differentiation.
 import { roundToEven } from "../core/half.js";
+import type { KernelBuilder } from "../language/builder.js";
 import type { Vector } from "../language/values.js";
 import type { Expr } from "./expr.js";
 import { bigMod, bigPow, erf, floorDiv, logaddexp, mod, pow } from "./scalar-math.js";
@@ -34,7 +35,7 @@ export interface Row {
   /** For int64. Rows without it take floats only, or bools. */
   readonly big?: (a: bigint, b: bigint, c: bigint) => bigint | boolean;
   /** On the vector kernels. Tests, logic and `where` need none: they are the language's mask operations. */
-  readonly vector?: (a: Vector, b: Vector) => Vector;
+  readonly vector?: (a: Vector, b: Vector, k: KernelBuilder) => Vector;
   /** `d` times the derivative by each argument, where `y` is the result. Absent or `null` where that is zero. */
   readonly derivative?: (d: Expr, y: Expr, a: Expr, b: Expr, c: Expr) => readonly (Expr | null)[];
   /** Whether the result is a bool. */

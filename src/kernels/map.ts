@@ -2,6 +2,7 @@ import { sizeOf } from "../core/shape.js";
 import type { View } from "../core/view.js";
 import { onHost } from "../engines/launch.js";
 import { conversion, type Formula } from "../formulas/formula.js";
+import { laneTypeOf } from "./emit-formula.js";
 import { mapPlainly } from "./plain/map.js";
 
 /** A formula with its bare numbers. */
@@ -14,8 +15,8 @@ export interface Mapping {
 export const NO_SCALARS: readonly number[] = [];
 
 /** Whether a formula can run on the vector kernels. `compile` does not fuse one that can with one that cannot. */
-export function isVectorizable(_formula: Formula): boolean {
-  return false;
+export function isVectorizable(formula: Formula): boolean {
+  return laneTypeOf(formula) !== null;
 }
 
 /**

@@ -119,6 +119,20 @@ export class KernelBuilder implements Emitter {
     if (this.lanes > 1) this.if(i.less(size), () => body(i, size.sub(i)));
   }
 
+  /**
+   * Builds `count` pieces of code that do not depend on each other, and deals out their statements in turn. So the
+   * processor has other work at hand while one long chain of results waits.
+   */
+  interleave(count: number, build: (piece: number) => void): void {
+    const pieces = Array.from({ length: count }, (_, piece) => this.nested(() => build(piece)).reverse());
+    while (pieces.some((piece) => piece.length > 0)) {
+      for (const piece of pieces) {
+        // An assignment stays beside the instruction that feeds it, for `simplify` to join them.
+        this.statements.push(...piece.splice(piece.at(-2)?.op === "move" ? -2 : -1).reverse());
+      }
+    }
+  }
+
   /** Transposes a square of `lanes` vectors. */
   transpose(rows: readonly Vector[]): readonly Vector[] {
     const half = this.lanes / 2;
