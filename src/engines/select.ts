@@ -4,19 +4,18 @@ import { misuse } from "../core/errors.js";
 import { builtin, environment } from "../core/platform.js";
 import type { Engine, EngineName } from "./engine.js";
 import { jsEngine } from "./js/engine.js";
+import { MOST_THREADS } from "./threads/board.js";
+import { startWasm } from "./wasm/engine.js";
 
 /** Each starts its engine, or throws an error that says why it cannot. Fastest first. */
 const STARTERS: Record<EngineName, () => Engine> = {
   x64: () => {
     throw new Error("not built");
   },
-  wasm: () => {
-    throw new Error("not built");
-  },
+  wasm: startWasm,
   js: () => jsEngine,
 };
 const NAMES = Object.keys(STARTERS) as EngineName[];
-const MOST_THREADS = 256;
 
 const started = new Map<EngineName, Engine | string>();
 let choice: { engine: Engine; reason: string | null } | undefined;

@@ -1,0 +1,80 @@
+// The parts of storages that are copied in and out of the memory.
+import { DTYPES, type NumberArray } from "../../core/dtype.js";
+import { misuse } from "../../core/errors.js";
+import { sameShape, sizeOf } from "../../core/shape.js";
+import type { Storage } from "../../core/storage.js";
+import { extentOf, forEachPosition, isContiguous, type View } from "../../core/view.js";
+
+/** Copying a gap of this many elements costs about as much as starting another copy. */
+const LONGEST_COPIED_GAP = 256;
+
+/** Runs of neighbouring entries of a storage's array, which together hold a view. */
+export interface Piece {
+  readonly storage: Storage;
+  /** The first entry, and the one after the last. */
+  readonly start: number;
+  readonly end: number;
+  /** The entries in each run. */
+  readonly length: number;
+  /** The axes along which runs repeat, and their steps in entries. Empty where there is one run. */
+  readonly shape: readonly number[];
+  readonly steps: readonly number[];
+  /** Whether the runs hold entries that are not the view's. */
+  readonly hasGaps: boolean;
+}
+
+const NO_AXES: readonly number[] = [];
+
+/** The piece for a view, or `null` if the view is empty. */
+export function pieceOf(view: View): Piece | null {
+  const size = sizeOf(view.shape);
+  if (size === 0) return null;
+  const { storage } = view;
+  const { width } = DTYPES[view.dtype];
+  const [first, after] = extentOf(view);
+  const [start, end] = [first * width, after * width];
+  if (isContiguous(view)) {
+    return { storage, start, end, length: end - start, shape: NO_AXES, steps: NO_AXES, hasGaps: false };
+  }
+  const axes = view.shape.map((count, axis) => ({ count, step: Math.abs(view.steps[axis]) * width }));
+  const [shape, steps]: number[][] = [[], []];
+  let [length, hasGaps]: [number, boolean] = [width, false];
+  for (const { count, step } of axes.sort((a, b) => a.step - b.step)) {
+    if (count === 1) continue;
+    if (step <= length + LONGEST_COPIED_GAP) {
+      hasGaps ||= step > length;
+      length += (count - 1) * step;
+    } else {
+      shape.unshift(count);
+      steps.unshift(step);
+    }
+  }
+  return { storage, start, end, length, shape, steps, hasGaps };
+}
+
+/** Whether two pieces of a storage may share an entry. */
+export const overlaps = (a: Piece, b: Piece): boolean => a.start < b.end && b.start < a.end;
+
+/** Whether `outer` is sure to hold every entry of `inner`, a piece of the same storage. */
+export function covers(outer: Piece, inner: Piece): boolean {
+  if (outer.shape.length === 0) return outer.start <= inner.start && inner.end <= outer.end;
+  if (outer.start !== inner.start || outer.length !== inner.length) return false;
+  return sameShape(outer.shape, inner.shape) && sameShape(outer.steps, inner.steps);
+}
+
+/** Copies a piece between its storage's array and `buffer`, where entry 0 of the array would be at byte `origin`. */
+export function copyPiece(piece: Piece, inward: boolean, buffer: ArrayBufferLike, origin: number): void {
+  const { storage, start, end, length, shape, steps } = piece;
+  if (!storage.isReadable) {
+    throw misuse(
+      "wasm",
+    )`the ${storage.size} ${storage.dtype} values of an operand are gone: was their buffer transferred?`;
+  }
+  const facts = DTYPES[storage.dtype];
+  const array = storage.array as NumberArray;
+  const inside = new facts.Array(buffer, origin + (start * facts.itemsize) / facts.width, end - start) as NumberArray;
+  const outside = inside.length === array.length ? array : array.subarray(start, end);
+  const [target, source] = inward ? [inside, outside] : [outside, inside];
+  if (shape.length === 0) target.set(source);
+  else forEachPosition(shape, [steps], [0], ([at]) => target.set(source.subarray(at, at + length), at));
+}

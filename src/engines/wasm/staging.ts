@@ -1,0 +1,97 @@
+// Decides what is copied in and out of the memory, and when. A piece goes in just before the first kernel that reads
+// it, and out only when JavaScript needs it, so that what passes from kernel to kernel never leaves.
+import type { Storage } from "../../core/storage.js";
+import type { HostStep, Launch, Step } from "../engine.js";
+import { covers, overlaps, type Piece, pieceOf } from "./pieces.js";
+
+/** A storage whose values are at times in its array, and at times in the memory. */
+export interface Staged {
+  /** The entries of its array from the first that a kernel touches to the last. */
+  start: number;
+  end: number;
+  /** Where entry 0 would be in the memory, in bytes from the start of the run's own part. Set by the layout. */
+  origin: number;
+  /** While planning: the pieces that are up to date in the memory. */
+  present: Piece[];
+  /** While planning: the copies that would bring the array up to date. */
+  owed: Copy[];
+}
+
+/** A copy between an array and the memory. */
+export interface Copy {
+  readonly piece: Piece;
+  readonly staged: Staged;
+  /** For a copy out, the step that wrote the piece; `null` for a copy in. */
+  readonly writtenBy: number | null;
+}
+
+/** The copies that a list of steps needs. */
+export class Staging {
+  readonly storages = new Map<Storage, Staged>();
+  /** The copies to make before each step, and last those to make at the end. */
+  readonly copies: Copy[][] = [];
+  private due: Copy[] = [];
+
+  /** `arena` holds the storages that nothing reads after the last step. */
+  constructor(steps: readonly Step[], arena: ReadonlyMap<Storage, number>) {
+    const seenByHost = new Set<Storage>();
+    for (const step of steps) {
+      if ("run" in step) for (const view of [...step.reads, ...step.writes]) seenByHost.add(view.storage);
+    }
+    const isStaged = (storage: Storage): boolean => !arena.has(storage) || seenByHost.has(storage);
+    for (const step of steps) {
+      if ("run" in step) this.planHostStep(step);
+      else this.planLaunch(step, isStaged);
+      this.copies.push(this.due);
+      this.due = [];
+    }
+    for (const [storage, { owed }] of this.storages) if (!arena.has(storage)) this.due.push(...owed);
+    this.copies.push(this.due);
+  }
+
+  private planLaunch({ kernel, args }: Launch, isStaged: (storage: Storage) => boolean): void {
+    const written: Copy[] = [];
+    for (let i = 0; i < args.length; i++) {
+      const [arg, { kind }] = [args[i], kernel.parameters[i]];
+      const piece = typeof arg !== "number" && isStaged(arg.storage) && pieceOf(arg);
+      if (!piece) continue;
+      const staged = this.include(piece);
+      if ((kind !== "output" || piece.hasGaps) && !staged.present.some((other) => covers(other, piece))) {
+        this.settle(staged, piece);
+        this.due.push({ piece, staged, writtenBy: null });
+        staged.present.push(piece);
+      }
+      if (kind !== "input") written.push({ piece, staged, writtenBy: this.copies.length });
+    }
+    for (const copy of written) {
+      const { piece, staged } = copy;
+      if (!staged.present.some((other) => covers(other, piece))) staged.present.push(piece);
+      if (!staged.owed.some((other) => covers(other.piece, piece))) staged.owed.push(copy);
+    }
+  }
+
+  private planHostStep({ reads, writes }: HostStep): void {
+    for (const view of [...reads, ...writes]) {
+      const [staged, piece] = [this.storages.get(view.storage), pieceOf(view)];
+      if (!staged || !piece) continue;
+      this.settle(staged, piece);
+      if (writes.includes(view)) staged.present = staged.present.filter((other) => !overlaps(other, piece));
+    }
+  }
+
+  /** Brings the array up to date where the piece lies. */
+  private settle(staged: Staged, piece: Piece): void {
+    if (staged.owed.length === 0) return;
+    this.due.push(...staged.owed.filter((copy) => overlaps(copy.piece, piece)));
+    staged.owed = staged.owed.filter((copy) => !overlaps(copy.piece, piece));
+  }
+
+  /** All views of a storage share one stretch of the memory, so that they alias there as they do in the array. */
+  private include({ storage, start, end }: Piece): Staged {
+    const staged = this.storages.get(storage) ?? { start, end, origin: 0, present: [], owed: [] };
+    staged.start = Math.min(staged.start, start);
+    staged.end = Math.max(staged.end, end);
+    this.storages.set(storage, staged);
+    return staged;
+  }
+}

@@ -1,0 +1,161 @@
+// Turns a kernel into a module. Every register becomes a variable; the JavaScript engine's compiler does the rest.
+import { DTYPES, type LaneType } from "../../core/dtype.js";
+import type { Instruction, Kernel, Operand, Operation, Register, Statement } from "../../language/ir.js";
+import { addressOf, type Elements, load, loadSplat, store } from "./access.js";
+import { type Code, encodeModule, flow, I32, i32, type Operator, type Routine, V128, v128 } from "./binary.js";
+import { SLOT_BYTES } from "./frame.js";
+import { type Context, type LaneInstructions, laneInstructions, vectorOperators } from "./lanes.js";
+
+/** What a module may use beyond SIMD. */
+export interface Features {
+  /** Whether the memory is shared between threads. */
+  readonly shared: boolean;
+  /** Relaxed SIMD, which has a fused multiply-add. */
+  readonly relaxed: boolean;
+}
+
+/** What a module exports as `run`. It runs the blocks from `first` up to `end`, of which there is at least one. */
+export type Entry = (frame: number, thread: number, first: number, end: number) => void;
+
+const [FRAME, THREAD, BLOCK, END] = [0, 1, 2, 3];
+
+/**
+ * Each block is a call of its own, because V8 starts a function as slow code and changes to optimized code only
+ * between calls.
+ */
+function entryRoutine(): Routine {
+  const [frame, thread, block, end] = [FRAME, THREAD, BLOCK, END].map(flow.get);
+  const pass = [flow.call(0, frame, thread, block), flow.set(BLOCK, i32.add(block, i32.constant(1)))];
+  return { name: "run", parameters: 4, variables: [], body: flow.doWhile(pass, i32.less(block, end)) };
+}
+
+const INT_OPERATORS: Partial<Record<Operation, Operator>> = {
+  move: (value) => value,
+  block: () => flow.get(BLOCK),
+  prefetch: () => [],
+  intAdd: i32.add,
+  intSub: i32.sub,
+  intMul: i32.mul,
+  intDiv: i32.div,
+  intMod: i32.mod,
+  intMin: (a, b) => i32.select(a, b, i32.less(a, b)),
+  intMax: (a, b) => i32.select(b, a, i32.less(a, b)),
+};
+
+class Translation implements Context {
+  readonly dtype: LaneType;
+  readonly lanes: number;
+  readonly instructions: LaneInstructions;
+  private readonly operators: Partial<Record<Operation, Operator>>;
+  private readonly variableTypes: number[] = [];
+  private readonly variables: number[] = [];
+  private readonly vectors = new Map<string, { index: number; bytes: number[] }>();
+
+  constructor(
+    private readonly kernel: Kernel,
+    private readonly features: Features,
+  ) {
+    this.dtype = kernel.dtype;
+    this.lanes = kernel.lanes;
+    this.instructions = laneInstructions(kernel.dtype);
+    this.operators = { ...INT_OPERATORS, ...vectorOperators(this, features.relaxed) };
+  }
+
+  module(): Uint8Array<ArrayBuffer> {
+    const body = this.statements(this.kernel.body);
+    const name = `${this.kernel.name} kernel`;
+    const block: Routine = { name, parameters: BLOCK + 1, variables: this.variableTypes, body };
+    const vectors = Array.from(this.vectors.values(), ({ bytes }) => bytes);
+    return encodeModule([block, entryRoutine()], vectors, this.features.shared);
+  }
+
+  vector(values: Float32Array | Float64Array | Int32Array): Code {
+    const bytes = [...new Uint8Array(values.buffer)];
+    if (bytes.every((byte) => byte === 0)) return v128.constant(bytes);
+    const key = bytes.join();
+    const known = this.vectors.get(key) ?? { index: this.vectors.size, bytes };
+    this.vectors.set(key, known);
+    return flow.getGlobal(known.index);
+  }
+
+  readonly constant: Context["constant"] = (value) => {
+    const values = typeof value === "number" ? Array<number>(this.lanes).fill(value) : value;
+    return this.vector(this.dtype === "float32" ? new Float32Array(values) : new Float64Array(values));
+  };
+
+  readonly reuse: Context["reuse"] = (vector, use) => {
+    const variable = this.declare(V128);
+    return [flow.set(variable, vector), use(flow.get(variable))];
+  };
+
+  private declare(type: number): number {
+    return BLOCK + this.variableTypes.push(type);
+  }
+
+  private variable({ id, type }: Register): number {
+    this.variables[id] ??= this.declare(type === "int" || type === "pointer" ? I32 : V128);
+    return this.variables[id];
+  }
+
+  private read(operand: Operand): Code {
+    return typeof operand === "number" ? i32.constant(operand) : flow.get(this.variable(operand));
+  }
+
+  private statements(statements: readonly Statement[]): Code {
+    return statements.map((statement) => {
+      if (!("condition" in statement)) {
+        const code = this.instruction(statement);
+        return statement.target ? flow.set(this.variable(statement.target), code) : code;
+      }
+      const { test, left, right } = statement.condition;
+      const [holds, body] = [i32[test](this.read(left), this.read(right)), this.statements(statement.body)];
+      if (statement.op === "while") return flow.if(holds, flow.doWhile(body, holds));
+      return flow.if(holds, body, this.statements(statement.otherwise));
+    });
+  }
+
+  private parameter(index: number): Code {
+    const { kind } = this.kernel.parameters[index];
+    const [frame, slot] = [flow.get(FRAME), index * SLOT_BYTES];
+    if (kind === "number") return v128.loadSplat(DTYPES[this.dtype].itemsize, [frame, slot]);
+    if (kind === "int") return i32.load([frame, slot]);
+    const pointer = i32.add(frame, i32.load([frame, slot]));
+    return kind === "local" ? i32.add(pointer, i32.mul(flow.get(THREAD), i32.load([frame, slot + 4]))) : pointer;
+  }
+
+  private instruction({ op, args, at }: Instruction): Code {
+    const operands = args.map((operand) => this.read(operand));
+    const operator = this.operators[op];
+    if (operator) return operator(...operands);
+    if (op === "parameter") return this.parameter(at);
+    if (op === "constant") return this.constant(at);
+
+    const [pointer, b, c, d] = operands;
+    const { stored = this.dtype } = args[0] as Register;
+    const elements: Elements = { stored, pointer, at };
+    switch (op) {
+      case "advance":
+        return i32.add(pointer, i32.mul(b, i32.constant(DTYPES[stored].itemsize)));
+      case "loadInt":
+        return (stored === "uint8" ? i32.loadByte : i32.load)(addressOf(elements));
+      case "storeInt":
+        return (stored === "uint8" ? i32.storeByte : i32.store)(addressOf(elements), b);
+      case "loadSplat":
+        return loadSplat(this, elements);
+      case "load":
+        return load(this, { ...elements, count: b });
+      case "loadStrided":
+        return load(this, { ...elements, step: b, count: c });
+      case "store":
+        return store(this, { ...elements, count: c }, b);
+      case "storeStrided":
+        return store(this, { ...elements, step: b, count: d }, c);
+      default:
+        throw new Error(`the wasm engine cannot translate ${op}`);
+    }
+  }
+}
+
+/** The bytes of a module that exports an `Entry` for the kernel. */
+export const translate = (kernel: Kernel, features: Features): Uint8Array<ArrayBuffer> =>
+  new Translation(kernel, features).module();
