@@ -53,3 +53,11 @@ export class Storage {
     return this.array.length >= this.size && this.array !== NO_ARRAY;
   }
 }
+
+/** Throws if the values of a storage on the CPU are gone. */
+export function checkReadable(op: string, storage: Storage): void {
+  if (storage.isReadable) return;
+  const cause =
+    storage.array === NO_ARRAY ? "it was made inside a compiled function and not returned" : "its buffer was transferred away";
+  throw misuse(op)`a tensor's ${storage.size} ${storage.dtype} values are gone: ${cause}`;
+}

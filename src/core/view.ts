@@ -38,6 +38,12 @@ export function isContiguous({ shape, steps }: View): boolean {
   return true;
 }
 
+/** Whether a view, broadcast to `size` elements, is one run of them or a single one. */
+export function isFlat(view: View, size: number): boolean {
+  const own = sizeOf(view.shape);
+  return own === 1 || (own === size && isContiguous(view));
+}
+
 /** Whether the view is all of its storage, in row-major order. */
 export function isWhole(view: View): boolean {
   return view.offset === 0 && sizeOf(view.shape) === view.storage.size && isContiguous(view);

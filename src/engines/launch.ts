@@ -77,3 +77,14 @@ export function record(plan: () => void): Step[] {
   }
   return steps;
 }
+
+/** Carries out `work` at once, even while recording: for tables of constants that kernels compute. */
+export function immediately(work: () => void): void {
+  const outer = recording;
+  recording = null;
+  try {
+    work();
+  } finally {
+    recording = outer;
+  }
+}

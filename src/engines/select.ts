@@ -6,12 +6,11 @@ import type { Engine, EngineName } from "./engine.js";
 import { jsEngine } from "./js/engine.js";
 import { MOST_THREADS } from "./threads/board.js";
 import { startWasm } from "./wasm/engine.js";
+import { X64Engine } from "./x64/engine.js";
 
 /** Each starts its engine, or throws an error that says why it cannot. Fastest first. */
 const STARTERS: Record<EngineName, () => Engine> = {
-  x64: () => {
-    throw new Error("not built");
-  },
+  x64: () => new X64Engine(),
   wasm: startWasm,
   js: () => jsEngine,
 };

@@ -85,6 +85,12 @@ export function defineFormula<Inputs extends Value[]>(
   return new Formula(name, inputs, define(...(inputs.map((dtype, index) => inputValue(index, dtype)) as Inputs)));
 }
 
+/** Defines a formula for each dtype when it is first needed, and keeps it. */
+export function perDtype(define: (dtype: DType) => Formula): (dtype: DType) => Formula {
+  const formulas: Partial<Record<DType, Formula>> = {};
+  return (dtype) => (formulas[dtype] ??= define(dtype));
+}
+
 const conversions = new Map<string, Formula>();
 
 /** The formula that converts between two dtypes, or copies. */

@@ -4,6 +4,7 @@ import type { KernelBuilder } from "../language/builder.js";
 import type { Vector } from "../language/values.js";
 import type { Expr } from "./expr.js";
 import { bigMod, bigPow, erf, floorDiv, logaddexp, mod, pow } from "./scalar-math.js";
+import { maximum, minimum } from "./vector/arithmetic.js";
 
 /** The name of a row. */
 export type FunctionName =
@@ -36,6 +37,8 @@ export interface Row {
   readonly big?: (a: bigint, b: bigint, c: bigint) => bigint | boolean;
   /** On the vector kernels. Tests, logic and `where` need none: they are the language's mask operations. */
   readonly vector?: (a: Vector, b: Vector, k: KernelBuilder) => Vector;
+  /** Roughly how many instructions `vector` takes, where that is not a few. */
+  readonly cost?: number;
   /** `d` times the derivative by each argument, where `y` is the result. Absent or `null` where that is zero. */
   readonly derivative?: (d: Expr, y: Expr, a: Expr, b: Expr, c: Expr) => readonly (Expr | null)[];
   /** Whether the result is a bool. */
@@ -90,13 +93,13 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Row>> = {
   maximum: {
     plain: (a, b) => Math.max(a, b),
     big: (a, b) => (a > b ? a : b),
-    vector: (a, b) => a.isNaN().select(a, a.max(b)),
+    vector: maximum,
     derivative: (d, _, a, b) => [share(d, a.equal(b), a.less(b)), share(d, a.equal(b), b.less(a))],
   },
   minimum: {
     plain: (a, b) => Math.min(a, b),
     big: (a, b) => (a < b ? a : b),
-    vector: (a, b) => a.isNaN().select(a, a.min(b)),
+    vector: minimum,
     derivative: (d, _, a, b) => [share(d, a.equal(b), b.less(a)), share(d, a.equal(b), a.less(b))],
   },
   arctan2: {

@@ -1,4 +1,5 @@
 // Writes a formula into a kernel. Each lane holds exactly a value of its line's dtype, as in the plain loops.
+import { BoundedCache } from "../core/cache.js";
 import { type DType, isLaneType, type LaneType, realOf } from "../core/dtype.js";
 import type { Formula, Line } from "../formulas/formula.js";
 import { FUNCTIONS, type FunctionName, type Row } from "../formulas/functions.js";
@@ -40,13 +41,30 @@ function chooseLaneType({ lines, results }: Formula): LaneType | null {
   return lines.every(fitsFloat32) && !results.some(({ dtype }) => dtype === "int32") ? "float32" : "float64";
 }
 
-const laneTypes = new WeakMap<Formula, LaneType | null>();
+/** What kernels need to know of a formula. */
+export interface VectorForm {
+  /** The narrowest lanes that can compute it; `null` if it needs the plain loops. */
+  readonly laneType: LaneType | null;
+  /** Stands for its key in the variant of a kernel, since a key is too long to look up at each launch. */
+  readonly id: number;
+  /** Roughly, its instructions. */
+  readonly cost: number;
+}
+
+const forms = new BoundedCache<string, VectorForm>(4096);
+let formsMade = 0;
+
+/** The facts about a formula, which all formulas with its key share. */
+export function vectorFormOf(formula: Formula): VectorForm {
+  return forms.obtain(formula.key, () => ({
+    laneType: chooseLaneType(formula),
+    id: formsMade++,
+    cost: formula.lines.reduce((sum, { op }) => sum + (FUNCTIONS[op as FunctionName]?.cost ?? 1), 0),
+  }));
+}
 
 /** The narrowest lanes that can compute a formula; `null` if it needs the plain loops. */
-export function laneTypeOf(formula: Formula): LaneType | null {
-  if (!laneTypes.has(formula)) laneTypes.set(formula, chooseLaneType(formula));
-  return laneTypes.get(formula) as LaneType | null;
-}
+export const laneTypeOf = (formula: Formula): LaneType | null => vectorFormOf(formula).laneType;
 
 const asVector = (value: Lanes): Vector => (value instanceof Mask ? value.select(1, 0) : value);
 

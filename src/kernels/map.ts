@@ -4,6 +4,8 @@ import { onHost } from "../engines/launch.js";
 import { conversion, type Formula } from "../formulas/formula.js";
 import { laneTypeOf } from "./emit-formula.js";
 import { mapPlainly } from "./plain/map.js";
+import { repaysKernel } from "./stream/choice.js";
+import { mapOnVectors } from "./stream/map.js";
 
 /** A formula with its bare numbers. */
 export interface Mapping {
@@ -24,8 +26,10 @@ export function isVectorizable(formula: Formula): boolean {
  * strided, and an output may be the very same view as an input.
  */
 export function mapKernel({ formula, scalars }: Mapping, inputs: readonly View[], outputs: readonly View[]): void {
-  if (sizeOf(outputs[0].shape) === 0) return;
-  onHost(inputs, outputs, () => mapPlainly(formula, scalars, inputs, outputs));
+  const size = sizeOf(outputs[0].shape);
+  if (size === 0) return;
+  if (repaysKernel(size) && isVectorizable(formula)) mapOnVectors(formula, scalars, inputs, outputs);
+  else onHost(inputs, outputs, () => mapPlainly(formula, scalars, inputs, outputs));
 }
 
 /** Copies into a view, broadcasting and converting. */

@@ -51,8 +51,8 @@ export class KernelBuilder implements Emitter {
   }
 
   /** Memory of the running thread's own. The launch passes how many elements it needs. */
-  local(name: string, stored: Stored = this.dtype): Pointer {
-    return new Pointer(this, this.declare("pointer", { kind: "local", name, index: -1, stored }));
+  local(name: string, stored: Stored = this.dtype, index = -1): Pointer {
+    return new Pointer(this, this.declare("pointer", { kind: "local", name, index, stored }));
   }
 
   /** A whole number that the launch passes. */
@@ -135,11 +135,11 @@ export class KernelBuilder implements Emitter {
 
   /** Transposes a square of `lanes` vectors. */
   transpose(rows: readonly Vector[]): readonly Vector[] {
-    const half = this.lanes / 2;
-    let square = rows;
-    for (let done = 1; done < this.lanes; done *= 2) {
-      const before = square;
-      square = before.slice(0, half).flatMap((row, i) => row.zip(before[i + half]));
+    const square = [...rows];
+    for (let group = this.lanes / 2; group >= 1; group /= 2) {
+      for (let i = 0; i < this.lanes; i++) {
+        if (!(i & group)) [square[i], square[i + group]] = square[i].weave(square[i + group], group);
+      }
     }
     return square;
   }

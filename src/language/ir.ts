@@ -112,7 +112,10 @@ export type Operation =
   | "zipHigh"
   /** (a, b) → the even and odd entries of a followed by b. */
   | "unzipEven"
-  | "unzipOdd";
+  | "unzipOdd"
+  /** (a, b) → in groups of `at` lanes, a0, b0, a2, b2, … and a1, b1, a3, b3, …. */
+  | "weaveEven"
+  | "weaveOdd";
 
 /** One operation. The target may also be among the arguments, and is `null` for stores and hints. */
 export interface Instruction {

@@ -231,6 +231,11 @@ export class Vector extends Value {
   unzip(next: Vector): [even: Vector, odd: Vector] {
     return [this.apply("unzipEven", next), this.apply("unzipOdd", next)];
   }
+  weave(other: Vector, group: number): [even: Vector, odd: Vector] {
+    const half = (op: Operation): Vector =>
+      new Vector(this.emitter, this.emitter.compute("vector", op, [this.register, other.register], group));
+    return [half("weaveEven"), half("weaveOdd")];
+  }
   equal(other: VectorLike): Mask {
     return this.compare("equal", this, other);
   }

@@ -1,14 +1,11 @@
 // A launch's arguments as its kernel reads them: a slot of two int32 words for each. A pointer is held as its distance
 // from the frame, so that frames and operands can be put anywhere in the memory, together.
-import { DTYPES } from "../../core/dtype.js";
 import type { View } from "../../core/view.js";
 import type { Launch } from "../engine.js";
+import { localSize } from "../locals.js";
 
 /** The size of one argument. For a local, the second word tells how far apart the threads' copies are. */
 export const SLOT_BYTES = 8;
-
-/** The next multiple of a cache line. */
-export const wholeLines = (bytes: number): number => 64 * Math.ceil(bytes / 64);
 
 /** The memory of a launch's frame and operands. All three are distances from the start of the first frame. */
 export interface Places {
@@ -17,17 +14,6 @@ export interface Places {
   readonly locals: number;
   /** From one thread's locals to the next's. */
   readonly localBytes: number;
-}
-
-const localSize = ({ kernel, args }: Launch, index: number): number =>
-  wholeLines((args[index] as number) * DTYPES[kernel.parameters[index].stored ?? kernel.dtype].itemsize);
-
-/** How much memory of its own each thread needs. */
-export function localBytesOf(launch: Launch): number {
-  return launch.kernel.parameters.reduce(
-    (sum, { kind }, i) => (kind === "local" ? sum + localSize(launch, i) : sum),
-    0,
-  );
 }
 
 const bits = new DataView(new ArrayBuffer(SLOT_BYTES));

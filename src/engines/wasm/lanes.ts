@@ -104,9 +104,5 @@ export function vectorOperators(context: Context, relaxed: boolean): Partial<Rec
     sumLanes: (x) => acrossLanes(f.add, x),
     maxLanes: (x) => extreme(max, x),
     minLanes: (x) => extreme(min, x),
-    zipLow: shuffle((lane) => (lane >> 1) + (lane & 1) * lanes),
-    zipHigh: shuffle((lane) => (lane >> 1) + (lane & 1) * lanes + lanes / 2),
-    unzipEven: shuffle((lane) => 2 * lane),
-    unzipOdd: shuffle((lane) => 2 * lane + 1),
   };
 }

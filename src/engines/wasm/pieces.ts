@@ -1,8 +1,7 @@
 // The parts of storages that are copied in and out of the memory.
 import { DTYPES, type NumberArray } from "../../core/dtype.js";
-import { misuse } from "../../core/errors.js";
 import { sameShape, sizeOf } from "../../core/shape.js";
-import type { Storage } from "../../core/storage.js";
+import { checkReadable, type Storage } from "../../core/storage.js";
 import { extentOf, forEachPosition, isContiguous, type View } from "../../core/view.js";
 
 /** Copying a gap of this many elements costs about as much as starting another copy. */
@@ -65,11 +64,7 @@ export function covers(outer: Piece, inner: Piece): boolean {
 /** Copies a piece between its storage's array and `buffer`, where entry 0 of the array would be at byte `origin`. */
 export function copyPiece(piece: Piece, inward: boolean, buffer: ArrayBufferLike, origin: number): void {
   const { storage, start, end, length, shape, steps } = piece;
-  if (!storage.isReadable) {
-    throw misuse(
-      "wasm",
-    )`the ${storage.size} ${storage.dtype} values of an operand are gone: was their buffer transferred?`;
-  }
+  checkReadable("wasm", storage);
   const facts = DTYPES[storage.dtype];
   const array = storage.array as NumberArray;
   const inside = new facts.Array(buffer, origin + (start * facts.itemsize) / facts.width, end - start) as NumberArray;

@@ -2,7 +2,8 @@
 import { DTYPES } from "../../core/dtype.js";
 import type { View } from "../../core/view.js";
 import type { Program } from "../engine.js";
-import { appendFrame, localBytesOf, type Places, SLOT_BYTES, wholeLines } from "./frame.js";
+import { localBytesOf, wholeLines } from "../locals.js";
+import { appendFrame, type Places, SLOT_BYTES } from "./frame.js";
 import type { Machine } from "./machine.js";
 import { copyPiece } from "./pieces.js";
 import { type Copy, Staging } from "./staging.js";

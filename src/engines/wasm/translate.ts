@@ -1,6 +1,8 @@
 // Turns a kernel into a module. Every register becomes a variable; the JavaScript engine's compiler does the rest.
 import { DTYPES, type LaneType } from "../../core/dtype.js";
+import { range } from "../../core/shape.js";
 import type { Instruction, Kernel, Operand, Operation, Register, Statement } from "../../language/ir.js";
+import { isShuffle, sourceLane } from "../../language/shuffles.js";
 import { addressOf, type Elements, load, loadSplat, store } from "./access.js";
 import { type Code, encodeModule, flow, I32, i32, type Operator, type Routine, V128, v128 } from "./binary.js";
 import { SLOT_BYTES } from "./frame.js";
@@ -127,6 +129,10 @@ class Translation implements Context {
     const operands = args.map((operand) => this.read(operand));
     const operator = this.operators[op];
     if (operator) return operator(...operands);
+    if (isShuffle(op)) {
+      const source = (lane: number): number => sourceLane(op, lane, this.lanes, at);
+      return v128.shuffle(operands[0], operands[1], range(this.lanes).map(source));
+    }
     if (op === "parameter") return this.parameter(at);
     if (op === "constant") return this.constant(at);
 

@@ -1,12 +1,49 @@
-import type { View } from "../../core/view.js";
-import { onHost, temporary } from "../../engines/launch.js";
-import { type Mapping, mapKernel } from "../map.js";
+import { isComplex, isLaneType, type LaneType } from "../../core/dtype.js";
+import { sizeOf } from "../../core/shape.js";
+import { broadcastSteps, isContiguous, narrowView, relayout, type View } from "../../core/view.js";
+import { isRecording, onHost, temporary } from "../../engines/launch.js";
+import { currentEngine } from "../../engines/select.js";
+import { laneTypeOf } from "../emit-formula.js";
+import { copyKernel, type Mapping, mapKernel } from "../map.js";
 import { matmulPlainly } from "../plain/matmul.js";
+import { reduceKernel } from "../reduce.js";
+import { LONGEST_CHUNK } from "./blocking.js";
+import { launchProduct } from "./plan.js";
 
 /** A formula applied to a product while that is still in cache. Its input 0 is the product, and these follow. */
 export interface Epilogue extends Mapping {
   /** They broadcast to the product's shape. One may be the very same view as an output. */
   readonly inputs: readonly View[];
+}
+
+/** Up to this many multiply-adds take less time than a launch. */
+const TINY_WORK = 256;
+/** Chunks are added in order, so a depth of twice this and more is cut into segments that are summed with care. */
+const SEGMENT = 32 * LONGEST_CHUNK;
+
+function fuses({ formula }: Epilogue, dtype: LaneType): boolean {
+  const laneType = laneTypeOf(formula);
+  const dtypes = [...formula.inputs, ...formula.results.map((result) => result.dtype)];
+  return (laneType === dtype || laneType === "float32") && !dtypes.some(isComplex);
+}
+
+/** The segments of the depth become a new first batch axis, which also gives a small output work for many threads. */
+function multiplyInSegments(a: View, b: View, output: View): void {
+  const last = a.shape.length - 1;
+  const [whole, rest] = [Math.floor(a.shape[last] / SEGMENT), a.shape[last] % SEGMENT];
+  const partials = temporary(a.dtype, [whole + Math.sign(rest), ...output.shape]);
+  const multiplySegments = (first: number, count: number, length: number): void => {
+    const cut = (view: View, axis: number): View => {
+      const part = narrowView(view, axis, first * SEGMENT, length);
+      return relayout(part, [count, ...part.shape], [SEGMENT * view.steps[axis], ...part.steps]);
+    };
+    launchProduct([cut(a, last), cut(b, last - 1), narrowView(partials, 0, first, count)]);
+  };
+  multiplySegments(0, whole, SEGMENT);
+  if (rest > 0) multiplySegments(whole, 1, rest);
+  const total = isContiguous(output) ? output : temporary(a.dtype, output.shape);
+  reduceKernel({ kind: "sum", axes: [0] }, [partials], relayout(total, [1, ...total.shape], [0, ...total.steps]));
+  if (total !== output) copyKernel(total, output);
 }
 
 /**
@@ -15,7 +52,20 @@ export interface Epilogue extends Mapping {
  * or, with an epilogue, one for each of its results.
  */
 export function matmulKernel(a: View, b: View, outputs: readonly View[], epilogue?: Epilogue): void {
-  const product = epilogue ? temporary(a.dtype, outputs[0].shape) : outputs[0];
-  onHost([a, b], [product], () => matmulPlainly(a, b, product));
+  const [{ dtype }, { shape }] = [a, outputs[0]];
+  if (sizeOf(shape) === 0) return;
+  const depth = a.shape[a.shape.length - 1];
+  const isTiny = sizeOf(shape) * depth <= (isRecording() ? 0 : TINY_WORK);
+  const isPlain = !isLaneType(dtype) || isTiny || currentEngine().name === "js";
+  const isLong = depth >= 2 * SEGMENT;
+  if (epilogue && !isPlain && !isLong && fuses(epilogue, dtype)) {
+    const inputs = epilogue.inputs.map((input) => relayout(input, shape, broadcastSteps(input, shape)));
+    launchProduct([a, b, ...inputs, ...outputs], epilogue);
+    return;
+  }
+  const product = epilogue ? temporary(dtype, shape) : outputs[0];
+  if (isPlain) onHost([a, b], [product], () => matmulPlainly(a, b, product));
+  else if (isLong) multiplyInSegments(a, b, product);
+  else launchProduct([a, b, product]);
   if (epilogue) mapKernel(epilogue, [product, ...epilogue.inputs], outputs);
 }

@@ -1,8 +1,8 @@
 // Evaluates a formula in any dtypes, a line at a time over a run of elements, so that each loop stays simple.
-import { DTYPES, type DType, Kind } from "../../core/dtype.js";
+import { DTYPES, type DType, isComplex, Kind } from "../../core/dtype.js";
 import { HALF } from "../../core/half.js";
 import { sizeOf } from "../../core/shape.js";
-import { broadcastSteps, coalesce, forEachPosition, isContiguous, partView, type View } from "../../core/view.js";
+import { broadcastSteps, coalesce, forEachPosition, isFlat, partView, type View } from "../../core/view.js";
 import type { Formula, Line } from "../../formulas/formula.js";
 import { FUNCTIONS, type FunctionName, type Row } from "../../formulas/functions.js";
 import { type Run, readRun, writeRun } from "./runs.js";
@@ -105,11 +105,7 @@ function makeEvaluator({ lines, results }: Formula): Evaluator {
 
 const evaluators = new WeakMap<Formula, Evaluator>();
 
-/** Whether a view can be walked as one run of `size` real elements, with a step of 1 or, for one element, 0. */
-function isFlat(view: View, size: number): boolean {
-  const own = sizeOf(view.shape);
-  return DTYPES[view.dtype].width === 1 && (own === 1 || (own === size && isContiguous(view)));
-}
+const isRealRun = (view: View, size: number): boolean => !isComplex(view.dtype) && isFlat(view, size);
 
 /** Computes a formula now. The inputs broadcast to the shape that the outputs share. */
 export function mapPlainly(
@@ -127,7 +123,7 @@ export function mapPlainly(
   const { shape } = outputs[0];
   const size = sizeOf(shape);
 
-  if (size <= RUN_LENGTH && inputs.every((x) => isFlat(x, size)) && outputs.every((y) => isFlat(y, size))) {
+  if (size <= RUN_LENGTH && inputs.every((x) => isRealRun(x, size)) && outputs.every((y) => isRealRun(y, size))) {
     for (const { index, run } of loads) {
       readRun(inputs[index], inputs[index].offset, sizeOf(inputs[index].shape) === 1 ? 0 : 1, size, run);
     }

@@ -1,0 +1,18 @@
+// The size of the memory that each thread has to itself during a launch.
+import { DTYPES } from "../core/dtype.js";
+import type { Launch } from "./engine.js";
+
+/** The next multiple of a cache line. */
+export const wholeLines = (bytes: number): number => 64 * Math.ceil(bytes / 64);
+
+/** The bytes of the local that is argument number `index`. */
+export const localSize = ({ kernel, args }: Launch, index: number): number =>
+  wholeLines((args[index] as number) * DTYPES[kernel.parameters[index].stored ?? kernel.dtype].itemsize);
+
+/** The bytes of all of a launch's locals. */
+export function localBytesOf(launch: Launch): number {
+  const { parameters } = launch.kernel;
+  let bytes = 0;
+  for (let i = 0; i < parameters.length; i++) if (parameters[i].kind === "local") bytes += localSize(launch, i);
+  return bytes;
+}

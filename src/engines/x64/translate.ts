@@ -1,0 +1,207 @@
+// Turns a kernel into a function `(frame, thread, first, end)` of the System V calling convention, which runs the
+// blocks from `first` up to `end`. The frame stays in RDI.
+import { DTYPES } from "../../core/dtype.js";
+import type { Condition, Instruction, Kernel, Operand, Register, Statement } from "../../language/ir.js";
+import { forEachStatement } from "../../language/simplify.js";
+import { addressOf, type Elements, emitSplat, fromInt, load, loadInt, loadSplat, store, storeElement } from "./access.js";
+import { allocate, copyPiece, placeOf } from "./allocate.js";
+import { type Address, Assembler, CONDITIONS, Label, RAX, RBX, RCX, RDI, RDX, RSI, RSP } from "./assembler.js";
+import { advance, computeInt, type IntValue, inSlot, intOperation } from "./integers.js";
+import { Listing, onStack, Slot, STACK } from "./listing.js";
+import { vectorOperators } from "./vectors.js";
+
+/** A frame is 64-bit words: the kernel's address, where locals start, the bytes of each thread's, then the arguments. */
+export const FRAME = { code: 0, locals: 1, localBytes: 2, arguments: 3 } as const;
+
+const CALLEE_SAVED = [RBX, 5, 12, 13, 14, 15];
+/** Well within the stack of any thread that calls a kernel. */
+const MOST_STACK_BYTES = 256 * 1024;
+
+const inFrame = (word: number): Address => ({ base: RDI, offset: 8 * word });
+
+class Translation {
+  readonly listing: Listing;
+  private readonly operators: ReturnType<typeof vectorOperators>;
+  private readonly slots: Slot[] = [];
+  private readonly writes: number[] = [];
+
+  constructor(
+    private readonly kernel: Kernel,
+    vectorBytes: number,
+  ) {
+    this.listing = new Listing(kernel.dtype, vectorBytes);
+    this.operators = vectorOperators(this.listing);
+    forEachStatement(kernel.body, (statement) => {
+      if ("target" in statement && statement.target) this.writes[statement.target.id] = 1 + (this.writes[statement.target.id] ?? 0);
+    });
+    this.statements(kernel.body);
+  }
+
+  private statements(statements: readonly Statement[]): void {
+    const { listing } = this;
+    const mark = (label: Label, loop = 0): void => listing.perform([], (code) => code.mark(label), loop);
+    for (const statement of statements) {
+      if (!("condition" in statement)) {
+        this.assign(statement);
+        continue;
+      }
+      const [skip, other] = [new Label(), new Label()];
+      this.branch(statement.condition, false, skip);
+      if (statement.op === "while") mark(other, 1);
+      this.statements(statement.body);
+      if (statement.op === "while") {
+        this.branch(statement.condition, true, other);
+        mark(skip, -1);
+        continue;
+      }
+      if (statement.otherwise.length > 0) listing.perform([], (code) => code.jump(other));
+      mark(skip);
+      this.statements(statement.otherwise);
+      mark(other);
+    }
+  }
+
+  private branch({ test, left, right }: Condition, when: boolean, label: Label): void {
+    const [a, b] = [inSlot(this.listing, this.value(left)), this.value(right)];
+    this.listing.pieces.push({
+      target: null,
+      sources: typeof b === "number" ? [a] : [a, b],
+      mayBeMemory: typeof b === "number" ? 1 : 2,
+      emit(code, _, [first, second]) {
+        if (typeof b === "number") code.withNumber(7, first, b);
+        else code.general([0x3b], first as number, second);
+        code.jump(label, CONDITIONS[test] ^ Number(!when));
+      },
+    });
+  }
+
+  private value(operand: Operand): IntValue {
+    return typeof operand === "number" ? operand : this.slots[operand.id];
+  }
+
+  private assign(instruction: Instruction): void {
+    const { pieces } = this.listing;
+    const { target } = instruction;
+    const result = this.instruction(instruction);
+    if (!target || !result) return;
+    if (this.writes[target.id] === 1) {
+      this.slots[target.id] = result;
+      return;
+    }
+    this.slots[target.id] ??= new Slot(result.isVector);
+    const [variable, last] = [this.slots[target.id], pieces[pieces.length - 1]];
+    // The last piece writes the variable itself, unless it would do so before it has read it.
+    const isDirect = last?.target === result && !last.fetches && !last.writesEarly;
+    if (isDirect) pieces[pieces.length - 1] = { ...last, target: variable };
+    else pieces.push(copyPiece(variable, result));
+  }
+
+  private fetch(home: Address): Slot {
+    const target = Object.assign(new Slot(false), { home });
+    this.listing.pieces.push({ target, sources: [], fetches: true, emit: (code, register) => code.move(register, home) });
+    return target;
+  }
+
+  private parameter(index: number): Slot {
+    const { listing } = this;
+    const [{ kind }, address] = [this.kernel.parameters[index], inFrame(FRAME.arguments + index)];
+    if (kind === "number") return listing.compute([], (code, target) => emitSplat(code, listing, target, address));
+    if (kind !== "local") return this.fetch(address);
+    return computeInt(listing, [], (code, target) => {
+      code.move(target, address);
+      code.general([0x03], target, onStack(STACK.locals));
+    });
+  }
+
+  private instruction({ op, args, at }: Instruction): Slot | undefined {
+    const { listing } = this;
+    const values = args.map((arg) => this.value(arg));
+    const [a, b, c, d] = values;
+    const result = this.operators[op]?.(values as Slot[], at) ?? intOperation(listing, op, a, b);
+    if (result) return result;
+    const stored = (args[0] as Register | undefined)?.stored ?? listing.dtype;
+    const [elements, size]: [Elements, number] = [{ stored, pointer: a as Slot, at }, DTYPES[stored].itemsize];
+    switch (op) {
+      case "move": {
+        if (typeof a === "number") return inSlot(listing, a);
+        const copy = new Slot(a.isVector);
+        listing.pieces.push(copyPiece(copy, a));
+        return copy;
+      }
+      case "parameter":
+        return this.parameter(at);
+      case "block":
+        return this.fetch(onStack(STACK.block));
+      case "constant":
+        return listing.constant(at);
+      case "fromInt":
+        return fromInt(listing, a);
+      case "advance":
+        return advance(listing, a as Slot, b, size);
+      case "loadInt":
+        return loadInt(listing, elements);
+      case "loadSplat":
+        return loadSplat(listing, elements);
+      case "load":
+        return load(listing, { ...elements, count: b });
+      case "loadStrided":
+        return load(listing, { ...elements, step: b, count: c });
+      case "store":
+        store(listing, { ...elements, count: c }, b as Slot);
+        break;
+      case "storeStrided":
+        store(listing, { ...elements, step: b, count: d }, c as Slot);
+        break;
+      case "storeInt":
+        listing.perform([a as Slot, inSlot(listing, b)], (code, [base, source]) =>
+          storeElement(code, size, addressOf(elements, base), source),
+        );
+        break;
+      case "prefetch":
+        listing.perform([a as Slot], (code, [base]) => code.general([0x0f, 0x18], 1, addressOf(elements, base), 0));
+        break;
+      default:
+        throw new Error(`the x64 engine cannot translate ${op}`);
+    }
+    return undefined;
+  }
+}
+
+function enter(code: Assembler, stackBytes: number): void {
+  for (const register of CALLEE_SAVED) code.general([0xff], 6, register, 0);
+  code.move(RAX, RSP);
+  code.withNumber(5, RSP, stackBytes);
+  code.withNumber(4, RSP, -64);
+  code.move(onStack(STACK.caller), RAX);
+  code.general([0x0f, 0xaf], RSI, inFrame(FRAME.localBytes));
+  code.general([0x03], RSI, inFrame(FRAME.locals));
+  code.move(onStack(STACK.locals), RSI);
+  code.move(onStack(STACK.block), RDX);
+  code.move(onStack(STACK.end), RCX);
+}
+
+function repeatAndLeave(code: Assembler, top: Label): void {
+  code.move(RAX, onStack(STACK.block));
+  code.withNumber(0, RAX, 1);
+  code.move(onStack(STACK.block), RAX);
+  code.general([0x3b], RAX, onStack(STACK.end));
+  code.jump(top, CONDITIONS.less);
+  code.move(RSP, onStack(STACK.caller));
+  for (const register of CALLEE_SAVED.toReversed()) code.general([0x8f], 0, register, 0);
+  code.raw(0xc5, 0xf8, 0x77, 0xc3); // vzeroupper; ret
+}
+
+/** The kernel's machine code, followed by its constants. It may lie anywhere. */
+export function translate(kernel: Kernel, vectorBytes: number): Uint8Array {
+  const { listing } = new Translation(kernel, vectorBytes);
+  const { pieces, stackBytes } = allocate(listing.pieces, vectorBytes);
+  if (stackBytes > MOST_STACK_BYTES) throw new Error(`the kernel ${kernel.name} is too large for the stack`);
+  const [code, top] = [new Assembler(vectorBytes), new Label()];
+  enter(code, stackBytes);
+  code.mark(top);
+  for (const { target, sources, emit } of pieces) emit(code, target?.register ?? -1, sources.map(placeOf));
+  repeatAndLeave(code, top);
+  code.mark(listing.pool, 64);
+  for (const byte of listing.poolBytes) code.raw(byte);
+  return code.finish();
+}

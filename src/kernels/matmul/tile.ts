@@ -1,0 +1,216 @@
+// The register tile: the innermost loops of matrix products, convolution and attention.
+import { range } from "../../core/shape.js";
+import type { KernelBuilder } from "../../language/builder.js";
+import type { Target } from "../../language/ir.js";
+import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
+
+/** A matrix inside a kernel. A step given as the number 1 promises neighbours, which makes for better code. */
+export interface Matrix {
+  readonly start: Pointer;
+  readonly rowStep: IntLike;
+  readonly columnStep: IntLike;
+}
+
+/** A right factor, in panels as wide as a tile. Within a row of a panel, columns are neighbours. */
+export interface Panels {
+  readonly start: Pointer;
+  readonly rowStep: IntLike;
+  readonly panelStep: IntLike;
+  /** Whether the last vector of each row may be read whole. */
+  readonly padded: boolean;
+}
+
+/** The sums that are kept in registers. */
+export interface Tile {
+  /** The rows of a whole tile, then of the smaller ones that cover what is left, down to 1. */
+  readonly heights: readonly number[];
+  /** The width of a whole tile. What is left is covered one vector at a time. */
+  readonly vectors: number;
+}
+
+/** For each target: the tile for most products, and a taller one for products of few columns. */
+const TILES: Record<Target["name"], { readonly wide: Tile; readonly narrow: Tile }> = {
+  avx512: { wide: { heights: [6, 2, 1], vectors: 4 }, narrow: { heights: [8, 2, 1], vectors: 2 } },
+  avx2: { wide: { heights: [6, 2, 1], vectors: 2 }, narrow: { heights: [6, 2, 1], vectors: 2 } },
+  wasm: { wide: { heights: [4, 1], vectors: 2 }, narrow: { heights: [4, 1], vectors: 2 } },
+  js: { wide: { heights: [4, 1], vectors: 4 }, narrow: { heights: [4, 1], vectors: 2 } },
+};
+
+/** The tile for a product whose columns fill this many vectors. */
+export function tileFor(target: Target, vectors: number): Tile {
+  const { wide, narrow } = TILES[target.name];
+  return vectors < wide.vectors ? narrow : wide;
+}
+
+/** `c = a × b`, or `c += a × b`. The columns of `c` are neighbours. */
+export interface Product {
+  readonly a: Matrix;
+  readonly b: Panels;
+  readonly c: Matrix;
+  /** Replaces the row step of `c` in finding where a strip starts. With 0, each strip takes the place of the last. */
+  readonly stripStep?: Int;
+  readonly rows: Int;
+  readonly columns: Int;
+  readonly depth: Int;
+  /** Where this is above 0, the product is added to what `c` holds. */
+  readonly adds?: Int;
+  /** One number for each row, which its sums start from. */
+  readonly rowBias?: Pointer;
+}
+
+/** Where the strip of `c` that begins with `row` lies. */
+export const stripOf = ({ c, stripStep }: Pick<Product, "c" | "stripStep">, row: Int): Pointer =>
+  c.start.at(times(row, stripStep ?? c.rowStep));
+
+const UNROLL = 4;
+
+/** `index × step`, folded where either is known to be trivial. */
+export function times(index: IntLike, step: IntLike): IntLike {
+  if (typeof index !== "number") return step === 1 ? index : index.mul(step);
+  if (typeof step === "number") return index * step;
+  return index === 0 ? 0 : times(step, index);
+}
+
+/** The part of a matrix from an entry on. */
+export const shifted = (matrix: Matrix, row: IntLike, column: IntLike): Matrix => ({
+  ...matrix,
+  start: matrix.start.at(times(row, matrix.rowStep)).at(times(column, matrix.columnStep)),
+});
+
+/** The same entries with rows and columns exchanged. */
+export const flipped = ({ start, rowStep, columnStep }: Matrix): Matrix => ({
+  start,
+  rowStep: columnStep,
+  columnStep: rowStep,
+});
+
+/** A matrix whose columns are neighbours, used as a right factor where it lies. */
+export const inPlace = (k: KernelBuilder, tile: Tile, { start, rowStep }: Matrix, padded = false): Panels => ({
+  start,
+  rowStep,
+  panelStep: tile.vectors * k.lanes,
+  padded,
+});
+
+/** Pointers to `count` lines that move together. Where the distance between lines is known they share a register. */
+function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike) {
+  const shared = typeof lineStep === "number";
+  const pointers = range(shared ? 1 : count).map((line) => start.at(times(line, lineStep)).variable());
+  // A known step waits here, as a displacement, until `settle`.
+  let ahead = 0;
+  return {
+    line: (line: number): Pointer => (shared ? pointers[0].at(line * lineStep) : pointers[line]).at(ahead),
+    next(): void {
+      if (typeof step === "number") ahead += step;
+      else for (const pointer of pointers) pointer.advance(step);
+    },
+    settle(): void {
+      if (ahead !== 0) for (const pointer of pointers) pointer.advance(ahead);
+      ahead = 0;
+    },
+  };
+}
+
+/** One tile, at the start of the product's matrices. With a `count`, it is one vector of that many columns. */
+function multiplyTile(k: KernelBuilder, product: Product, height: number, vectors: number, count?: Int): void {
+  const { a, b, c, depth, adds, rowBias } = product;
+  const eachSum = (visit: (sum: Vector, place: Pointer) => void): void => {
+    const row = c.start.variable();
+    for (const sumsOfRow of sums) {
+      for (const [j, sum] of sumsOfRow.entries()) visit(sum, row.at(j * k.lanes));
+      row.advance(c.rowStep);
+    }
+  };
+  const sums = range(height).map((i) =>
+    range(vectors).map(() => (rowBias?.at(i).loadSplat() ?? k.constant(0)).variable()),
+  );
+  if (!count) eachSum((_, place) => place.prefetch());
+
+  const left = cursor(a.start, height, a.rowStep, a.columnStep);
+  const right = cursor(b.start, vectors, k.lanes, b.rowStep);
+  const remaining = depth.variable();
+  for (const unroll of height > 1 && k.lanes > 1 ? [UNROLL, 1] : [1]) {
+    k.while(remaining.greaterEqual(unroll), () => {
+      for (let pass = 0; pass < unroll; pass++) {
+        const row = range(vectors).map((j) => right.line(j).load(b.padded ? undefined : count));
+        for (const [i, sumsOfRow] of sums.entries()) {
+          const factor = left.line(i).loadSplat();
+          for (const [j, sum] of sumsOfRow.entries()) sum.set(factor.mulAdd(row[j], sum));
+        }
+        left.next();
+        right.next();
+      }
+      left.settle();
+      right.settle();
+      remaining.set(remaining.sub(unroll));
+    });
+  }
+  if (adds) k.if(adds.greater(0), () => eachSum((sum, place) => sum.set(sum.add(place.load(count)))));
+  eachSum((sum, place) => place.store(sum, count));
+}
+
+/**
+ * Covers `rows` with strips, each of the greatest of `heights` that fits. `strip` is built once for each height, and
+ * `afterStrip` once in all.
+ */
+export function eachStrip(
+  k: KernelBuilder,
+  rows: Int,
+  heights: readonly number[],
+  strip: (row: Int, height: number) => void,
+  afterStrip?: (row: Int, height: Int) => void,
+): void {
+  const [row, taken] = [k.counter(0), k.counter(0)];
+  const choose = ([height, ...lower]: readonly number[]): void => {
+    const take = (): void => {
+      strip(row, height);
+      taken.set(height);
+    };
+    if (lower.length === 0) take();
+    else k.if(rows.sub(row).greaterEqual(height), take, () => choose(lower));
+  };
+  k.while(row.less(rows), () => {
+    choose(heights);
+    afterStrip?.(row, taken);
+    row.set(row.add(taken));
+  });
+}
+
+/**
+ * Emits a product whose right factor fits the cache. Each sum is taken in order along the depth, so that its value
+ * does not depend on the tile. `afterStrip` emits what is to be done with rows while they are fresh.
+ */
+export function multiply(
+  k: KernelBuilder,
+  tile: Tile,
+  product: Product,
+  afterStrip?: (row: Int, height: Int) => void,
+): void {
+  const { a, b, c, columns, rowBias } = product;
+  const width = tile.vectors * k.lanes;
+  const strip = (row: Int, height: number): void => {
+    const [right, target] = [b.start.variable(), stripOf(product, row).variable()];
+    const here: Product = {
+      ...product,
+      a: shifted(a, row, 0),
+      b: { ...b, start: right },
+      c: { ...c, start: target },
+      rowBias: rowBias?.at(row),
+    };
+    const remaining = columns.variable();
+    const move = (done: number, step: IntLike): void => {
+      right.advance(step);
+      target.advance(done);
+      remaining.set(remaining.sub(done));
+    };
+    k.while(remaining.greaterEqual(width), () => {
+      multiplyTile(k, here, height, tile.vectors);
+      move(width, b.panelStep);
+    });
+    k.while(remaining.greater(0), () => {
+      multiplyTile(k, here, height, 1, remaining.min(k.lanes));
+      move(k.lanes, k.lanes);
+    });
+  };
+  eachStrip(k, product.rows, tile.heights, strip, afterStrip);
+}

@@ -1,0 +1,124 @@
+// Reads and writes the operands of a tile, row after row, whatever their layout and dtype.
+import { type DType, isComplex } from "../../core/dtype.js";
+import { range } from "../../core/shape.js";
+import type { Formula } from "../../formulas/formula.js";
+import type { Stored } from "../../language/ir.js";
+import type { Int, Pointer, Vector } from "../../language/values.js";
+import { stageFormula, storedAs } from "../emit-formula.js";
+import type { Span } from "./sweep.js";
+import type { Tile } from "./tiles.js";
+
+/**
+ * How an operand lies along the columns: one value for all, neighbours, or any step apart. A "turned" input has its
+ * neighbours down the rows, and each tile of it is transposed before use.
+ */
+export type Access = "fixed" | "dense" | "strided" | "turned";
+
+/** The most rows and columns in a tile that is turned. The launch passes its square as `turned`. */
+export const TURNED_SIDE = 64;
+
+/** The access for a step between columns. */
+export const accessFor = (step: number): Access => (step === 0 ? "fixed" : step === 1 ? "dense" : "strided");
+
+/** Transposes an input's tile into local memory. */
+function turn(tile: Tile, source: Pointer, operand: number): Pointer {
+  const { k, rows, columns } = tile;
+  const turned = k.local("turned", k.dtype, operand);
+  k.for(0, columns, k.lanes, (column) => {
+    k.for(0, rows, k.lanes, (row) => {
+      const [from, count, step] = [source.at(row), rows.sub(row).min(k.lanes), tile.columnStep(operand)];
+      // Beyond the last column, that one is read again.
+      const last = columns.sub(1);
+      const lines = range(k.lanes).map((lane) => from.at(column.add(lane).min(last).mul(step)).load(count));
+      const to = turned.at(row.mul(TURNED_SIDE).add(column));
+      for (const [lane, line] of k.transpose(lines).entries()) to.at(lane * TURNED_SIDE).store(line);
+    });
+  });
+  return turned.variable();
+}
+
+/** An operand's current row of a tile. Values are lists of one part, or two if complex. */
+export class Cursor {
+  private readonly row: Pointer;
+  private readonly parts: readonly number[];
+
+  constructor(
+    private readonly tile: Tile,
+    origin: Pointer,
+    private readonly operand: number,
+    dtype: DType,
+    readonly access: Access,
+  ) {
+    const corner = tile.corner(origin, operand);
+    this.row = access === "turned" ? turn(tile, corner, operand) : corner;
+    this.parts = isComplex(dtype) ? [0, 1] : [0];
+  }
+
+  nextRow(): void {
+    this.row.advance(this.access === "turned" ? TURNED_SIDE : this.tile.rowStep(this.operand));
+  }
+
+  /** A part of the row's first element, in every lane. */
+  first(part: number): Vector {
+    return this.row.at(part).loadSplat();
+  }
+
+  load(span: Span): readonly Vector[] {
+    if (this.access === "strided") {
+      const [start, step] = this.strided(span);
+      return this.parts.map((part) => start.at(part).loadStrided(step, span.count));
+    }
+    if (this.parts.length === 1) return [span.load(this.row)];
+    const [low, high] = this.halves(span).map(([start, count]) => start.load(count));
+    return low.unzip(high);
+  }
+
+  store(span: Span, value: readonly Vector[]): void {
+    if (this.access === "strided") {
+      const [start, step] = this.strided(span);
+      for (const part of this.parts) start.at(part).storeStrided(step, value[part], span.count);
+    } else if (this.parts.length === 1) span.store(this.row, value[0]);
+    else {
+      const zipped = value[0].zip(value[1]);
+      for (const [half, [start, count]] of this.halves(span).entries()) start.store(zipped[half], count);
+    }
+  }
+
+  private strided({ start, ahead }: Span): [start: Pointer, step: Int] {
+    const step = this.tile.columnStep(this.operand);
+    return [this.row.at(start.add(ahead).mul(step)), step];
+  }
+
+  /** The two vectors that a span of neighbouring complex numbers fills. */
+  private halves({ start, ahead, count }: Span): [start: Pointer, count?: Int][] {
+    const { lanes } = this.tile.k;
+    const [first, reals] = [this.row.at(start.mul(2)).at(2 * ahead), count?.mul(2)];
+    return [
+      [first, reals?.min(lanes)],
+      [first.at(lanes), reals?.sub(lanes).max(0)],
+    ];
+  }
+}
+
+/** Cursors for a formula's inputs, which are the first operands and are passed as `inputs`. */
+export function inputCursors(tile: Tile, { inputs, lines }: Formula, accesses: readonly Access[]): Map<number, Cursor> {
+  const used = new Set(lines.filter(({ op }) => op === "input").map(({ value }) => value));
+  const open = (i: number): Cursor =>
+    new Cursor(tile, tile.k.input("inputs", storedAs(inputs[i]) as Stored, i), i, inputs[i], accesses[i]);
+  return new Map([...used].map((i) => [i, open(i)]));
+}
+
+/** Emits what is the same all along the current row. The function that it returns emits the outputs for a span. */
+export function stageRow(tile: Tile, formula: Formula, inputs: Map<number, Cursor>): (span: Span) => Vector[][] {
+  const cursor = (i: number): Cursor => inputs.get(i) as Cursor;
+  const emit = stageFormula(tile.k, formula, (i, part) =>
+    cursor(i).access === "fixed" ? cursor(i).first(part) : undefined,
+  );
+  return (span) => {
+    const loaded: (readonly Vector[])[] = [];
+    return emit((i, part) => {
+      loaded[i] ??= cursor(i).load(span);
+      return loaded[i][part];
+    });
+  };
+}

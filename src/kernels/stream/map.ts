@@ -1,0 +1,87 @@
+import { isComplex, type LaneType } from "../../core/dtype.js";
+import { sizeOf } from "../../core/shape.js";
+import { broadcastSteps, isFlat, type View, type Walk } from "../../core/view.js";
+import { kernelFor, launch } from "../../engines/launch.js";
+import type { Formula } from "../../formulas/formula.js";
+import type { KernelBuilder } from "../../language/builder.js";
+import type { Stored } from "../../language/ir.js";
+import { storedAs, vectorFormOf } from "../emit-formula.js";
+import { type Access, accessFor, Cursor, inputCursors, stageRow, TURNED_SIDE } from "./cursor.js";
+import { sweep, waysFor } from "./sweep.js";
+import { moveAxis, TILE_ELEMENTS, Tile, type Tiling, tilingOf, walkInOrder } from "./tiles.js";
+
+/** With fewer rows than this, most of a transposition would be wasted. */
+const LEAST_TURNED_ROWS = 8;
+
+function buildMap(k: KernelBuilder, formula: Formula, rank: number, accesses: readonly Access[]): void {
+  const tile = new Tile(k, rank);
+  const inputs = inputCursors(tile, formula, accesses);
+  const outputs = formula.results.map(({ dtype }, i) => {
+    const operand = formula.inputs.length + i;
+    return new Cursor(tile, k.output("outputs", storedAs(dtype) as Stored, i), operand, dtype, accesses[operand]);
+  });
+  const ways = accesses.includes("strided") ? 1 : waysFor(k.target, vectorFormOf(formula).cost);
+  k.for(0, tile.rows, 1, () => {
+    const compute = stageRow(tile, formula, inputs);
+    sweep(k, tile.columns, ways, (span) => {
+      for (const [i, value] of compute(span).entries()) outputs[i].store(span, value);
+    });
+    for (const cursor of [...inputs.values(), ...outputs]) cursor.nextRow();
+  });
+}
+
+/** An axis along which some operand's elements lie closer together than along the columns, or -1. */
+function crossAxisOf({ steps }: Walk): number {
+  for (const own of steps) {
+    const sizes = own.map(Math.abs);
+    const least = Math.min(...sizes.filter((size) => size > 0));
+    if (least < sizes[sizes.length - 1]) return sizes.indexOf(least);
+  }
+  return -1;
+}
+
+function plan(views: readonly View[], firstOutput: number): [Tiling, Access[]] {
+  const { shape } = views[firstOutput];
+  const size = sizeOf(shape);
+  if (views.every((view) => isFlat(view, size))) {
+    const steps = views.map((view) => [0, sizeOf(view.shape) === size ? 1 : 0]);
+    return [tilingOf({ shape: [1, size], steps }, views, TILE_ELEMENTS), steps.map(([, step]) => accessFor(step))];
+  }
+  const ordered = walkInOrder(
+    shape,
+    views.map((view) => broadcastSteps(view, shape)),
+    firstOutput,
+  );
+  const [across, down] = [ordered.shape.length - 1, ordered.shape.length - 2];
+  const accesses = ordered.steps.map((own) => accessFor(own[across]));
+  const crossAxis = crossAxisOf(ordered);
+  if (crossAxis < 0) return [tilingOf(ordered, views, TILE_ELEMENTS), accesses];
+
+  // Square tiles use each cache line of every operand whole.
+  const walk = moveAxis(ordered, crossAxis, down);
+  const rows = walk.shape[down];
+  if (rows < LEAST_TURNED_ROWS) return [tilingOf(walk, views, TILE_ELEMENTS / LEAST_TURNED_ROWS, rows), accesses];
+  for (let i = 0; i < firstOutput; i++) {
+    if (accesses[i] === "strided" && walk.steps[i][down] === 1 && !isComplex(views[i].dtype)) accesses[i] = "turned";
+  }
+  return [tilingOf(walk, views, TURNED_SIDE, TURNED_SIDE), accesses];
+}
+
+/** `mapKernel` on vectors, for a formula that has a lane type and outputs that are not empty. */
+export function mapOnVectors(
+  formula: Formula,
+  scalars: readonly number[],
+  inputs: readonly View[],
+  outputs: readonly View[],
+): void {
+  const { id, laneType, cost } = vectorFormOf(formula);
+  const views = [...inputs, ...outputs];
+  const [tiling, accesses] = plan(views, inputs.length);
+  const rank = tiling.shape.length;
+  const kernel = kernelFor(formula.name, laneType as LaneType, `map ${id} ${rank} ${accesses}`, (k) =>
+    buildMap(k, formula, rank, accesses),
+  );
+  const turned = inputs.map(() => TURNED_SIDE ** 2);
+  const work = sizeOf(tiling.shape) * (2 * views.length + cost);
+  launch(kernel, tiling.blocks, work, { inputs, outputs, scalars, turned, ...tiling });
+}

@@ -1,0 +1,116 @@
+// A pass reduces one axis, in stretches short enough not to drift. Further passes reduce what it leaves, so that the
+// sum is a tree whose shape depends on the problem alone.
+import type { LaneType } from "../../core/dtype.js";
+import { type Shape, sizeOf } from "../../core/shape.js";
+import { broadcastSteps, relayout, type View } from "../../core/view.js";
+import { kernelFor, launch, temporary } from "../../engines/launch.js";
+import { currentEngine } from "../../engines/select.js";
+import { conversion, type Formula } from "../../formulas/formula.js";
+import type { KernelBuilder } from "../../language/builder.js";
+import { lanesOf, type Stored } from "../../language/ir.js";
+import type { Int, Vector } from "../../language/values.js";
+import { storedAs, vectorFormOf } from "../emit-formula.js";
+import type { Reduction } from "../plain/reduce.js";
+import { type Access, accessFor, inputCursors, stageRow } from "./cursor.js";
+import { FOLDS, foldLanes, MOST_TERMS } from "./fold.js";
+import { sweep, waysFor } from "./sweep.js";
+import { moveAxis, Tile, tilingOf, walkInOrder } from "./tiles.js";
+
+/** The totals of this many columns stay in the nearest cache while rows stream past. */
+const MOST_COLUMNS = 1024;
+
+/** A reduction of a formula with one real output. */
+export interface VectorReduction {
+  readonly kind: Reduction;
+  readonly laneType: LaneType;
+  readonly formula: Formula;
+  readonly scalars: readonly number[];
+  /** Reduces, in place of a bool formula, its positions along the one reduced axis where it holds, else Infinity. */
+  readonly ofPositions?: boolean;
+}
+
+interface Layout {
+  readonly rank: number;
+  readonly accesses: readonly Access[];
+  readonly stored: Stored;
+  readonly ways: number;
+}
+
+const termOf = ({ ofPositions }: VectorReduction, [[value]]: Vector[][], positions: () => Vector): Vector =>
+  ofPositions ? value.notEqual(0).select(positions(), Infinity) : value;
+
+/** Reduces each row of a tile to one element. */
+function buildAlongRows(k: KernelBuilder, task: VectorReduction, { rank, accesses, stored, ways }: Layout): void {
+  const [tile, fold, last] = [new Tile(k, rank), FOLDS[task.kind], task.formula.inputs.length];
+  const inputs = inputCursors(tile, task.formula, accesses);
+  const output = tile.corner(k.output("output", stored), last, tile.firstRow, tile.across);
+  k.for(0, tile.rows, 1, () => {
+    const compute = stageRow(tile, task.formula, inputs);
+    const [total] = foldLanes(k, fold, [0, tile.columns], ways, 1, (span) => [
+      termOf(task, compute(span), () => span.positions(tile.firstColumn)),
+    ]);
+    output.store(fold.overLanes(total), 1);
+    output.advance(tile.rowStep(last));
+    for (const cursor of inputs.values()) cursor.nextRow();
+  });
+}
+
+/** Reduces each column of a tile to one element. */
+function buildDownColumns(k: KernelBuilder, task: VectorReduction, { rank, accesses, stored, ways }: Layout): void {
+  const [tile, fold, last] = [new Tile(k, rank), FOLDS[task.kind], task.formula.inputs.length];
+  const inputs = inputCursors(tile, task.formula, accesses);
+  const output = tile.corner(k.output("output", stored), last, tile.down);
+  const totals = k.local("totals");
+  k.for(0, tile.columns, k.lanes, (i) => totals.at(i).store(fold.identity));
+  k.for(tile.firstRow, tile.firstRow.add(tile.rows), 1, (row) => {
+    const compute = stageRow(tile, task.formula, inputs);
+    sweep(k, tile.columns, ways, (span) => {
+      const total = totals.at(span.start).at(span.ahead);
+      const term = termOf(task, compute(span), () => row.toVector());
+      total.store(fold.combine(term, total.load()));
+    });
+    for (const cursor of inputs.values()) cursor.nextRow();
+  });
+  const step = tile.columnStep(last);
+  k.eachVector(tile.columns, (i: Int, count?: Int) => {
+    if (accesses[last] === "dense") output.at(i).store(totals.at(i).load(), count);
+    else output.at(i.mul(step)).storeStrided(step, totals.at(i).load(), count);
+  });
+}
+
+/** Reduces the axes of `shape` that have length 1 in the output. At least one of them is longer in `shape`. */
+export function reduceOnVectors(task: VectorReduction, shape: Shape, inputs: readonly View[], output: View): void {
+  const { kind, laneType, formula, scalars } = task;
+  const sizes = inputs.map((x) => sizeOf(x.shape.filter((_, axis) => x.steps[axis] !== 0)));
+  const steps = [...inputs, output].map((view) => broadcastSteps(view, shape));
+  let walk = walkInOrder(shape, steps, Math.max(0, sizes.indexOf(Math.max(...sizes))));
+  const [across, down, last] = [walk.shape.length - 1, walk.shape.length - 2, inputs.length];
+  const alongRows = walk.steps[last][across] === 0;
+  if (!alongRows) {
+    const reducedLengths = walk.shape.map((length, axis) => (walk.steps[last][axis] === 0 ? length : 0));
+    walk = moveAxis(walk, reducedLengths.lastIndexOf(Math.max(...reducedLengths)), down);
+  }
+
+  const { id, cost } = vectorFormOf(formula);
+  const { target } = currentEngine();
+  const ways = waysFor(target, cost);
+  const [axis, stretch] = alongRows ? [across, MOST_TERMS * ways * lanesOf(target, laneType)] : [down, MOST_TERMS];
+  const leftShape = walk.shape.with(axis, Math.ceil(walk.shape[axis] / stretch));
+  const finalShape = walk.shape.map((length, i) => (walk.steps[last][i] === 0 ? 1 : length));
+  const final = relayout(output, finalShape, walk.steps[last]);
+  const left = sizeOf(leftShape) === sizeOf(finalShape) ? final : temporary(laneType, leftShape);
+  walk.steps[last] = [...left.steps];
+
+  const views = [...inputs, left];
+  const tiling = alongRows ? tilingOf(walk, views, stretch) : tilingOf(walk, views, MOST_COLUMNS, stretch);
+  const accesses = walk.steps.map((own) => accessFor(own[across]));
+  const layout: Layout = { rank: walk.shape.length, accesses, stored: storedAs(left.dtype) as Stored, ways };
+  const variant = `${id} ${alongRows} ${task.ofPositions} ${layout.rank} ${accesses} ${layout.stored}`;
+  const kernel = kernelFor(formula.name === "copy" ? kind : `${kind} of ${formula.name}`, laneType, variant, (k) =>
+    (alongRows ? buildAlongRows : buildDownColumns)(k, task, layout),
+  );
+  const work = sizeOf(shape) * (2 * inputs.length + cost);
+  launch(kernel, tiling.blocks, work, { inputs, output: left, scalars, totals: MOST_COLUMNS, ...tiling });
+  if (left === final) return;
+  reduceOnVectors({ kind, laneType, formula: conversion(laneType, laneType), scalars }, leftShape, [left], final);
+}
