@@ -26,7 +26,8 @@ export function storedAs(dtype: DType): Stored | null {
 function hasVectorForm({ op, dtype, args }: Line): boolean {
   if (!storedAs(dtype)) return false;
   if (args.length === 0 || op === "cast" || LOGIC.includes(op)) return true;
-  const { vector, whole, isTest } = FUNCTIONS[op as FunctionName];
+  const { vector, whole, isTest, inDoubles } = FUNCTIONS[op as FunctionName];
+  if (inDoubles === "float32" && dtype !== inDoubles) return false;
   return isTest || (vector !== undefined && (isLaneType(dtype) || !whole));
 }
 
@@ -38,7 +39,9 @@ function chooseLaneType({ lines, results }: Formula): LaneType | null {
     op === "input"
       ? dtype !== "float64"
       : (dtype === "float32" || dtype === "bool") && (op === "cast" || !args.some(isInt32));
-  return lines.every(fitsFloat32) && !results.some(({ dtype }) => dtype === "int32") ? "float32" : "float64";
+  const needsDoubles =
+    lines.some(({ op }) => FUNCTIONS[op as FunctionName]?.inDoubles) || results.some(({ dtype }) => dtype === "int32");
+  return lines.every(fitsFloat32) && !needsDoubles ? "float32" : "float64";
 }
 
 /** What kernels need to know of a formula. */
