@@ -87,7 +87,10 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Row>> = {
     derivative: (d, _, a, b) => [d, d.neg().mul(a.call("floorDiv", b))],
   },
   pow: {
-    plain: pow, vector: logarithm.pow, inDoubles: "float32", cost: 90,
+    plain: pow,
+    vector: logarithm.pow,
+    inDoubles: "float32",
+    cost: 90,
     whole: (a, b) => Number(BigInt.asIntN(32, bigPow(BigInt(a), BigInt(b)))),
     big: bigPow,
     derivative: (d, y, a, b) => [
@@ -108,7 +111,9 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Row>> = {
     derivative: (d, _, a, b) => [share(d, a.equal(b), b.less(a)), share(d, a.equal(b), a.less(b))],
   },
   arctan2: {
-    plain: Math.atan2, vector: arctan2, cost: 50,
+    plain: Math.atan2,
+    vector: arctan2,
+    cost: 50,
     derivative: (d, _, a, b) => {
       const length = a.call("hypot", b);
       const scale = d.div(length.equal(0).select(Infinity, length));
@@ -117,11 +122,15 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Row>> = {
     },
   },
   hypot: {
-    plain: (a, b) => Math.hypot(a, b), vector: hypot, cost: 20,
+    plain: (a, b) => Math.hypot(a, b),
+    vector: hypot,
+    cost: 20,
     derivative: (d, y, a, b) => [a, b].map((side) => d.mul(side.div(y.equal(0).select(1, y)))),
   },
   logaddexp: {
-    plain: logaddexp, vector: logarithm.logaddexp, cost: 70,
+    plain: logaddexp,
+    vector: logarithm.logaddexp,
+    cost: 70,
     derivative: (d, _, a, b) => [d.mul(a.sub(b).call("sigmoid")), d.mul(b.sub(a).call("sigmoid"))],
   },
 
@@ -171,18 +180,58 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Row>> = {
   log2: { plain: Math.log2, vector: logarithm.log2, cost: 35, derivative: (d, _, a) => [d.div(a.mul(Math.LN2))] },
   log10: { plain: Math.log10, vector: logarithm.log10, cost: 35, derivative: (d, _, a) => [d.div(a.mul(Math.LN10))] },
   log1p: { plain: Math.log1p, vector: logarithm.log1p, cost: 45, derivative: (d, _, a) => [d.div(a.add(1))] },
-  sin: { plain: Math.sin, vector: (a, _, k) => sinAndCos(a, k)[0], inDoubles: "float64", cost: 130, derivative: (d, _, a) => [d.mul(a.call("cos"))] },
-  cos: { plain: Math.cos, vector: (a, _, k) => sinAndCos(a, k)[1], inDoubles: "float64", cost: 130, derivative: (d, _, a) => [d.mul(a.call("sin")).neg()] },
-  tan: { plain: Math.tan, vector: (a, _, k) => sinAndCos(a, k).reduce((sin, cos) => sin.div(cos)), inDoubles: "float64", cost: 130, derivative: (d, y) => [d.mul(y.square().add(1))] },
-  arcsin: { plain: Math.asin, vector: (a) => arctan2(a, otherLeg(a)), cost: 55, derivative: (d, _, a) => [d.div(a.from(1).mul(a.add(1)).sqrt())] },
-  arccos: { plain: Math.acos, vector: (a) => arctan2(otherLeg(a), a), cost: 55, derivative: (d, _, a) => [d.div(a.from(1).mul(a.add(1)).sqrt()).neg()] },
-  arctan: { plain: Math.atan, vector: (a) => arctan2(a, a.constant(1)), cost: 50, derivative: (d, _, a) => [d.div(a.square().add(1))] },
+  sin: {
+    plain: Math.sin,
+    vector: (a, _, k) => sinAndCos(a, k)[0],
+    inDoubles: "float64",
+    cost: 130,
+    derivative: (d, _, a) => [d.mul(a.call("cos"))],
+  },
+  cos: {
+    plain: Math.cos,
+    vector: (a, _, k) => sinAndCos(a, k)[1],
+    inDoubles: "float64",
+    cost: 130,
+    derivative: (d, _, a) => [d.mul(a.call("sin")).neg()],
+  },
+  tan: {
+    plain: Math.tan,
+    vector: (a, _, k) => sinAndCos(a, k).reduce((sin, cos) => sin.div(cos)),
+    inDoubles: "float64",
+    cost: 130,
+    derivative: (d, y) => [d.mul(y.square().add(1))],
+  },
+  arcsin: {
+    plain: Math.asin,
+    vector: (a) => arctan2(a, otherLeg(a)),
+    cost: 55,
+    derivative: (d, _, a) => [d.div(a.from(1).mul(a.add(1)).sqrt())],
+  },
+  arccos: {
+    plain: Math.acos,
+    vector: (a) => arctan2(otherLeg(a), a),
+    cost: 55,
+    derivative: (d, _, a) => [d.div(a.from(1).mul(a.add(1)).sqrt()).neg()],
+  },
+  arctan: {
+    plain: Math.atan,
+    vector: (a) => arctan2(a, a.constant(1)),
+    cost: 50,
+    derivative: (d, _, a) => [d.div(a.square().add(1))],
+  },
   sinh: { plain: Math.sinh, vector: exponential.sinh, cost: 55, derivative: (d, _, a) => [d.mul(a.call("cosh"))] },
   cosh: { plain: Math.cosh, vector: exponential.cosh, cost: 25, derivative: (d, _, a) => [d.mul(a.call("sinh"))] },
   tanh: { plain: Math.tanh, vector: exponential.tanh, cost: 25, derivative: (d, y) => [d.mul(y.square().from(1))] },
-  sigmoid: { plain: (a) => 1 / (1 + Math.exp(-a)), vector: exponential.sigmoid, cost: 25, derivative: (d, y) => [d.mul(y.mul(y.from(1)))] },
+  sigmoid: {
+    plain: (a) => 1 / (1 + Math.exp(-a)),
+    vector: exponential.sigmoid,
+    cost: 25,
+    derivative: (d, y) => [d.mul(y.mul(y.from(1)))],
+  },
   erf: {
-    plain: erf, vector: exponential.erf, cost: 25,
+    plain: erf,
+    vector: exponential.erf,
+    cost: 25,
     derivative: (d, _, a) => [
       d.mul(
         a

@@ -1,6 +1,6 @@
 import { sizeOf } from "../core/shape.js";
-import type { View } from "../core/view.js";
-import { onHost } from "../engines/launch.js";
+import { isContiguous, type View } from "../core/view.js";
+import { onHost, temporary } from "../engines/launch.js";
 import { conversion, type Formula } from "../formulas/formula.js";
 import { laneTypeOf } from "./emit-formula.js";
 import { mapPlainly } from "./plain/map.js";
@@ -35,4 +35,12 @@ export function mapKernel({ formula, scalars }: Mapping, inputs: readonly View[]
 /** Copies into a view, broadcasting and converting. */
 export function copyKernel(source: View, target: View): void {
   mapKernel({ formula: conversion(source.dtype, target.dtype), scalars: NO_SCALARS }, [source], [target]);
+}
+
+/** The view itself if its elements lie in row-major order, else a temporary copy in which they do. */
+export function contiguousView(view: View): View {
+  if (isContiguous(view)) return view;
+  const copy = temporary(view.dtype, view.shape);
+  copyKernel(view, copy);
+  return copy;
 }

@@ -34,7 +34,8 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("vector functions on 
         const scale = { sin: 4, cos: 4, tan: 4 * (1 + exact ** 2), logaddexp: 1 }[name as string] ?? 0;
         const allowed = (name === "erf" ? 24 : 4) * unit * Math.max(Math.abs(expected), scale) + least;
         const error = Math.abs(actual[i] - expected);
-        if (!(error <= allowed && error < Infinity)) expect.fail(`${name}(${a[i]}, ${b[i]}) is ${exact}, not ${actual[i]}`);
+        if (!(error <= allowed && error < Infinity))
+          expect.fail(`${name}(${a[i]}, ${b[i]}) is ${exact}, not ${actual[i]}`);
       }
     });
   });

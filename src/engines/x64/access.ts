@@ -63,7 +63,9 @@ function narrow(listing: Listing, stored: Stored, x: Slot): Slot {
   if (stored !== "uint8") return words;
   const [width, quarter] = [wordsWidth(listing), { width: 16 }];
   if (listing.hasAvx512) {
-    return listing.compute([words], (code, target, [source]) => code.vector([2, 2, 0x31], source as number, 0, target, { width }));
+    return listing.compute([words], (code, target, [source]) =>
+      code.vector([2, 2, 0x31], source as number, 0, target, { width }),
+    );
   }
   const high = width === 32 ? listing.binary([1, 3, 0x06], words, words, { immediate: 1 }) : words;
   const shorts = listing.binary([1, 1, 0x6b], words, high, quarter);

@@ -63,7 +63,8 @@ function measure(pieces: readonly Piece[]): Map<Slot, Piece> {
   };
   for (const [i, piece] of pieces.entries()) {
     if (piece.loop === 1) loops.push({ start: 2 * i, visitors: [] });
-    for (const [j, source] of piece.sources.entries()) touch(source, 2 * i + Number(j > 0 && !!piece.writesEarly), piece);
+    for (const [j, source] of piece.sources.entries())
+      touch(source, 2 * i + Number(j > 0 && !!piece.writesEarly), piece);
     if (piece.target) touch(piece.target, 2 * i + 1, piece);
     if (piece.loop === -1) for (const slot of loops.pop()?.visitors ?? []) slot.end = 2 * i + 1;
   }

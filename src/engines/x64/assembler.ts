@@ -103,7 +103,13 @@ export class Assembler {
   }
 
   /** `register = first ∘ place` for most instructions. One without a `first` operand takes 0 there. */
-  vector([prefix, map, byte, wide = 0]: Opcode, register: number, first: number, place: Place, extras: Extras = {}): void {
+  vector(
+    [prefix, map, byte, wide = 0]: Opcode,
+    register: number,
+    first: number,
+    place: Place,
+    extras: Extras = {},
+  ): void {
     const { width = this.vectorBytes, immediate, mask, touches = Infinity } = extras;
     const [index, base] = extensionsOf(place);
     const extensions = (~((bit(register, 3) << 2) | (index << 1) | base) & 7) << 5;

@@ -3,7 +3,17 @@
 import { DTYPES } from "../../core/dtype.js";
 import type { Condition, Instruction, Kernel, Operand, Register, Statement } from "../../language/ir.js";
 import { forEachStatement } from "../../language/simplify.js";
-import { addressOf, type Elements, emitSplat, fromInt, load, loadInt, loadSplat, store, storeElement } from "./access.js";
+import {
+  addressOf,
+  type Elements,
+  emitSplat,
+  fromInt,
+  load,
+  loadInt,
+  loadSplat,
+  store,
+  storeElement,
+} from "./access.js";
 import { allocate, copyPiece, placeOf } from "./allocate.js";
 import { type Address, Assembler, CONDITIONS, Label, RAX, RBX, RCX, RDI, RDX, RSI, RSP } from "./assembler.js";
 import { advance, computeInt, type IntValue, inSlot, intOperation } from "./integers.js";
@@ -32,7 +42,8 @@ class Translation {
     this.listing = new Listing(kernel.dtype, vectorBytes);
     this.operators = vectorOperators(this.listing);
     forEachStatement(kernel.body, (statement) => {
-      if ("target" in statement && statement.target) this.writes[statement.target.id] = 1 + (this.writes[statement.target.id] ?? 0);
+      if ("target" in statement && statement.target)
+        this.writes[statement.target.id] = 1 + (this.writes[statement.target.id] ?? 0);
     });
     this.statements(kernel.body);
   }
@@ -98,7 +109,12 @@ class Translation {
 
   private fetch(home: Address): Slot {
     const target = Object.assign(new Slot(false), { home });
-    this.listing.pieces.push({ target, sources: [], fetches: true, emit: (code, register) => code.move(register, home) });
+    this.listing.pieces.push({
+      target,
+      sources: [],
+      fetches: true,
+      emit: (code, register) => code.move(register, home),
+    });
     return target;
   }
 

@@ -39,7 +39,11 @@ export function logaddexp(a: Vector, b: Vector): Vector {
 
 /** C's `pow`. The error grows with the exponent of the result, so it serves float32 in float64 lanes. */
 export function pow(base: Vector, exponent: Vector): Vector {
-  const size = base.abs().equal(1).and(exponent.isNaN().not()).select(1, exp(log(base.abs()).mul(exponent)));
+  const size = base
+    .abs()
+    .equal(1)
+    .and(exponent.isNaN().not())
+    .select(1, exp(log(base.abs()).mul(exponent)));
   const [isWhole, half] = [exponent.floor().equal(exponent), exponent.mul(0.5)];
   const signed = isWhole.and(half.floor().notEqual(half)).select(size.copySign(base), size);
   const isUndefined = base.less(0).and(base.greater(-Infinity)).and(isWhole.not());

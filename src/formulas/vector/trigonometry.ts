@@ -47,7 +47,10 @@ const COSINE_SERIES = series(9, (n) => (-1) ** n / factorial(2 * n));
 export function sinAndCos(x: Vector, k: KernelBuilder): [sin: Vector, cos: Vector] {
   const quarter = quarterTurn();
   const part = (place: number): number => digitOf(quarter / 2n, place) * 2 ** (1 - DIGIT_BITS * place);
-  const n = x.mul(2 / Math.PI).round().variable();
+  const n = x
+    .mul(2 / Math.PI)
+    .round()
+    .variable();
   const reduced = [part(1), part(2), part(3) + part(4)].reduce((rest, piece) => n.negMulAdd(piece, rest), x);
   const r = n.equal(0).select(x, reduced).variable();
   const isHuge = x.abs().greater(2 ** DIGIT_BITS);
@@ -70,7 +73,10 @@ export function arctan2(y: Vector, x: Vector): Vector {
   const t = isSteep.select(slope.sub(1).div(slope.add(1)), slope);
   const coefficients = series(byPrecision(x, 9, 20), (n) => (-1) ** n / (2 * n + 1));
   const inOctant = polynomial(t.mul(t), coefficients).mulAdd(t, isSteep.select(Math.PI / 4, 0));
-  const inQuadrant = y.abs().greater(x.abs()).select(x.constant(Math.PI / 2).sub(inOctant), inOctant);
+  const inQuadrant = y
+    .abs()
+    .greater(x.abs())
+    .select(x.constant(Math.PI / 2).sub(inOctant), inOctant);
   return x.constant(1).copySign(x).less(0).select(x.constant(Math.PI).sub(inQuadrant), inQuadrant).copySign(y);
 }
 

@@ -3,8 +3,17 @@ import { misuse } from "../../core/errors.js";
 import { coalesce, forEachPosition, type View } from "../../core/view.js";
 import { transformLines } from "./runs.js";
 
+/** What indices may be. */
+export interface IndexRange {
+  /** What to blame for one that is not. */
+  readonly op: string;
+  readonly length: number;
+  /** Whether a negative index counts from the end. */
+  readonly wraps: boolean;
+}
+
 /** Turns indices of any real dtype into int32 from 0 up, now. Throws for one that is not whole or is out of range. */
-export function checkIndicesPlainly(op: string, length: number, wraps: boolean, given: View, output: View): void {
+export function checkIndicesPlainly({ op, length, wraps }: IndexRange, given: View, output: View): void {
   const lift = (view: View): View => (view.shape.length > 0 ? view : { ...view, shape: [1], steps: [1] });
   transformLines([lift(given)], [lift(output)], Math.max(given.shape.length - 1, 0), ([line], [checked]) => {
     for (let i = 0; i < line.length; i++) {

@@ -83,8 +83,14 @@ export class Tile {
     for (let axis = rank - 3; axis >= 0; axis--) this.outerIndex[axis] = takeDigit(k.int("shape", axis), axis === 0);
     this.firstRow = this.down.mul(k.int("tileRows"));
     this.firstColumn = this.across.mul(k.int("tileColumns"));
-    this.rows = k.int("shape", rank - 2).sub(this.firstRow).min(k.int("tileRows"));
-    this.columns = k.int("shape", rank - 1).sub(this.firstColumn).min(k.int("tileColumns"));
+    this.rows = k
+      .int("shape", rank - 2)
+      .sub(this.firstRow)
+      .min(k.int("tileRows"));
+    this.columns = k
+      .int("shape", rank - 1)
+      .sub(this.firstColumn)
+      .min(k.int("tileColumns"));
   }
 
   rowStep(operand: number): Int {

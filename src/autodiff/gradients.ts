@@ -1,0 +1,46 @@
+// The gradient that a variable holds between passes. Every access tells the trace, which treats it as an input and
+// an output of the compiled function.
+import { unrecorded } from "../dispatch/apply.js";
+import type { Variable } from "../dispatch/graph.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { tracing } from "../dispatch/tracing.js";
+import { NO_SCALARS } from "../kernels/map.js";
+import { addition } from "../primitives/arithmetic.js";
+import { copy, fill, mapInto } from "../primitives/map.js";
+
+/** Whether a pass or a write has given the variable a gradient since it was last reset. */
+export const isReached = ({ wasReached, gradient }: Variable): boolean =>
+  wasReached || (gradient?.storage.version ?? 0) > 0;
+
+/** The gradient if the variable has been reached. The caller may write to it, and must not hold on to it. */
+export function reachedGradient(variable: Variable): Tensor | null {
+  tracing.tracer?.touchGradient(variable, true);
+  return isReached(variable) ? variable.gradient : null;
+}
+
+/** The gradient as the program sees it: in row-major memory of its own, and zeros if there is none. */
+export function exposedGradient(variable: Variable): Tensor {
+  tracing.tracer?.touchGradient(variable, true);
+  const { gradient, node, isExposed, device } = variable;
+  if (!gradient) variable.gradient = fill(variable, 0, device);
+  else if (node && !isExposed) variable.gradient = unrecorded(() => copy(gradient));
+  variable.isExposed = true;
+  return variable.gradient as Tensor;
+}
+
+/** Replaces the gradient. A leaf's must be all of a storage that nothing else refers to. */
+export function setGradient(variable: Variable, gradient: Tensor | null): void {
+  tracing.tracer?.touchGradient(variable, false);
+  variable.gradient = gradient;
+  variable.wasReached = gradient !== null;
+  variable.isExposed = false;
+}
+
+/** Adds to a leaf's gradient. With `mayTake`, the term's memory is the leaf's to keep. */
+export function accumulateGradient(leaf: Variable, term: Tensor, mayTake: boolean): void {
+  tracing.tracer?.touchGradient(leaf, true);
+  const { gradient, dtype } = leaf;
+  if (gradient) mapInto({ formula: addition(dtype), scalars: NO_SCALARS }, [gradient, term], [gradient]);
+  else setGradient(leaf, mayTake ? term : copy(term));
+  leaf.wasReached = true;
+}

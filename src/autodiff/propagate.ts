@@ -1,0 +1,82 @@
+// The backward walk that `backward`, `vjp` and `compile` share. It uses no recursion, so graphs may be of any depth.
+import { misuse } from "../core/errors.js";
+import { modes, withModes } from "../dispatch/apply.js";
+import type { GraphNode, Variable } from "../dispatch/graph.js";
+import { type Derivatives, nameOf } from "../dispatch/primitive.js";
+import { alias, type Tensor } from "../dispatch/tensor.js";
+import { plus } from "../primitives/arithmetic.js";
+import { cast } from "../primitives/map.js";
+import { sumTo } from "../primitives/reduce.js";
+
+/** The part of a graph that leads to some variables. */
+export interface Ancestry {
+  /** Each after every node that uses its outputs. */
+  readonly nodes: readonly GraphNode[];
+  /** Where the walk ended. */
+  readonly leaves: ReadonlySet<Variable>;
+}
+
+/** Finds what the roots were computed from. Variables older than `since` count as leaves. */
+export function ancestryOf(roots: readonly Variable[], since = 0): Ancestry {
+  const ancestry = { nodes: [] as GraphNode[], leaves: new Set<Variable>() };
+  const [visitor, pending] = [{}, [...roots]];
+  for (let variable = pending.pop(); variable; variable = pending.pop()) {
+    const { node } = variable;
+    if (!node || variable.id < since) ancestry.leaves.add(variable);
+    else if (node.visitor !== visitor) {
+      node.visitor = visitor;
+      ancestry.nodes.push(node);
+      for (const input of node.inputs) if (input) pending.push(input);
+    }
+  }
+  ancestry.nodes.sort((a, b) => b.id - a.id);
+  return ancestry;
+}
+
+/** Throws unless a node still has the values that its gradient needs, or can compute them again. */
+export function checkIntact(node: GraphNode): void {
+  if (node.absence === "released") {
+    throw misuse(
+      "backward",
+    )`an earlier pass reached a parameter, and so let go of what ${nameOf(node)} had saved. Pass { retainGraph: true } to that backward() to keep the graph.`;
+  }
+  if (!node.absence && node.currentVersions() !== node.versions) {
+    throw misuse(
+      "backward",
+    )`a value that ${nameOf(node)} saved (one of ${node.kept}) has been changed in place since. Change a clone(), or call backward() first.`;
+  }
+}
+
+/** What a walk does at each node besides passing gradients on. */
+export interface Visit {
+  /** Called with the complete cotangents of the node's outputs, after its rule has run. */
+  after?(node: GraphNode, cotangents: readonly (Tensor | null)[]): void;
+}
+
+/** Passes cotangents back through the nodes. `cotangents` starts with the seeds, and ends with those of the leaves. */
+export function propagate({ nodes }: Ancestry, cotangents: Map<Variable, Tensor>, visit: Visit = {}): void {
+  for (const node of nodes) checkIntact(node);
+  for (const node of nodes) {
+    const given = node.outputs.map((output) => cotangents.get(output) ?? null);
+    for (const output of node.outputs) cotangents.delete(output);
+    if (given.some(Boolean)) {
+      if (typeof node.absence === "function") node.absence();
+      // A mask that was assigned since is for later ops only.
+      if (node.kept.some((x) => x.invalid)) node.kept = node.kept.map((x) => alias(x, null));
+      const rule = (): Derivatives => node.primitive.gradient?.(given, node) ?? [];
+      const gradients = modes.observer ? withModes({ gradientOf: node }, rule) : rule();
+      for (let i = 0; i < node.inputs.length; i++) {
+        const input = node.inputs[i];
+        const gradient = gradients[i];
+        if (input && gradient) addCotangent(cotangents, input, cast(sumTo(gradient, input.shape), input.dtype));
+      }
+    }
+    visit.after?.(node, given);
+  }
+}
+
+/** Adds a term to the cotangent of a variable. */
+export function addCotangent(cotangents: Map<Variable, Tensor>, variable: Variable, term: Tensor): void {
+  const sum = cotangents.get(variable);
+  cotangents.set(variable, sum ? plus(sum, term) : term);
+}

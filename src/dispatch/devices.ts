@@ -1,0 +1,109 @@
+// Memory and work on the CPU or a GPU, and their stand-ins under `compile`.
+import { checkChoice } from "../core/checks.js";
+import type { DType, NumberArray, TypedArray } from "../core/dtype.js";
+import { misuse } from "../core/errors.js";
+import { checkSize, rowMajorSteps, type Shape, type Spec, sizeOf } from "../core/shape.js";
+import { allocateArray, checkReadable, type Device, NO_ARRAY, Storage } from "../core/storage.js";
+import { type Call, nameOf, type Primitive } from "./primitive.js";
+import { Tensor } from "./tensor.js";
+import { eachRun, tracing, withTracer } from "./tracing.js";
+
+/** A device other than the CPU. Its storages get their `handle` from it. */
+export interface Accelerator {
+  /** Gives a storage memory. Throws if the device cannot hold it. */
+  allocate(storage: Storage): void;
+  /** Takes back the memory of a storage that nothing will use again. */
+  release(storage: Storage): void;
+  write(storage: Storage, values: TypedArray): void;
+  /** The elements from `start` on, as the CPU stores them, once all earlier work is done. */
+  read(storage: Storage, start: number, count: number): Promise<TypedArray>;
+  supports(primitive: Primitive): boolean;
+  /** Queues a call. */
+  run(call: Call): void;
+}
+
+let enabled: Accelerator | null = null;
+
+/** Makes the device "webgpu" available. */
+export function setAccelerator(device: Accelerator): void {
+  enabled = device;
+}
+
+/** The device "webgpu". */
+export function accelerator(): Accelerator {
+  if (!enabled) throw misuse("device")`"webgpu" is not enabled. Call await pb.useWebGpu() first.`;
+  return enabled;
+}
+
+/** Returns the value if it names a device that is enabled. */
+export function checkDevice(op: string, value: unknown = "cpu"): Device {
+  if (checkChoice(op, "device", value, ["cpu", "webgpu"]) === "webgpu") accelerator();
+  return value as Device;
+}
+
+/** The row-major tensor that is all of a storage. */
+export const wholeTensor = (storage: Storage, shape: Shape): Tensor =>
+  new Tensor(storage, shape, rowMajorSteps(shape), 0, storage.dtype);
+
+/** A row-major tensor that has no memory. */
+export const placeholder = ({ shape, dtype }: Spec, device: Device): Tensor =>
+  wholeTensor(new Storage(dtype, sizeOf(shape), NO_ARRAY, device), shape);
+
+/** A row-major tensor with undefined contents. While tracing it gets no memory. */
+export function allocate(op: string, spec: Spec, device: Device): Tensor {
+  checkSize(op, spec.shape);
+  const x = placeholder(spec, device);
+  if (tracing.tracer) return x;
+  if (device === "cpu") x.storage.array = allocateArray(spec.dtype, x.storage.size);
+  else accelerator().allocate(x.storage);
+  return x;
+}
+
+/** A tensor that takes over an array of row-major values. */
+export function fromArray(array: TypedArray, dtype: DType, shape: Shape, device: Device = "cpu"): Tensor {
+  const storage = new Storage(dtype, sizeOf(shape), device === "cpu" ? array : NO_ARRAY, device);
+  if (device !== "cpu") {
+    accelerator().allocate(storage);
+    accelerator().write(storage, array);
+  }
+  return wholeTensor(storage, shape);
+}
+
+/**
+ * A vector of numbers that `compute` gives anew for each run of a compiled function, as a learning rate must be.
+ * Outside one, it is called once.
+ */
+export function liveNumbers(dtype: DType, device: Device, count: number, compute: () => readonly number[]): Tensor {
+  const x = withTracer(null, () => allocate("live", { shape: [count], dtype }, device));
+  const values = device === "cpu" ? x.storage.array : allocateArray(dtype, count);
+  eachRun(() => {
+    (values as NumberArray).set(compute());
+    if (device !== "cpu") accelerator().write(x.storage, values);
+  });
+  return x;
+}
+
+/** The device that all inputs of a call are on. */
+export function commonDevice(call: Omit<Call, "outputs">): Device {
+  const { primitive, params, inputs } = call;
+  const device = primitive.device?.(params) ?? inputs[0].storage.device;
+  for (let i = 0; i < inputs.length; i++) {
+    if (inputs[i].storage.device === device) continue;
+    throw misuse(nameOf(call))`the operands are on ${device} and on ${inputs[i].storage.device}. Move one with to().`;
+  }
+  return device;
+}
+
+/** Carries out a call, or adds it to the trace. With `isInPlace`, its outputs are tensors that existed before. */
+export function perform(call: Call, isInPlace = false): void {
+  const { primitive, params, inputs, outputs } = call;
+  if (tracing.tracer) tracing.tracer.add(call, isInPlace);
+  else if (outputs[0].storage.device !== "cpu") accelerator().run(call);
+  else {
+    for (let i = 0; i < inputs.length; i++)
+      if (!inputs[i].storage.isReadable) checkReadable(nameOf(call), inputs[i].storage);
+    if (isInPlace) for (const { storage } of outputs) checkReadable(nameOf(call), storage);
+    primitive.kernel?.(inputs, outputs, params);
+  }
+  if (isInPlace) for (const { storage } of outputs) storage.version++;
+}

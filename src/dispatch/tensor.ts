@@ -1,0 +1,137 @@
+import { DTYPES, type DType, type TypedArray } from "../core/dtype.js";
+import { type Shape, sizeOf } from "../core/shape.js";
+import { type Device, Storage } from "../core/storage.js";
+import type { View } from "../core/view.js";
+import type { Box } from "./apply.js";
+import type { Variable } from "./graph.js";
+
+/** A value, or arrays of them to any depth. */
+export type Nested<T> = T | readonly Nested<T>[];
+
+/** What a tensor can be made from, and what any operand may be. */
+export type TensorLike =
+  | Tensor
+  | Nested<number | boolean | bigint | { re: number; im: number } | TypedArray | Uint8ClampedArray | Uint32Array>;
+
+/** The options of every function that makes a tensor. */
+export interface CreationOptions {
+  dtype?: DType;
+  /** Whether `backward` should find this tensor's gradient. */
+  requiresGrad?: boolean;
+  /** Shown by `toDot` and `toMermaid`. */
+  name?: string | null;
+  /** True marks an invalid entry. */
+  mask?: TensorLike | null;
+  device?: Device;
+}
+
+/** The options for making a tensor from data. */
+export interface DataOptions extends CreationOptions {
+  /** The shape, for flat data. */
+  shape?: Shape;
+}
+
+/**
+ * An array of numbers of any number of axes, which may remember how it was computed. Its memory belongs to the
+ * garbage collector.
+ * @example
+ * const x = pb.tensor([1, 2, 3], { requiresGrad: true });
+ * x.square().sum().backward();
+ * x.grad.toArray(); // [2, 4, 6]
+ */
+export class Tensor {
+  /** The length of each axis. */
+  declare readonly shape: Shape;
+  /** The type of the elements. */
+  declare readonly dtype: DType;
+  /** @internal */
+  declare readonly storage: Storage;
+  /** @internal */
+  declare readonly steps: readonly number[];
+  /** @internal */
+  declare readonly offset: number;
+  /** @internal Its place in the graph that `backward` walks, if it requires a gradient. */
+  declare variable: Variable | null;
+  /** @internal The mask. Primitives ignore it: ops have dealt with it by the time they call one. */
+  declare invalid: Tensor | null;
+  /** @internal Set while a transform stands between this tensor and its values. */
+  declare box: Box | null;
+  /** @internal */
+  declare label: string | null;
+
+  /** @internal Set by the ops, which this class does not import. */
+  declare static fromData: (data: TensorLike, options?: DataOptions) => Tensor;
+
+  /** Copies the data, as float64 unless `dtype` says otherwise. */
+  constructor(data: TensorLike, options?: DataOptions);
+  /** @internal */
+  constructor(storage: Storage, shape: Shape, steps: readonly number[], offset: number, dtype: DType);
+  constructor(
+    source: TensorLike | Storage,
+    shape?: Shape | DataOptions,
+    ...layout: [(readonly number[])?, number?, DType?]
+  ) {
+    if (!(source instanceof Storage)) {
+      Object.assign(this, Tensor.fromData(source, shape as DataOptions));
+      return;
+    }
+    // Kernels trust the shape, so a caller's `x.shape.reverse()` must not change it.
+    this.shape = Object.freeze(shape as Shape);
+    this.dtype = layout[2] as DType;
+    this.storage = source;
+    this.steps = layout[0] as readonly number[];
+    this.offset = layout[1] as number;
+    this.variable = null;
+    this.invalid = null;
+    this.box = null;
+    this.label = null;
+  }
+
+  /** The number of axes. */
+  get ndim(): number {
+    return this.shape.length;
+  }
+
+  /** The number of elements. */
+  get size(): number {
+    return sizeOf(this.shape);
+  }
+
+  /** The bytes that an element takes. */
+  get itemsize(): number {
+    return DTYPES[this.dtype].itemsize;
+  }
+
+  /** The bytes between neighbours along each axis. */
+  get strides(): number[] {
+    return this.steps.map((step) => step * this.itemsize);
+  }
+
+  /** Where the values are. */
+  get device(): Device {
+    return this.storage.device;
+  }
+
+  /** A label for graphs; `null` by default. */
+  get name(): string | null {
+    return this.label;
+  }
+
+  set name(name: string | null) {
+    this.label = name === null ? null : String(name);
+    if (this.variable) this.variable.name = this.label;
+  }
+}
+
+/** A tensor over a view, with no history. */
+export const tensorOf = ({ storage, shape, steps, offset, dtype }: View): Tensor =>
+  new Tensor(storage, shape, steps, offset, dtype);
+
+/** Another tensor with the same values and history, and with this mask. */
+export function alias(x: Tensor, invalid: Tensor | null): Tensor {
+  const copy = tensorOf(x);
+  copy.variable = x.variable;
+  copy.box = x.box;
+  copy.invalid = invalid;
+  return copy;
+}

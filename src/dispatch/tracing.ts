@@ -1,0 +1,60 @@
+// How code with state of its own tells `compile` about it. Outside a trace, all of this costs one comparison.
+import type { Variable } from "./graph.js";
+import type { Call } from "./primitive.js";
+import type { Tensor } from "./tensor.js";
+
+/** What `compile` provides while it runs a function on tensors without values. */
+export interface Tracer {
+  /** Writes a call down instead of running it. */
+  add(call: Call, isInPlace: boolean): void;
+  /** Notes that the function uses this tensor, so that a change to its traits makes a new trace. */
+  notice(x: Tensor): void;
+  /** The trace holds only while `read` gives what it gives now. */
+  guard(read: () => unknown): void;
+  /** Runs before each run of the compiled function, in order. */
+  beforeRun(effect: () => void): void;
+  /** Notes that a gradient is about to be used, or else replaced unseen. */
+  touchGradient(variable: Variable, isRead: boolean): void;
+  /** Keeps what follows from being merged with equal work that came before. */
+  forgetCommonWork(): void;
+  /** The settings that the function has assigned to, whose earlier values do not matter. */
+  readonly assigned: Set<object>;
+}
+
+/** The trace in progress. */
+export const tracing: { tracer: Tracer | null } = { tracer: null };
+
+/** Runs `work` under another tracer, or with `null` for real: which makes state that outlives the trace. */
+export function withTracer<T>(tracer: Tracer | null, work: () => T): T {
+  const outer = tracing.tracer;
+  tracing.tracer = tracer;
+  try {
+    return work();
+  } finally {
+    tracing.tracer = outer;
+  }
+}
+
+/** Does something now or, in a compiled function, before each of its runs. */
+export function eachRun(effect: () => void): void {
+  if (tracing.tracer) tracing.tracer.beforeRun(effect);
+  else effect();
+}
+
+/** A value that decides what a function computes, as a module's training mode does. */
+export class Setting<T> {
+  constructor(private value: T) {}
+
+  get(): T {
+    if (tracing.tracer && !tracing.tracer.assigned.has(this)) tracing.tracer.guard(() => this.value);
+    return this.value;
+  }
+
+  set(value: T): void {
+    this.value = value;
+    tracing.tracer?.assigned.add(this);
+    tracing.tracer?.beforeRun(() => {
+      this.value = value;
+    });
+  }
+}

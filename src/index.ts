@@ -1,0 +1,61 @@
+/** Pullback: NumPy's arrays and PyTorch's automatic differentiation. */
+import { type DataOptions, Tensor as TensorClass, type TensorLike } from "./dispatch/tensor.js";
+import type { Making } from "./ops/creation.js";
+import type { Made } from "./ops/gradients.js";
+import "./ops/methods.js";
+
+/** An array of numbers of any number of axes, which may remember how it was computed. */
+export type Tensor = TensorClass;
+/** The class of all tensors. `new Tensor(data)` copies the data, as float64 unless `dtype` says otherwise. */
+export const Tensor = TensorClass as unknown as {
+  new <Grad extends boolean = false>(data: TensorLike, options?: Making<Grad, DataOptions>): Made<Grad>;
+  readonly prototype: Tensor;
+};
+
+export { type DType, getDefaultDtype, setDefaultDtype, type TypedArray } from "./core/dtype.js";
+export { TensorError } from "./core/errors.js";
+export type { Axes, Shape } from "./core/shape.js";
+export type { Device } from "./core/storage.js";
+export type { CreationOptions, DataOptions, TensorLike } from "./dispatch/tensor.js";
+export type { EngineName } from "./engines/engine.js";
+export { configure, type Info, info } from "./engines/select.js";
+export { complex } from "./ops/binary.js";
+export {
+  arange,
+  array,
+  eye,
+  full,
+  fullLike,
+  linspace,
+  ones,
+  onesLike,
+  tensor,
+  zeros,
+  zerosLike,
+} from "./ops/creation.js";
+export { einsum } from "./ops/einsum.js";
+export { expr } from "./ops/expr.js";
+export { type Leaf, noGrad } from "./ops/gradients.js";
+export { toDot, toMermaid } from "./ops/graph-text.js";
+export * from "./ops/index.js";
+export type { Index } from "./ops/index-plan.js";
+export { concatenate, meshgrid, stack } from "./ops/joining.js";
+export {
+  bernoulli,
+  getRngState,
+  manualSeed,
+  multinomial,
+  rand,
+  randint,
+  randn,
+  randperm,
+  setRngState,
+} from "./ops/random.js";
+export { allclose, where } from "./ops/selection.js";
+export { detectAnomaly } from "./transforms/anomaly.js";
+export { checkpoint } from "./transforms/checkpoint.js";
+export { grad, valueAndGrad, vjp } from "./transforms/grad.js";
+export { gradcheck } from "./transforms/gradcheck.js";
+export { hessian, jacobian } from "./transforms/jacobian.js";
+export { jvp } from "./transforms/jvp.js";
+export { vmap } from "./transforms/vmap.js";

@@ -1,0 +1,57 @@
+import { DTYPES } from "../../core/dtype.js";
+import { partView, type View } from "../../core/view.js";
+import { type Run, transformLines } from "./runs.js";
+
+/** Each addition's rounding error is carried along, so that a long sum does not drift. */
+function accumulate(line: Float64Array, sums: Float64Array): void {
+  let [sum, lost] = [0, 0];
+  for (let i = 0; i < line.length; i++) {
+    const next = sum + line[i];
+    const gained = next - sum;
+    lost += sum - (next - gained) + (line[i] - gained);
+    sum = next;
+    sums[i] = Number.isFinite(sum) ? sum + lost : sum;
+  }
+}
+
+/** Writes running sums along an axis, now. */
+export function cumsumPlainly(axis: number, backward: boolean, x: View, output: View): void {
+  for (let part = 0; part < DTYPES[x.dtype].width; part++) {
+    transformLines([partView(x, part)], [partView(output, part)], axis, ([line], [sums]) => {
+      if (backward) line.reverse();
+      if (line instanceof Float64Array) accumulate(line, sums as Float64Array);
+      else for (let i = 0, sum = 0n; i < line.length; i++) sums[i] = sum += line[i];
+      if (backward) sums.reverse();
+    });
+  }
+}
+
+/** Whether `a` is greater than `b`, where NaN is the greatest. */
+const exceeds = (a: number | bigint, b: number | bigint): boolean => a > b || (Number.isNaN(a) && !Number.isNaN(b));
+
+/** Merges neighbouring sorted runs of `width` indices. Among equals the earlier stays first. */
+function mergeRuns(line: Run, descending: boolean, width: number, from: Int32Array, to: Int32Array): void {
+  for (let start = 0; start < from.length; start += 2 * width) {
+    const [middle, end] = [Math.min(start + width, from.length), Math.min(start + 2 * width, from.length)];
+    let [left, right, at] = [start, middle, start];
+    while (left < middle && right < end) {
+      const [a, b] = [line[from[left]], line[from[right]]];
+      to[at++] = (descending ? exceeds(b, a) : exceeds(a, b)) ? from[right++] : from[left++];
+    }
+    while (left < middle) to[at++] = from[left++];
+    while (right < end) to[at++] = from[right++];
+  }
+}
+
+/** Writes the indices of a stable sort along an axis, now. */
+export function argsortPlainly(axis: number, descending: boolean, x: View, output: View): void {
+  let [order, spare] = [new Int32Array(x.shape[axis]), new Int32Array(x.shape[axis])];
+  transformLines([x], [output], axis, ([line], [answer]) => {
+    for (let i = 0; i < order.length; i++) order[i] = i;
+    for (let width = 1; width < order.length; width *= 2) {
+      mergeRuns(line, descending, width, order, spare);
+      [order, spare] = [spare, order];
+    }
+    (answer as Float64Array).set(order);
+  });
+}

@@ -1,0 +1,96 @@
+// Softmax, its logarithm and cross-entropy, along the last axis.
+import type { LaneType } from "../../core/dtype.js";
+import { sizeOf } from "../../core/shape.js";
+import type { View } from "../../core/view.js";
+import { type Arguments, kernelFor, launch } from "../../engines/launch.js";
+import { exp, expOfNonPositive } from "../../formulas/vector/exponential.js";
+import { log } from "../../formulas/vector/logarithm.js";
+import type { KernelBuilder } from "../../language/builder.js";
+import type { Int, Pointer, Vector } from "../../language/values.js";
+import { contiguousView } from "../map.js";
+import { sweep, waysFor } from "../stream/sweep.js";
+import { eachRow, maxOfRow, rowsOfView, sumRow } from "./rows.js";
+
+const EXP_COST = 20;
+
+function launchRows(
+  name: string,
+  matrix: View,
+  views: Readonly<Record<string, View>>,
+  body: (k: KernelBuilder, row: Int, start: Int, columns: Int) => void,
+): void {
+  const kernel = kernelFor(name, matrix.dtype as LaneType, "", (k) => eachRow(k, (...place) => body(k, ...place)));
+  const blocks = rowsOfView(matrix);
+  const named: Arguments = Object.fromEntries(Object.entries(views).map(([key, view]) => [key, contiguousView(view)]));
+  launch(kernel, blocks.blocks, EXP_COST * sizeOf(matrix.shape), { ...named, ...blocks });
+}
+
+/** A row's largest entry, and the sum of the exponentials of what each entry is below it. `weights` gets those. */
+function exponentials(k: KernelBuilder, x: Pointer, columns: Int, weights?: Pointer): [largest: Vector, total: Vector] {
+  const largest = maxOfRow(k, columns, (span) => span.load(x));
+  const [total] = sumRow(k, columns, EXP_COST, 1, (span) => {
+    const weight = expOfNonPositive(span.load(x).sub(largest));
+    if (weights) span.store(weights, weight);
+    return [weight];
+  });
+  return [largest, total];
+}
+
+/** Writes the softmax of each row, or its logarithm. */
+export function softmaxKernel(isLog: boolean, x: View, y: View): void {
+  launchRows(isLog ? "logSoftmax" : "softmax", x, { x, y }, (k, _, start, columns) => {
+    const [from, to] = [k.input("x").at(start), k.output("y").at(start)];
+    const [largest, total] = exponentials(k, from, columns, isLog ? undefined : to);
+    const term = isLog ? log(total) : k.constant(1).div(total);
+    sweep(k, columns, waysFor(k.target, 2), (span) =>
+      span.store(to, isLog ? span.load(from).sub(largest).sub(term) : span.load(to).mul(term)),
+    );
+  });
+}
+
+/** Writes the gradient of `softmaxKernel`, from its result. */
+export function softmaxGradientKernel(isLog: boolean, dy: View, y: View, dx: View): void {
+  launchRows(`${isLog ? "logSoftmax" : "softmax"} gradient`, y, { dy, y, dx }, (k, _, start, columns) => {
+    const [given, result, to] = [k.input("dy"), k.input("y"), k.output("dx")].map((matrix) => matrix.at(start));
+    const [total] = sumRow(k, columns, 3, 1, (span) => [
+      isLog ? span.load(given) : span.load(given).mul(span.load(result)),
+    ]);
+    sweep(k, columns, waysFor(k.target, isLog ? EXP_COST : 4), (span) => {
+      const [d, value] = [span.load(given), span.load(result)];
+      span.store(to, isLog ? exp(value).negMulAdd(total, d) : d.sub(total).mul(value));
+    });
+  });
+}
+
+/** Writes each row's loss for its int32 label, and two numbers for the gradient: its largest entry, and 1 over its total. */
+export function crossEntropyKernel(x: View, labels: View, losses: View, statistics: View): void {
+  launchRows("crossEntropy", x, { x, labels, losses, statistics }, (k, row, start, columns) => {
+    const scores = k.input("x").at(start);
+    const [largest, total] = exponentials(k, scores, columns);
+    const chosen = scores.at(k.input("labels", "int32").at(row).loadInt()).loadSplat();
+    k.output("losses")
+      .at(row)
+      .store(log(total).sub(chosen.sub(largest)), 1);
+    const saved = k.output("statistics").at(row.mul(2));
+    saved.store(largest, 1);
+    saved.at(1).store(k.constant(1).div(total), 1);
+  });
+}
+
+/** Writes the gradient of `crossEntropyKernel`. */
+export function crossEntropyGradientKernel(dy: View, x: View, labels: View, statistics: View, dx: View): void {
+  launchRows("crossEntropy gradient", x, { dy, x, labels, statistics, dx }, (k, row, start, columns) => {
+    const [scores, to, saved] = [
+      k.input("x").at(start),
+      k.output("dx").at(start),
+      k.input("statistics").at(row.mul(2)),
+    ];
+    const [d, largest] = [k.input("dy").at(row).loadSplat(), saved.loadSplat()];
+    const scale = d.mul(saved.at(1).loadSplat());
+    sweep(k, columns, waysFor(k.target, EXP_COST), (span) =>
+      span.store(to, expOfNonPositive(span.load(scores).sub(largest)).mul(scale)),
+    );
+    const chosen = to.at(k.input("labels", "int32").at(row).loadInt());
+    chosen.store(chosen.loadSplat().sub(d), 1);
+  });
+}

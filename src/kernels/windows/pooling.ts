@@ -1,0 +1,128 @@
+// The largest entry of each window, or their sum. Vectors run along the rows of the output.
+import type { LaneType } from "../../core/dtype.js";
+import { range, sizeOf } from "../../core/shape.js";
+import type { View } from "../../core/view.js";
+import { type Arguments, kernelFor, launch } from "../../engines/launch.js";
+import type { KernelBuilder } from "../../language/builder.js";
+import type { Int, Pointer, Vector } from "../../language/values.js";
+import { contiguousView } from "../map.js";
+import { times } from "../matmul/tile.js";
+import { eachRow, rowBlocks } from "../rows/rows.js";
+import { sweep } from "../stream/sweep.js";
+import { eachTap, loadAcross, strideAcross, strideClass, type Window, windowArguments } from "./window.js";
+
+/** A pooling of [batch, channels, height, width]. */
+export interface Pooling extends Window {
+  readonly kind: "max" | "sum";
+}
+
+/** Whether the windows are 2 × 2 squares that tile the image, as they mostly are. Two vectors then hold a row of them. */
+const isTiled = ({ size, stride, dilation }: Window): boolean => `${size} ${stride} ${dilation}` === "2,2 2,2 1,1";
+
+/** Emits a loop over the vectors of one output image, with their place in it and the first window's in the input. */
+function eachSpan(
+  k: KernelBuilder,
+  stride: number,
+  plane: Int,
+  image: Pointer,
+  body: (place: Int, corner: Pointer, count?: Int) => void,
+): void {
+  k.for(0, k.int("outHeight"), 1, (row) => {
+    const start = plane.mul(k.int("outHeight")).add(row).mul(k.int("outWidth"));
+    const line = image.at(row.mul(k.int("stride", 0)).mul(k.int("width")));
+    k.eachVector(k.int("outWidth"), (i, count) =>
+      body(start.add(i), line.at(times(i, strideAcross(k, stride))), count),
+    );
+  });
+}
+
+/** The two vectors of each of the two rows under some tiled windows, with how many of their lanes are in use. */
+function halvesOf(k: KernelBuilder, corner: Pointer, count?: Int): [Pointer, Int | undefined][][] {
+  const counts = [count?.mul(2).min(k.lanes), count?.mul(2).sub(k.lanes).max(0)];
+  return [corner, corner.at(k.int("width"))].map((line) =>
+    range(2).map((half) => [line.at(half * k.lanes), counts[half]]),
+  );
+}
+
+function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int): void {
+  const [stride, isMax] = [strideClass(pooling), pooling.kind === "max"];
+  eachSpan(k, stride, plane, k.input("x").at(start), (place, corner, count) => {
+    const [best, winner, tap] = [isMax ? -Infinity : 0, 0, 0].map((value) => k.constant(value).variable());
+    const take = (value: Vector, number: Vector | number): void => {
+      if (isMax) {
+        const wins = value.lessEqual(best).not().and(best.equal(best));
+        winner.set(wins.select(number, winner));
+        best.set(wins.select(value, best));
+      } else best.set(best.add(value));
+    };
+    if (isTiled(pooling)) {
+      const taps = halvesOf(k, corner, count).flatMap(([low, high]) =>
+        low[0].load(low[1]).unzip(high[0].load(high[1])),
+      );
+      for (const [number, value] of taps.entries()) take(value, number);
+    } else {
+      eachTap(k, k.int("width"), (offset) => {
+        take(loadAcross(k, stride, corner.at(offset), count), tap);
+        tap.set(tap.add(1));
+      });
+    }
+    k.output("y").at(place).store(best, count);
+    if (isMax) k.output("winners").at(place).store(winner, count);
+  });
+}
+
+function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int, size: Int): void {
+  const [stride, image] = [strideClass(pooling), k.output("dx").at(start)];
+  k.if(k.int("needsClearing").notEqual(0), () => sweep(k, size, 4, (span) => span.store(image, 0)));
+  eachSpan(k, stride, plane, image, (place, corner, count) => {
+    const dy = k.input("dy").at(place).load(count);
+    const winner = pooling.kind === "max" ? k.input("winners").at(place).load(count) : null;
+    const shareOf = (tap: Vector | number): Vector => winner?.equal(tap).select(dy, 0) ?? dy;
+    if (isTiled(pooling)) {
+      for (const [row, halves] of halvesOf(k, corner, count).entries()) {
+        const zipped = shareOf(2 * row).zip(shareOf(2 * row + 1));
+        for (const [half, [to, used]] of halves.entries()) to.store(zipped[half], used);
+      }
+      return;
+    }
+    const [tap, step] = [k.constant(0).variable(), strideAcross(k, stride)];
+    eachTap(k, k.int("width"), (offset) => {
+      const to = corner.at(offset);
+      const sum = loadAcross(k, stride, to, count).add(shareOf(tap));
+      if (stride === 1) to.store(sum, count);
+      else to.storeStrided(step, sum, count);
+      tap.set(tap.add(1));
+    });
+  });
+}
+
+function launchPlanes(
+  name: string,
+  build: typeof buildBackward,
+  pooling: Pooling,
+  { shape, dtype }: View,
+  named: Arguments,
+): void {
+  const variant = `${strideClass(pooling)} ${isTiled(pooling)}`;
+  const kernel = kernelFor(name, dtype as LaneType, variant, (k) =>
+    eachRow(k, (...plane) => build(k, pooling, ...plane)),
+  );
+  const blocks = rowBlocks(shape[0] * shape[1], shape[2] * shape[3]);
+  launch(kernel, blocks.blocks, 6 * sizeOf(shape), { ...windowArguments(shape, pooling), ...blocks, ...named });
+}
+
+/** Pools padded images. For "max", `winners` gets the number of the first tap that has the largest entry, or a NaN. */
+export function poolingKernel(pooling: Pooling, x: View, y: View, winners?: View): void {
+  launchPlanes(`${pooling.kind} pooling`, buildForward, pooling, x, { x: contiguousView(x), y, winners });
+}
+
+/** Writes the gradient of `poolingKernel`. */
+export function poolingGradientKernel(pooling: Pooling, dy: View, winners: View | undefined, dx: View): void {
+  const needsClearing = Number(!isTiled(pooling) || (dx.shape[2] % 2) + (dx.shape[3] % 2) > 0);
+  launchPlanes(`${pooling.kind} pooling gradient`, buildBackward, pooling, dx, {
+    dy: contiguousView(dy),
+    winners,
+    dx,
+    needsClearing,
+  });
+}

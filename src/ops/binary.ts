@@ -1,0 +1,121 @@
+// The ops on one element of each of two operands.
+import { isInexact } from "../core/dtype.js";
+import { misuse } from "../core/errors.js";
+import { Tensor, type TensorLike } from "../dispatch/tensor.js";
+import { Complex } from "../formulas/complex.js";
+import type { Expr } from "../formulas/expr.js";
+import { type BinaryOp, binary } from "./elementwise.js";
+
+/** a + b. */
+export const add: BinaryOp = binary(
+  "add",
+  undefined,
+  (a, b) => a.add(b),
+  (a, b) => a.add(b),
+);
+/** a − b. */
+export const sub: BinaryOp = binary(
+  "sub",
+  "numeric",
+  (a, b) => a.sub(b),
+  (a, b) => a.sub(b),
+);
+/** a × b. */
+export const mul: BinaryOp = binary(
+  "mul",
+  undefined,
+  (a, b) => a.mul(b),
+  (a, b) => a.mul(b),
+);
+/** a / b. Integers give the default dtype. */
+export const div: BinaryOp = binary(
+  "div",
+  "inexact",
+  (a, b) => a.div(b),
+  (a, b) => a.div(b),
+);
+/** a / b, rounded toward minus infinity. An integer over 0 gives 0. */
+export const floorDiv: BinaryOp = binary("floorDiv", "numeric", (a, b) => a.call("floorDiv", b));
+/** The remainder of `floorDiv`, which has the sign of b. */
+export const mod: BinaryOp = binary("mod", "numeric", (a, b) => a.call("mod", b));
+/** The larger, or NaN if either is. Tied operands share the gradient. */
+export const maximum: BinaryOp = binary("maximum", undefined, (a, b) => a.call("maximum", b));
+/** The smaller, or NaN if either is. Tied operands share the gradient. */
+export const minimum: BinaryOp = binary("minimum", undefined, (a, b) => a.call("minimum", b));
+/** (a − b)². */
+export const squaredDifference: BinaryOp = binary(
+  "squaredDifference",
+  "numeric",
+  (a, b) => a.sub(b).square(),
+  (a, b) => a.sub(b).square(),
+);
+/** The angle of the point whose y is a and whose x is b. */
+export const arctan2: BinaryOp = binary("arctan2", "inexact", (a, b) => a.call("arctan2", b));
+/** √(a² + b²), without overflow. */
+export const hypot: BinaryOp = binary("hypot", "inexact", (a, b) => a.call("hypot", b));
+/** ln(eᵃ + eᵇ), without overflow. */
+export const logaddexp: BinaryOp = binary("logaddexp", "inexact", (a, b) => a.call("logaddexp", b));
+/** a = b. */
+export const equal: BinaryOp = binary(
+  "equal",
+  "exact",
+  (a, b) => a.equal(b),
+  (a, b) => a.equal(b),
+);
+/** a ≠ b. */
+export const notEqual: BinaryOp = binary(
+  "notEqual",
+  "exact",
+  (a, b) => a.call("notEqual", b),
+  (a, b) => a.equal(b).not(),
+);
+/** a < b. */
+export const less: BinaryOp = binary("less", "exact", (a, b) => a.less(b));
+/** a ≤ b. */
+export const lessEqual: BinaryOp = binary("lessEqual", "exact", (a, b) => a.lessEqual(b));
+/** a > b. */
+export const greater: BinaryOp = binary("greater", "exact", (a, b) => a.greater(b));
+/** a ≥ b. */
+export const greaterEqual: BinaryOp = binary("greaterEqual", "exact", (a, b) => a.greaterEqual(b));
+/** True where neither is 0 or false. */
+export const logicalAnd: BinaryOp = binary("logicalAnd", "logical", (a, b) => a.and(b));
+/** True where either is not 0 or false. */
+export const logicalOr: BinaryOp = binary("logicalOr", "logical", (a, b) => a.or(b));
+/** True where just one is not 0 or false. */
+export const logicalXor: BinaryOp = binary("logicalXor", "logical", (a, b) => a.call("xor", b));
+
+/** The complex numbers with these real and imaginary parts. */
+export const complex: BinaryOp = binary("complex", "inexact", (re, im) => new Complex(re, im));
+
+const anyPower = binary(
+  "pow",
+  undefined,
+  (a, b) => a.call("pow", b),
+  (a, b) => a.pow(b),
+);
+
+/** Powers that arithmetic gives sooner and more exactly. Complex numbers have the same methods. */
+const SHORTCUTS: readonly [number, (x: Expr) => Expr][] = [
+  [2, (x) => x.square()],
+  [3, (x) => x.square().mul(x)],
+  [4, (x) => x.square().square()],
+  [0.5, (x) => x.sqrt()],
+  [-0.5, (x) => x.sqrt().reciprocal()],
+  [-1, (x) => x.reciprocal()],
+  [-2, (x) => x.reciprocal().square()],
+];
+const POWERS = new Map(
+  SHORTCUTS.map(([exponent, raise]) => [
+    exponent,
+    binary("pow", undefined, raise, raise as unknown as (z: Complex) => Complex),
+  ]),
+);
+
+/** a to the power b. */
+export function pow(a: TensorLike, b: TensorLike): Tensor {
+  if (typeof b !== "number") return anyPower(a, b);
+  if (b < 0 && Number.isInteger(b) && a instanceof Tensor && !isInexact(a.dtype)) {
+    throw misuse("pow")`${a} cannot be raised to the power ${b}. Use astype("float32") first.`;
+  }
+  return (POWERS.get(b) ?? anyPower)(a, b);
+}

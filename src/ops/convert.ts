@@ -1,0 +1,139 @@
+// From JavaScript's numbers and arrays to tensors.
+import { isPlainObject } from "../core/checks.js";
+import { DTYPES, type DType, isComplex, Kind, realOf, type TypedArray } from "../core/dtype.js";
+import { misuse, quote } from "../core/errors.js";
+import { checkSize, MOST_AXES, type Shape, sizeOf } from "../core/shape.js";
+import { allocateArray, type Device } from "../core/storage.js";
+import { fromArray } from "../dispatch/devices.js";
+import { Tensor } from "../dispatch/tensor.js";
+import { conversion } from "../formulas/formula.js";
+import { NO_SCALARS } from "../kernels/map.js";
+import { mapPlainly } from "../kernels/plain/map.js";
+
+/** Data that has been checked and laid flat. */
+export interface FlatData {
+  readonly shape: Shape;
+  /** The dtype of `values`, which may be the caller's own array. */
+  readonly held: DType;
+  readonly values: TypedArray;
+  /** The dtype that the data asks for, or `null` for plain numbers, which take the dtype of what is beside them. */
+  readonly dtype: DType | null;
+}
+
+const DTYPE_OF_ARRAY: Readonly<Record<string, DType>> = {
+  Uint8Array: "uint8",
+  Uint8ClampedArray: "uint8",
+  Int8Array: "int8",
+  Int16Array: "int16",
+  Uint16Array: "int32",
+  Int32Array: "int32",
+  Uint32Array: "int64",
+  BigInt64Array: "int64",
+  Float16Array: "float16",
+  Float32Array: "float32",
+  Float64Array: "float64",
+};
+
+/** By its tag, so that an array from another realm counts too. */
+function dtypeOfArray(value: unknown): DType | undefined {
+  return ArrayBuffer.isView(value) ? DTYPE_OF_ARRAY[(value as TypedArray)[Symbol.toStringTag]] : undefined;
+}
+
+const isList = (value: unknown): value is ArrayLike<unknown> =>
+  Array.isArray(value) || dtypeOfArray(value) !== undefined;
+
+const isComplexNumber = (value: unknown): value is { re: number; im: number } =>
+  isPlainObject(value) && typeof value.re === "number" && typeof value.im === "number";
+
+function shapeOf(op: string, data: unknown): [shape: number[], innermost: unknown] {
+  const shape: number[] = [];
+  let innermost = data;
+  for (let item = data; isList(item) && shape.length <= MOST_AXES; item = item[0]) {
+    shape.push(item.length);
+    innermost = item;
+  }
+  checkSize(op, shape);
+  return [shape, innermost];
+}
+
+function forEachLeaf(
+  op: string,
+  data: unknown,
+  shape: Shape,
+  visit: (leaf: unknown, path: readonly number[]) => void,
+): void {
+  const path: number[] = [];
+  const walk = (item: unknown, axis: number): void => {
+    if (item instanceof Tensor) throw misuse(op)`the data holds a tensor at ${path}. Use pb.stack() to join tensors.`;
+    if (axis === shape.length && !isList(item)) {
+      visit(item, path);
+      return;
+    }
+    if (!isList(item) || item.length !== shape[axis]) {
+      throw misuse(op)`the data is ragged: its first entries make shape ${shape}, but at ${path} is ${quote(item)}`;
+    }
+    for (let i = 0; i < item.length; i++) {
+      path[axis] = i;
+      walk(item[i], axis + 1);
+    }
+    path.length = axis;
+  };
+  walk(data, 0);
+}
+
+function flattenNested(op: string, data: unknown): FlatData {
+  const [shape, innermost] = shapeOf(op, data);
+  const found = { number: false, boolean: false, bigint: false, object: false, fraction: false };
+  forEachLeaf(op, data, shape, (leaf, path) => {
+    const type = typeof leaf;
+    if (type !== "number" && type !== "boolean" && type !== "bigint" && !isComplexNumber(leaf)) {
+      throw misuse(
+        op,
+      )`expected numbers, booleans or bigints, got ${quote(leaf)}${path.length > 0 ? ` at [${path}]` : ""}`;
+    }
+    if (type === "bigint" && BigInt.asIntN(64, leaf as bigint) !== leaf)
+      throw misuse(op)`${leaf} does not fit in int64`;
+    found[type as keyof typeof found] = true;
+    found.fraction ||= type === "number" && !Number.isInteger(leaf);
+  });
+  const held = found.object ? "complex128" : found.bigint && !found.fraction ? "int64" : "float64";
+  const values = allocateArray(held, sizeOf(shape));
+  let next = 0;
+  forEachLeaf(op, data, shape, (leaf) => {
+    if (held === "int64") values[next++] = BigInt(leaf as number);
+    else values[next++] = isComplexNumber(leaf) ? leaf.re : Number(leaf);
+    if (held === "complex128") values[next++] = isComplexNumber(leaf) ? leaf.im : 0;
+  });
+  const ofNumbers = found.boolean && !found.number ? "bool" : (dtypeOfArray(innermost) ?? null);
+  return { shape, held, values, dtype: held === "float64" ? ofNumbers : held };
+}
+
+/** Checks data that is not a tensor, and lays it flat. */
+export function flattenData(op: string, data: unknown): FlatData {
+  const dtype = dtypeOfArray(data);
+  const isStored = dtype && DTYPES[dtype].itemsize === (data as TypedArray).BYTES_PER_ELEMENT && dtype !== "float16";
+  if (!isStored) return flattenNested(op, data);
+  const values = data as TypedArray;
+  checkSize(op, [values.length]);
+  return { shape: [values.length], held: dtype, values, dtype };
+}
+
+/** Whether plain numbers are all whole. */
+export const isAllWhole = ({ values }: FlatData): boolean => (values as Float64Array).every(Number.isInteger);
+
+/** A copy of flat data as a tensor. It has its values at once, even while tracing. */
+export function tensorFromFlat(op: string, { shape, held, values }: FlatData, dtype: DType, device: Device): Tensor {
+  if (isComplex(held) && !isComplex(dtype))
+    throw misuse(op)`complex data does not fit in ${dtype}. Take its real() part.`;
+  const isInteger = DTYPES[dtype].kind === Kind.integer;
+  if (isInteger && DTYPES[realOf(held)].kind === Kind.float && !(values as Float64Array).every(Number.isFinite)) {
+    throw misuse(op)`NaN and infinities do not fit in ${dtype}`;
+  }
+  const array = allocateArray(dtype, sizeOf(shape));
+  if (held === dtype || (dtype === "float32" && held !== "int64")) (array as Float64Array).set(values as Float64Array);
+  else {
+    const [source, target] = [fromArray(values, held, shape), fromArray(array, dtype, shape)];
+    mapPlainly(conversion(held, dtype), NO_SCALARS, [source], [target]);
+  }
+  return fromArray(array, dtype, shape, device);
+}

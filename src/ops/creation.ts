@@ -1,0 +1,204 @@
+// Making tensors.
+import { checkFlag, checkInteger, checkNumber, checkOptions } from "../core/checks.js";
+import { checkDtype, DTYPES, type DType, getDefaultDtype, Kind } from "../core/dtype.js";
+import { misuse, quote } from "../core/errors.js";
+import { checkShape, type Shape, type Spec, sizeOf } from "../core/shape.js";
+import { allocateArray, type Device } from "../core/storage.js";
+import { checkDevice } from "../dispatch/devices.js";
+import { type CreationOptions, type DataOptions, Tensor, type TensorLike } from "../dispatch/tensor.js";
+import { broadcast, hold, reshape } from "../primitives/layout.js";
+import { copy, fill } from "../primitives/map.js";
+import { iota } from "../primitives/sequences.js";
+import { equal } from "./binary.js";
+import { type FlatData, flattenData, tensorFromFlat } from "./convert.js";
+import { type Made, setRequiresGrad } from "./gradients.js";
+import { checkMask, unionOf } from "./masks.js";
+import { asDtype, asTensor, defaultDtypeFor } from "./operands.js";
+import { transferred } from "./values.js";
+
+/** Options whose `requiresGrad` shows in the type of the result. */
+export type Making<Grad extends boolean, Options = CreationOptions> = Options & { requiresGrad?: Grad };
+
+const KEYS = ["dtype", "requiresGrad", "name", "mask", "device"] as const;
+
+/** Checks the options, has `make` compute the values, and applies the rest of the options to them. */
+export function create<Grad extends boolean>(
+  op: string,
+  options: Making<Grad> | undefined,
+  defaults: { readonly dtype: DType; readonly device?: Device },
+  make: (dtype: DType, device: Device) => Tensor,
+): Made<Grad> {
+  const {
+    dtype = defaults.dtype,
+    device = defaults.device,
+    requiresGrad,
+    name,
+    mask,
+  } = checkOptions(op, options, KEYS);
+  const x = make(checkDtype(op, dtype), checkDevice(op, device));
+  if (mask !== undefined && mask !== null) x.invalid = unionOf([x.invalid, checkMask(op, mask, x)], x.shape);
+  if (name !== undefined) x.name = name;
+  if (checkFlag(op, "requiresGrad", requiresGrad)) setRequiresGrad(x, true, op);
+  return x as Made<Grad>;
+}
+
+function fromData<Grad extends boolean>(
+  op: string,
+  data: TensorLike,
+  options: Making<Grad, DataOptions> | undefined,
+  naturalDtype: (source: Tensor | FlatData) => DType,
+): Made<Grad> {
+  const { shape: given, ...others } = checkOptions(op, options, [...KEYS, "shape"]);
+  const source = data instanceof Tensor ? data : flattenData(op, data);
+  const shape = given === undefined ? source.shape : checkShape(op, given);
+  if (sizeOf(shape) !== sizeOf(source.shape))
+    throw misuse(op)`${sizeOf(source.shape)} values do not make shape ${shape}`;
+  const defaults = { dtype: naturalDtype(source), device: source instanceof Tensor ? source.device : undefined };
+  return create(op, others as Making<Grad>, defaults, (dtype, device) => {
+    if (!(source instanceof Tensor)) return tensorFromFlat(op, { ...source, shape }, dtype, device);
+    const carry = (x: Tensor, own: DType): Tensor => {
+      const values = asDtype(op, reshape(hold(x), shape), own, device);
+      return values.device === device ? copy(values) : transferred(op, values, device);
+    };
+    return Object.assign(carry(source, dtype), { invalid: source.invalid && carry(source.invalid, "bool") });
+  });
+}
+
+Tensor.fromData = (data, options) => fromData("Tensor", data, options, () => "float64");
+
+/** A copy of the data in its own precision: numbers are float64. */
+export function array<Grad extends boolean = false>(data: TensorLike, options?: Making<Grad, DataOptions>): Made<Grad> {
+  return fromData("array", data, options, ({ dtype }) => dtype ?? "float64");
+}
+
+/**
+ * A copy of the data. Numbers take the default dtype; typed arrays and tensors keep theirs.
+ * @example pb.tensor([[1, 2], [3, 4]], { requiresGrad: true })
+ */
+export function tensor<Grad extends boolean = false>(
+  data: TensorLike,
+  options?: Making<Grad, DataOptions>,
+): Made<Grad> {
+  return fromData("tensor", data, options, (source) =>
+    source instanceof Tensor ? source.dtype : defaultDtypeFor(source),
+  );
+}
+
+/** A number that fills a tensor. */
+export type Filler = number | boolean | bigint | { re: number; im: number } | Tensor;
+
+function constant<Grad extends boolean>(
+  op: string,
+  like: Spec & { device?: Device },
+  value: Filler,
+  options?: Making<Grad>,
+): Made<Grad> {
+  return create(op, options, like, (dtype, device) => {
+    const isPlain = typeof value === "number" && (Number.isFinite(value) || DTYPES[dtype].kind !== Kind.integer);
+    if (isPlain) return fill({ shape: like.shape, dtype }, value, device);
+    const one = asDtype(op, value, dtype, device);
+    if (one.ndim > 0) throw misuse(op)`the value must be one number, got ${quote(value)}`;
+    return copy(broadcast(hold(one), like.shape));
+  });
+}
+
+const ofShape = (op: string, shape: Shape | number): Spec => ({
+  shape: checkShape(op, shape),
+  dtype: getDefaultDtype(),
+});
+
+/** Zeros. */
+export const zeros = <Grad extends boolean = false>(shape: Shape | number, options?: Making<Grad>): Made<Grad> =>
+  constant("zeros", ofShape("zeros", shape), 0, options);
+/** Ones. */
+export const ones = <Grad extends boolean = false>(shape: Shape | number, options?: Making<Grad>): Made<Grad> =>
+  constant("ones", ofShape("ones", shape), 1, options);
+
+/** One value everywhere. A number takes the default dtype, a boolean bool and a bigint int64. */
+export function full<Grad extends boolean = false>(
+  shape: Shape | number,
+  value: Filler,
+  options?: Making<Grad>,
+): Made<Grad> {
+  const { dtype, device } =
+    typeof value === "number" ? { dtype: getDefaultDtype(), device: undefined } : asTensor("full", value);
+  return constant("full", { shape: checkShape("full", shape), dtype, device }, value, options);
+}
+
+/** Zeros with the shape, dtype and device of `x`. */
+export const zerosLike = <Grad extends boolean = false>(x: TensorLike, options?: Making<Grad>): Made<Grad> =>
+  constant("zerosLike", asTensor("zerosLike", x), 0, options);
+/** Ones with the shape, dtype and device of `x`. */
+export const onesLike = <Grad extends boolean = false>(x: TensorLike, options?: Making<Grad>): Made<Grad> =>
+  constant("onesLike", asTensor("onesLike", x), 1, options);
+/** One value everywhere, with the shape, dtype and device of `x`. */
+export const fullLike = <Grad extends boolean = false>(
+  x: TensorLike,
+  value: Filler,
+  options?: Making<Grad>,
+): Made<Grad> => constant("fullLike", asTensor("fullLike", x), value, options);
+
+/** The identity matrix. */
+export function eye<Grad extends boolean = false>(n: number, options?: Making<Grad>): Made<Grad> {
+  checkShape("eye", [checkInteger("eye", "n", n, 0), n]);
+  return create("eye", options, { dtype: getDefaultDtype() }, (dtype, device) => {
+    const positions = iota(n, device);
+    return copy(equal(reshape(positions, [n, 1]), positions), dtype);
+  });
+}
+
+function sequence(op: string, length: number, valueAt: (i: number) => number, dtype: DType, device: Device): Tensor {
+  const shape = checkShape(op, [length]);
+  const values = allocateArray("float64", length);
+  for (let i = 0; i < length; i++) values[i] = valueAt(i);
+  return tensorFromFlat(op, { shape, held: "float64", values, dtype }, dtype, device);
+}
+
+const checkFinite = (op: string, what: string, value: unknown): number =>
+  checkNumber(op, what, value, -Number.MAX_VALUE, Number.MAX_VALUE);
+
+/** `n` evenly spaced numbers from `start` to `stop`, both included. */
+export function linspace<Grad extends boolean = false>(
+  start: number,
+  stop: number,
+  n: number,
+  options?: Making<Grad>,
+): Made<Grad> {
+  const step = (checkFinite("linspace", "stop", stop) - checkFinite("linspace", "start", start)) / (n - 1);
+  const valueAt = (i: number): number => (i === 0 ? start : i === n - 1 ? stop : start + i * step);
+  return create("linspace", options, { dtype: getDefaultDtype() }, (dtype, device) =>
+    sequence("linspace", checkInteger("linspace", "n", n, 0), valueAt, dtype, device),
+  );
+}
+
+/** The numbers from `start` (0) up to but not including `stop`, `step` (1) apart. They are int32 if all three are whole. */
+export function arange<Grad extends boolean = false>(stop: number, options?: Making<Grad>): Made<Grad>;
+export function arange<Grad extends boolean = false>(start: number, stop: number, options?: Making<Grad>): Made<Grad>;
+export function arange<Grad extends boolean = false>(
+  start: number,
+  stop: number,
+  step?: number,
+  options?: Making<Grad>,
+): Made<Grad>;
+export function arange(...args: unknown[]): Tensor {
+  const given = args.filter((arg) => arg !== undefined);
+  const options = given.length > 1 && typeof given.at(-1) === "object" ? (given.pop() as CreationOptions) : undefined;
+  if (given.length === 0 || given.length > 3)
+    throw misuse("arange")`expected stop, or start, stop and step, got ${args}`;
+  const numbers = given.map((value) => checkFinite("arange", "each bound", value));
+  const [start, stop, step = 1] = numbers.length === 1 ? [0, numbers[0]] : numbers;
+  if (step === 0) throw misuse("arange")`step must not be 0`;
+  const length = Math.max(0, Math.ceil((stop - start) / step));
+  return create(
+    "arange",
+    options,
+    { dtype: numbers.every(Number.isInteger) ? "int32" : getDefaultDtype() },
+    (dtype, device) => {
+      const last = start + (length - 1) * step;
+      if (dtype === "int32" && length > 0 && Math.max(start, last, -1 - start, -1 - last) >= 2 ** 31) {
+        throw misuse("arange")`${start} to ${last} does not fit in int32. Pass { dtype: "int64" }.`;
+      }
+      return sequence("arange", length, (i) => start + i * step, dtype, device);
+    },
+  );
+}

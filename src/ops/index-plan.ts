@@ -1,0 +1,114 @@
+// Reads a NumPy index: into a view, and the indices that then pick from it.
+import { misuse, quote } from "../core/errors.js";
+import { broadcastShapes, checkSize, range, type Shape, sameShape, sizeOf } from "../core/shape.js";
+import { Tensor, type TensorLike } from "../dispatch/tensor.js";
+import { withTracer } from "../dispatch/tracing.js";
+import { permute, reshape, type Stretch, slice, wholeAxis } from "../primitives/layout.js";
+import { add, mul } from "./binary.js";
+import { asIndices, rawIndices } from "./operands.js";
+import { nonzero, takeChecked } from "./take.js";
+import { dataOf } from "./values.js";
+
+/** One part of an index: a number, a slice such as `"1:-1:2"`, `"..."`, `null` for a new axis, indices, or bools. */
+export type Index = TensorLike | string | null;
+
+/** What an index selects. */
+export interface IndexPlan {
+  /** Of the tensor, one for each axis. */
+  readonly stretches: readonly Stretch[];
+  /** Of the view that the basic parts give. */
+  readonly shape: Shape;
+  /** The axes of that view that arrays pick from, with their checked indices. */
+  readonly picks: readonly { readonly axis: number; readonly indices: Tensor }[];
+  /** Where the axes of the picks go: in their place if they stood together, else first. */
+  readonly place: number;
+}
+
+const SLICE = /^\s*([+-]?\d+)?\s*:\s*([+-]?\d+)?\s*(?::\s*([+-]?\d+)?\s*)?$/;
+
+function parseSlice(op: string, text: string, length: number): Stretch {
+  const match = text.length < 100 && SLICE.exec(text);
+  if (!match)
+    throw misuse(op)`${quote(text)} is not a slice such as "1:-1:2" or "...". Give each axis its own argument.`;
+  const step = Number(match[3] ?? 1);
+  if (step === 0) throw misuse(op)`the step of the slice ${quote(text)} must not be 0`;
+  const [low, high] = step > 0 ? [0, length] : [-1, length - 1];
+  const bound = (digits: string | undefined, absent: number): number =>
+    digits === undefined ? absent : Math.min(Math.max(Number(digits) + (Number(digits) < 0 ? length : 0), low), high);
+  const [start, stop] =
+    step > 0 ? [bound(match[1], low), bound(match[2], high)] : [bound(match[1], high), bound(match[2], low)];
+  return { start, step, length: Math.max(0, Math.ceil((stop - start) / step)) };
+}
+
+const isBasic = (part: unknown): part is number | string | null =>
+  part === null || typeof part === "number" || typeof part === "string";
+
+/** The indices that one array gives, for one axis or, if it holds bools, for as many as it has. */
+function picksOf(op: string, given: TensorLike, raw: Tensor, x: Tensor, axis: number): Tensor[] {
+  const check = (indices: TensorLike, i: number): Tensor =>
+    asIndices(indices, { op, length: x.shape[axis + i], wraps: true }, x.device);
+  if (raw.dtype !== "bool") return [check(given, 0)];
+  if (raw.ndim === 0 || !sameShape(raw.shape, x.shape.slice(axis, axis + raw.ndim))) {
+    throw misuse(op)`a boolean index of shape ${raw.shape} does not match ${x} from axis ${axis} on`;
+  }
+  if (given instanceof Tensor) return nonzero(raw);
+  return withTracer(null, () => nonzero(raw).map((indices) => dataOf(op, indices))).map(check);
+}
+
+/** Checks an index against a tensor. */
+export function planIndex(op: string, x: Tensor, index: readonly Index[]): IndexPlan {
+  const parts = index.map((part) =>
+    isBasic(part) ? part : typeof part === "bigint" ? Number(part) : rawIndices(op, part),
+  );
+  const axesOf = (part: (typeof parts)[number]): number =>
+    part === null || part === "..." ? 0 : part instanceof Tensor && part.dtype === "bool" ? part.ndim : 1;
+  const spare = parts.reduce<number>((left, part) => left - axesOf(part), x.ndim);
+  if (spare < 0) throw misuse(op)`the index ${index} has too many parts for ${x}`;
+  if (parts.indexOf("...") !== parts.lastIndexOf("...")) throw misuse(op)`an index may have only one "..."`;
+
+  const stretches = x.shape.map(wholeAxis);
+  const [shape, picks]: [number[], IndexPlan["picks"][number][]] = [[], []];
+  // Beside an array, a number counts as one too in deciding where the picked axes go.
+  const advanced: { part: number; place: number }[] = [];
+  let axis = 0;
+  for (const [i, part] of parts.entries()) {
+    const length = x.shape[axis];
+    if (part === null) shape.push(1);
+    else if (part === "...") {
+      shape.push(...x.shape.slice(axis, axis + spare));
+      axis += spare;
+    } else if (typeof part === "string") {
+      stretches[axis] = parseSlice(op, part, length);
+      shape.push(stretches[axis++].length);
+    } else if (typeof part === "number") {
+      if (!Number.isInteger(part)) throw misuse(op)`an index must be a whole number, got ${part}`;
+      if (part < -length || part >= length) throw misuse(op)`index ${part} is out of range for axis ${axis} of ${x}`;
+      advanced.push({ part: i, place: shape.length });
+      stretches[axis++] = { start: part < 0 ? part + length : part, step: 1, length: 1 };
+    } else {
+      advanced.push({ part: i, place: shape.length });
+      for (const indices of picksOf(op, index[i] as TensorLike, part, x, axis)) {
+        picks.push({ axis: shape.push(x.shape[axis++]) - 1, indices });
+      }
+    }
+  }
+  shape.push(...x.shape.slice(axis));
+  checkSize(op, shape);
+  broadcastShapes(
+    op,
+    picks.map(({ indices }) => indices),
+  );
+  const areTogether = advanced.every(({ part }, i) => part === advanced[0].part + i);
+  return { stretches, shape, picks, place: areTogether ? (advanced[0]?.place ?? 0) : 0 };
+}
+
+/** What a plan selects from a tensor: a view, unless it has picks. */
+export function select(x: Tensor, { stretches, shape, picks, place }: IndexPlan): Tensor {
+  const view = reshape(slice(x, stretches), shape);
+  if (picks.length === 0) return view;
+  const axes = picks.map(({ axis }) => axis);
+  const others = range(shape.length).filter((axis) => !axes.includes(axis));
+  const merged = others.map((axis) => shape[axis]).toSpliced(place, 0, sizeOf(axes.map((axis) => shape[axis])));
+  const flat = picks.slice(1).reduce((sum, { axis, indices }) => add(mul(sum, shape[axis]), indices), picks[0].indices);
+  return takeChecked(reshape(permute(view, others.toSpliced(place, 0, ...axes)), merged), flat, place);
+}

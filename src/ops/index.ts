@@ -1,0 +1,55 @@
+// The ops that have one main tensor. Each is a function of the package and a method of Tensor.
+export {
+  add,
+  arctan2,
+  div,
+  equal,
+  floorDiv,
+  greater,
+  greaterEqual,
+  hypot,
+  less,
+  lessEqual,
+  logaddexp,
+  logicalAnd,
+  logicalOr,
+  logicalXor,
+  maximum,
+  minimum,
+  mod,
+  mul,
+  notEqual,
+  pow,
+  squaredDifference,
+  sub,
+} from "./binary.js";
+export { diag, diagonal, trace, tril, triu } from "./diagonals.js";
+export { rearrange, reducePattern, repeatPattern } from "./einops.js";
+export { get, withEntries as with } from "./indexing.js";
+export { repeat, roll, split, tile } from "./joining.js";
+export { filled, withMask } from "./masks.js";
+export { pad } from "./pad.js";
+export { dot, matmul, outer, tensordot } from "./products.js";
+export { shuffle } from "./random.js";
+export { all, any, argmax, argmin, max, min, prod, sum } from "./reductions.js";
+export { clip, maskedFill } from "./selection.js";
+export {
+  astype,
+  broadcastTo,
+  clone,
+  contiguous,
+  detach,
+  flatten,
+  flip,
+  moveaxis,
+  reshape,
+  squeeze,
+  swapaxes,
+  transpose,
+  unsqueeze,
+} from "./shape.js";
+export { logSoftmax, softmax } from "./softmax.js";
+export { argsort, cumprod, cumsum, sort, topk } from "./sorting.js";
+export { logsumexp, mean, norm, std, variance as var } from "./statistics.js";
+export { nonzero, scatterAdd, take, takeAlongAxis } from "./take.js";
+export * from "./unary.js";

@@ -1,0 +1,143 @@
+// Installs the ops as methods of Tensor, and the properties that need them.
+import type { ArrayOf, DType, TypedArray } from "../core/dtype.js";
+import { misuse } from "../core/errors.js";
+import type { Device } from "../core/storage.js";
+import { Tensor, type TensorLike } from "../dispatch/tensor.js";
+import { tracing } from "../dispatch/tracing.js";
+import {
+  backward,
+  getGrad,
+  hasHistory,
+  setGrad,
+  setRequiresGrad,
+  variableOf,
+  zeroGrad,
+  zeroGradAll,
+} from "./gradients.js";
+import * as ops from "./index.js";
+import type { Index } from "./index-plan.js";
+import { assignData, set } from "./indexing.js";
+import type { Parts } from "./joining.js";
+import { checkMask } from "./masks.js";
+import { asText, describe } from "./print.js";
+import { gradFlatten } from "./shape.js";
+import { dataOf, getData, item, read, to, toArray } from "./values.js";
+
+type Ops = Omit<typeof ops, "split">;
+type Methods = {
+  [Name in keyof Ops]: Ops[Name] extends (x: Tensor, ...rest: infer Rest) => infer Result
+    ? (...rest: Rest) => Result
+    : never;
+};
+
+declare module "../dispatch/tensor.js" {
+  interface Tensor extends Methods, Iterable<Tensor> {
+    /** Views of a number of equal parts along an axis, or of the parts between cut points. */
+    split<const By extends number | readonly number[]>(by: By, axis: number): Parts<By>;
+    /** A view with the axes reversed. */
+    readonly T: Tensor;
+    /** The elements in row-major order: the tensor's own memory if it is contiguous, else a copy. Assigning copies in. */
+    get data(): TypedArray;
+    set data(values: TensorLike);
+    /** `data`, copied or converted on request. */
+    getData<D extends DType>(options: { copy?: boolean; dtype: D }): ArrayOf[D];
+    getData(options?: { copy?: boolean; dtype?: DType }): TypedArray;
+    /** The one element as a number; NaN if it is invalid. */
+    item(): number;
+    /** Nested arrays of numbers, booleans or `{ re, im }`, with `null` for an invalid entry. A bare value for 0-d. */
+    toArray<T = unknown>(): T;
+    /** The same as `toArray`, for `JSON.stringify`. */
+    toJSON(): unknown;
+    /** The elements as NumPy prints them. */
+    toString(): string;
+    /** A copy on the CPU, from any device. */
+    read(): Promise<Tensor>;
+    /** This tensor if it is on the device, else a new leaf there. From a GPU, use `read`. */
+    to(device: Device): Tensor;
+    /** Writes in place at an index, or everywhere. Views see the change; gradients do not. */
+    set(value: TensorLike, ...index: readonly Index[]): this;
+    /** `null`, or a bool tensor in which true marks an invalid entry. Assigning affects later ops only. */
+    get mask(): Tensor | null;
+    set mask(mask: TensorLike | null);
+    /** Whether `backward` finds this tensor's gradient. It can be set on a tensor without a history. */
+    requiresGrad: boolean;
+    /** `null` without `requiresGrad`; otherwise zeros until a backward pass reaches it. */
+    get grad(): Tensor | null;
+    set grad(value: TensorLike | null);
+    /** The gradient as a vector. With `applyMask`, only that of the valid entries. */
+    gradFlatten(options?: { applyMask?: boolean }): Tensor;
+    /**
+     * Adds this tensor's gradient to the `grad` of every leaf that it was computed from. The seed defaults to ones. A
+     * pass that reaches an `nn.parameter` lets go of the graph's values, unless `retainGraph` is true.
+     */
+    backward(gradient?: TensorLike | null, options?: { retainGraph?: boolean }): void;
+    /** Resets this tensor's gradient to zeros. */
+    zeroGrad(): void;
+    /** Resets the gradient of this tensor, and of every tensor that it was computed from. */
+    zeroGradAll(): void;
+  }
+}
+
+function setMask(x: Tensor, mask: TensorLike | null): void {
+  if (hasHistory(x)) throw misuse("mask")`${x} has a history, so its mask cannot be assigned. Use withMask(mask).`;
+  x.invalid = mask === null ? null : checkMask("mask", mask, x);
+}
+
+function getMask(x: Tensor): Tensor | null {
+  tracing.tracer?.notice(x);
+  return x.invalid;
+}
+
+function* iterate(x: Tensor): Generator<Tensor> {
+  if (x.ndim === 0) throw misuse("iterate")`${x} has no axis to go along`;
+  for (let i = 0; i < x.shape[0]; i++) yield ops.get(x, i);
+}
+
+function toPrimitive(x: Tensor, hint: string): string {
+  if (hint === "string") return asText(x);
+  throw misuse(
+    "Tensor",
+  )`JavaScript's operators do not work on ${x}. Use add() and the like, or pb.expr, or item() for a number.`;
+}
+
+const requiresGrad = (x: Tensor): boolean =>
+  x.box ? x.box.level.isOpen || requiresGrad(x.box.inner) : variableOf(x) !== null;
+
+const METHODS: Record<string | symbol, (x: Tensor, ...rest: never[]) => unknown> = {
+  ...ops,
+  ...{ getData, item, toArray, read, to, set, gradFlatten, backward, zeroGrad, zeroGradAll },
+  toJSON: (x) => toArray(x),
+  toString: asText,
+  [Symbol.iterator]: iterate,
+  [Symbol.toPrimitive]: toPrimitive,
+  [Symbol.for("nodejs.util.inspect.custom")]: describe,
+};
+
+const PROPERTIES: Record<string, [get: (x: Tensor) => unknown, set?: (x: Tensor, value: never) => void]> = {
+  T: [ops.transpose],
+  data: [(x) => dataOf("data", x), assignData],
+  mask: [getMask, setMask],
+  requiresGrad: [requiresGrad, setRequiresGrad],
+  grad: [getGrad, setGrad],
+};
+
+for (const key of Reflect.ownKeys(METHODS)) {
+  const op = METHODS[key];
+  const value = function (this: Tensor, ...rest: never[]): unknown {
+    return op(this, ...rest);
+  };
+  Object.defineProperty(Tensor.prototype, key, { value, writable: true, configurable: true });
+}
+
+for (const [key, [getter, setter]] of Object.entries(PROPERTIES)) {
+  Object.defineProperty(Tensor.prototype, key, {
+    get(this: Tensor): unknown {
+      return getter(this);
+    },
+    set(this: Tensor, value: never): void {
+      if (!setter) throw misuse(key)`it cannot be assigned. Use set() to write through the view.`;
+      setter(this, value);
+    },
+    configurable: true,
+  });
+}

@@ -1,0 +1,118 @@
+// Products of vectors, matrices and tensors. Invalid entries count as zero.
+import { checkInteger } from "../core/checks.js";
+import { isComplex, isInexact } from "../core/dtype.js";
+import { misuse } from "../core/errors.js";
+import { broadcastPair, checkAxes, range, sameShape, sizeOf } from "../core/shape.js";
+import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import { broadcast, permute, reshape } from "../primitives/layout.js";
+import { cast } from "../primitives/map.js";
+import { product } from "../primitives/matmul.js";
+import { add, complex, equal, mul, sub } from "./binary.js";
+import { filledWith, masked, rearranged, validityOf } from "./masks.js";
+import { promoted, workingDtype } from "./operands.js";
+import { imag, real } from "./unary.js";
+
+/** The product of unmasked stacks of matrices of one dtype, whose leading axes broadcast. */
+export function multiplyStacks(a: Tensor, b: Tensor): Tensor {
+  const { dtype } = a;
+  if (isComplex(dtype)) {
+    const [re, im, otherRe, otherIm] = [real(a), imag(a), real(b), imag(b)];
+    const realPart = sub(multiplyStacks(re, otherRe), multiplyStacks(im, otherIm));
+    return complex(realPart, add(multiplyStacks(re, otherIm), multiplyStacks(im, otherRe)));
+  }
+  const working = isInexact(dtype) || dtype === "int64" ? workingDtype(dtype) : "int32";
+  if (working !== dtype) return cast(multiplyStacks(cast(a, working), cast(b, working)), dtype);
+  if (b.ndim === 2) {
+    // One tall product, whose gradient for `b` needs no sum over the stack.
+    const rows = a.shape.slice(0, -1);
+    return reshape(product(reshape(a, [sizeOf(rows), b.shape[0]]), b), [...rows, b.shape[1]]);
+  }
+  const batch = broadcastPair(a.shape.slice(0, -2), b.shape.slice(0, -2)) as number[];
+  const [left, right] = [a, b].map((x) => broadcast(x, [...batch, ...x.shape.slice(-2)]));
+  return product(left, right);
+}
+
+/** Applies a function that is linear in each operand. A result that has no valid term is invalid. */
+export function overValidTerms(operands: readonly Tensor[], contract: (...operands: Tensor[]) => Tensor): Tensor {
+  if (!operands.some((x) => x.invalid)) return contract(...operands);
+  const counts = contract(...operands.map((x) => cast(validityOf(x), "float32")));
+  return masked(contract(...operands.map((x) => filledWith(x, 0))), equal(counts, 0));
+}
+
+/** The matrix product. Leading axes broadcast, and a vector counts as a row on the left and a column on the right. */
+export function matmul(a: TensorLike, b: TensorLike): Tensor {
+  const [x, y] = promoted("matmul", [a, b]);
+  if (x.ndim === 0 || y.ndim === 0) throw misuse("matmul")`cannot multiply ${x} by ${y}: use mul() for a number`;
+  const [columns, rows] = [x.shape[x.ndim - 1], y.shape[Math.max(y.ndim - 2, 0)]];
+  if (columns !== rows)
+    throw misuse("matmul")`cannot multiply ${x} by ${y}: ${columns} columns, ${rows} rows. Is a transpose missing?`;
+  const batch = broadcastPair(x.shape.slice(0, -2), y.shape.slice(0, -2));
+  if (!batch) throw misuse("matmul")`cannot multiply ${x} by ${y}: their leading axes do not broadcast`;
+  const shape = [...batch, ...x.shape.slice(-2, -1), ...(y.ndim > 1 ? y.shape.slice(-1) : [])];
+  return overValidTerms([x, y], (left, right) =>
+    reshape(
+      multiplyStacks(x.ndim > 1 ? left : reshape(left, [1, rows]), y.ndim > 1 ? right : reshape(right, [rows, 1])),
+      shape,
+    ),
+  );
+}
+
+function contractAxes(op: string, x: Tensor, y: Tensor, own: readonly number[], others: readonly number[]): Tensor {
+  const sizesOf = (z: Tensor, axes: readonly number[]): number[] => axes.map((axis) => z.shape[axis]);
+  if (!sameShape(sizesOf(x, own), sizesOf(y, others)))
+    throw misuse(op)`axes ${own} of ${x} do not match axes ${others} of ${y}`;
+  const [rows, columns] = [
+    range(x.ndim).filter((i) => !own.includes(i)),
+    range(y.ndim).filter((i) => !others.includes(i)),
+  ];
+  const asMatrix = (z: Tensor, down: readonly number[], across: readonly number[]): Tensor =>
+    reshape(permute(z, [...down, ...across]), [sizeOf(sizesOf(z, down)), sizeOf(sizesOf(z, across))]);
+  return overValidTerms([x, y], (left, right) =>
+    reshape(multiplyStacks(asMatrix(left, rows, own), asMatrix(right, others, columns)), [
+      ...sizesOf(x, rows),
+      ...sizesOf(y, columns),
+    ]),
+  );
+}
+
+/** Sums products over the last `axes` axes of `a` and the first of `b`, or over two lists of axes. */
+export function tensordot(
+  a: TensorLike,
+  b: TensorLike,
+  axes: number | readonly (number | readonly number[])[] = 2,
+): Tensor {
+  const [x, y] = promoted("tensordot", [a, b]);
+  if (Array.isArray(axes) && axes.length === 2) {
+    return contractAxes(
+      "tensordot",
+      x,
+      y,
+      checkAxes("tensordot", [axes[0]].flat(), x),
+      checkAxes("tensordot", [axes[1]].flat(), y),
+    );
+  }
+  const count = checkInteger("tensordot", "axes, unless it is two lists,", axes, 0);
+  if (count > Math.min(x.ndim, y.ndim)) throw misuse("tensordot")`${x} and ${y} do not both have ${count} axes`;
+  return contractAxes(
+    "tensordot",
+    x,
+    y,
+    range(count).map((i) => x.ndim - count + i),
+    range(count),
+  );
+}
+
+/** NumPy's `dot`: sums products over the last axis of `a` and the last but one of `b`. Nothing is conjugated. */
+export function dot(a: TensorLike, b: TensorLike): Tensor {
+  const [x, y] = promoted("dot", [a, b]);
+  return x.ndim === 0 || y.ndim === 0 ? mul(x, y) : contractAxes("dot", x, y, [x.ndim - 1], [Math.max(y.ndim - 2, 0)]);
+}
+
+/** The matrix of each element of `a` times each element of `b`. */
+export function outer(a: TensorLike, b: TensorLike): Tensor {
+  const [x, y] = promoted("outer", [a, b]);
+  return mul(
+    rearranged(x, (z) => reshape(z, [z.size, 1])),
+    rearranged(y, (z) => reshape(z, [z.size])),
+  );
+}

@@ -1,0 +1,137 @@
+// Reductions that are one primitive, or a few. Invalid entries are skipped.
+import { checkFlag, checkOptions } from "../core/checks.js";
+import { isInexact } from "../core/dtype.js";
+import { misuse } from "../core/errors.js";
+import { type Axes, checkAxes, range, sizeOf } from "../core/shape.js";
+import { apply } from "../dispatch/apply.js";
+import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import type { Expr } from "../formulas/expr.js";
+import { cut, embed, hold, join, permute, reshape, wholeAxis } from "../primitives/layout.js";
+import { cast, copy, mapper } from "../primitives/map.js";
+import { argReducePrimitive, keptShape, reduce, sumDtypeOf } from "../primitives/reduce.js";
+import { mul } from "./binary.js";
+import { filledWith, masked, rearranged } from "./masks.js";
+import { asTensor, converted, refuseComplex } from "./operands.js";
+
+/** The options of a reduction. */
+export interface ReduceOptions {
+  /** Whether the reduced axes stay, with length 1. */
+  keepdims?: boolean;
+}
+
+/** An op that reduces some axes, or all of them. */
+export type ReductionOp<Options = ReduceOptions> = (x: TensorLike, axis?: Axes, options?: Options) => Tensor;
+
+/** As in NumPy, a 0-d tensor may be reduced along its axis 0 or -1. */
+const reducedAxes = (op: string, axis: Axes | undefined, x: Tensor): number[] =>
+  x.ndim === 0 && (axis === 0 || axis === -1) ? [] : checkAxes(op, axis, x).sort((a, b) => a - b);
+
+/** How many elements go into each result. */
+export const termsOf = (x: Tensor, axes: readonly number[]): number => sizeOf(axes.map((axis) => x.shape[axis]));
+
+/** True for each result that has no valid entry; `null` for an unmasked tensor. */
+export function emptinessOf(x: Tensor, axes: readonly number[]): Tensor | null {
+  return x.invalid && termsOf(x, axes) > 0 ? reduce("min", x.invalid, axes) : null;
+}
+
+/** Makes a reduction from a function that keeps the axes. A result that has no mask yet is invalid if all its inputs were. */
+export function reduction<Options extends ReduceOptions = ReduceOptions>(
+  op: string,
+  compute: (x: Tensor, axes: readonly number[], options: Partial<Options>) => Tensor,
+  extraOptions: readonly (keyof Options & string)[] = [],
+): ReductionOp<Options> {
+  const known = ["keepdims" as const, ...extraOptions];
+  return (given, axis, options) => {
+    const x = asTensor(op, given);
+    const [axes, checked] = [reducedAxes(op, axis, x), checkOptions<Options>(op, options, known)];
+    const keepdims = checkFlag(op, "keepdims", checked.keepdims);
+    const values = compute(x, axes, checked);
+    const kept = x.invalid ? masked(values, values.invalid ?? emptinessOf(x, axes)) : values;
+    const shape = x.shape.filter((_, i) => !axes.includes(i));
+    return keepdims ? kept : rearranged(kept, (y) => reshape(y, shape));
+  };
+}
+
+/** The sum. That of integers or bools is int64. */
+export const sum: ReductionOp = reduction("sum", (x, axes) => reduce("sum", filledWith(x, 0), axes));
+
+/** Pads an axis with ones to a length. */
+const paddedWithOnes = (x: Tensor, length: number): Tensor =>
+  embed(x, { shape: x.shape.with(0, length), stretches: x.shape.map(wholeAxis), filler: 1 });
+
+/** The product. Halves are multiplied together in turn, so its gradient needs no division and is right at 0. */
+export const prod: ReductionOp = reduction("prod", (x, axes) => {
+  const [dtype, shape] = [sumDtypeOf(x), keptShape(x.shape, axes)];
+  const order = [...axes, ...range(x.ndim).filter((axis) => !axes.includes(axis))];
+  const values = cast(masked(filledWith(x, 1), null), widestLike(x));
+  let factors = reshape(permute(values, order), [termsOf(x, axes), sizeOf(shape)]);
+  if (factors.shape[0] === 0) factors = paddedWithOnes(factors, 1);
+  while (factors.shape[0] > 1) {
+    const [half, odd] = [factors.shape[0] >> 1, factors.shape[0] & 1];
+    const [first, second, last] = cut(factors, 0, [half, half, odd]);
+    factors = odd ? join([mul(first, second), last], 0) : mul(first, second);
+  }
+  return reshape(copy(factors, dtype), shape);
+});
+
+/** The dtype in which long products are least likely to overflow on the way to a result that fits. */
+export function widestLike(x: Tensor): Tensor["dtype"] {
+  if (!isInexact(x.dtype) || x.device !== "cpu") return sumDtypeOf(x);
+  return x.dtype.startsWith("complex") ? "complex128" : "float64";
+}
+
+const substitute = mapper("filled", (x: Expr, mask: Expr, value: Expr) => mask.select(value, x));
+
+/** The largest or smallest valid entry along axes, which stay. */
+export function extremeOf(op: string, kind: "max" | "min", x: Tensor, axes: readonly number[]): Tensor {
+  if (termsOf(refuseComplex(op, x), axes) === 0) throw misuse(op)`${x} has no element along axes ${axes}`;
+  if (!x.invalid || isInexact(x.dtype)) return reduce(kind, filledWith(x, kind === "max" ? -Infinity : Infinity), axes);
+  return reduce(kind, substitute([x, x.invalid, reduce(kind === "max" ? "min" : "max", x, axes)]), axes);
+}
+
+/** The largest value, or NaN if there is one. Tied entries share the gradient. */
+export const max: ReductionOp = reduction("max", (x, axes) => extremeOf("max", "max", x, axes));
+/** The smallest value, or NaN if there is one. Tied entries share the gradient. */
+export const min: ReductionOp = reduction("min", (x, axes) => extremeOf("min", "min", x, axes));
+
+const logical = (op: string, kind: "max" | "min", neutral: number): ReductionOp =>
+  reduction(op, (x, axes) => {
+    const flags = filledWith(converted(x, "bool"), neutral);
+    if (termsOf(x, axes) > 0) return reduce(kind, flags, axes);
+    const shape = x.shape.map((length, axis) => (axes.includes(axis) ? length || 1 : length));
+    return reduce(kind, embed(flags, { shape, stretches: x.shape.map(wholeAxis), filler: neutral }), axes);
+  });
+
+/** Whether any element is true, or not 0. */
+export const any: ReductionOp = logical("any", "max", 0);
+/** Whether every element is true, or not 0. */
+export const all: ReductionOp = logical("all", "min", 1);
+
+const isValidExtreme = mapper("reaches", (x: Expr, extreme: Expr, mask: Expr) =>
+  x.equal(extreme).or(x.isNaN()).and(mask.not()),
+);
+
+/** An op that finds a place along one axis, or in the flattened tensor. */
+export type SearchOp = (x: TensorLike, axis?: number | null, options?: ReduceOptions) => Tensor;
+
+function search(kind: "max" | "min"): SearchOp {
+  const op = `arg${kind}`;
+  const along = reduction(op, (source, axes) => {
+    const isFlat = axes.length !== 1;
+    const x = rearranged(source, (y) => (isFlat ? reshape(hold(y), [y.size]) : hold(y)));
+    const axis = isFlat ? 0 : axes[0];
+    if (refuseComplex(op, x).shape[axis] === 0) throw misuse(op)`${source} has no element along axes ${axes}`;
+    const candidates = x.invalid && isValidExtreme([x, extremeOf(op, kind, x, [axis]), x.invalid]);
+    const [places] = apply(argReducePrimitive, [candidates ?? x], { kind: candidates ? "max" : kind, axis });
+    return reshape(places, keptShape(source.shape, axes));
+  });
+  return (x, axis, options) => {
+    if (Array.isArray(axis)) throw misuse(op)`axis must be one number or null, got ${axis}`;
+    return along(x, axis, options);
+  };
+}
+
+/** The int32 index of the first largest entry, or of the first NaN. */
+export const argmax: SearchOp = search("max");
+/** The int32 index of the first smallest entry, or of the first NaN. */
+export const argmin: SearchOp = search("min");

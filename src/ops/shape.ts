@@ -1,0 +1,135 @@
+// Ops that give the same elements another shape. Most return views.
+import { checkFlag, checkOptions } from "../core/checks.js";
+import { checkDtype, type DType } from "../core/dtype.js";
+import { misuse } from "../core/errors.js";
+import { type Axes, broadcastsTo, checkAxes, checkAxis, checkShape, range, type Shape, sizeOf } from "../core/shape.js";
+import { isContiguous } from "../core/view.js";
+import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import * as layout from "../primitives/layout.js";
+import { copy } from "../primitives/map.js";
+import { get } from "./indexing.js";
+import { masked, rearranged, validityOf } from "./masks.js";
+import { asTensor } from "./operands.js";
+
+/** Rearranges an operand and its mask. The result is never the operand itself, whose name and mask are its own. */
+export function viewOf(x: Tensor, move: (x: Tensor) => Tensor): Tensor {
+  const y = rearranged(x, move);
+  return y === x ? masked(layout.sameAgain(x), x.invalid) : y;
+}
+
+const reshaped = (x: Tensor, shape: Shape): Tensor => viewOf(x, (y) => layout.reshape(y, shape));
+const permuted = (x: Tensor, order: readonly number[]): Tensor => viewOf(x, (y) => layout.permute(y, order));
+
+/** The elements in row-major order under another shape, in which one size may be -1. A view where that is possible. */
+export function reshape(x: TensorLike, ...shape: readonly number[] | readonly [Shape]): Tensor {
+  const source = asTensor("reshape", x);
+  const sizes = (shape.length === 1 && Array.isArray(shape[0]) ? shape[0] : shape) as Shape;
+  const free = sizes.indexOf(-1);
+  if (free !== sizes.lastIndexOf(-1)) throw misuse("reshape")`only one size may be -1, got ${sizes}`;
+  const known = checkShape("reshape", free < 0 ? sizes : sizes.with(free, 1));
+  const rest = source.size / sizeOf(known);
+  if (free < 0 ? sizeOf(known) !== source.size : !Number.isInteger(rest)) {
+    throw misuse("reshape")`the ${source.size} elements of ${source} do not make shape ${sizes}`;
+  }
+  return reshaped(source, free < 0 ? known : known.with(free, rest));
+}
+
+/** The elements as a vector. With `applyMask`, only the valid ones. */
+export function flatten(x: TensorLike, options?: { applyMask?: boolean }): Tensor {
+  const source = asTensor("flatten", x);
+  const applyMask = checkFlag("flatten", "applyMask", checkOptions("flatten", options, ["applyMask"]).applyMask);
+  const flat = reshaped(source, [source.size]);
+  return applyMask && flat.invalid ? get(masked(flat, null), validityOf(flat)) : flat;
+}
+
+/** The gradient as a vector. With `applyMask`, only that of the valid entries. */
+export function gradFlatten(x: Tensor, options?: { applyMask?: boolean }): Tensor {
+  if (!x.grad) throw misuse("gradFlatten")`${x} does not require a gradient`;
+  return masked(flatten(masked(x.grad, x.invalid), options), null);
+}
+
+/** A view with the axes in the given order, or reversed. */
+export function transpose(x: TensorLike, permutation?: readonly number[] | null): Tensor {
+  const source = asTensor("transpose", x);
+  if (permutation === undefined || permutation === null) return permuted(source, range(source.ndim).reverse());
+  if (!Array.isArray(permutation)) {
+    throw misuse("transpose")`expected an array of all axes, such as [1, 0]. To exchange two axes, use swapaxes(a, b).`;
+  }
+  const order = checkAxes("transpose", permutation, source);
+  if (order.length !== source.ndim) throw misuse("transpose")`${permutation} does not list every axis of ${source}`;
+  return permuted(source, order);
+}
+
+/** A view with two axes exchanged. */
+export function swapaxes(x: TensorLike, a: number, b: number): Tensor {
+  const source = asTensor("swapaxes", x);
+  const [first, second] = [a, b].map((axis) => checkAxis("swapaxes", axis, source));
+  return permuted(source, range(source.ndim).with(first, second).with(second, first));
+}
+
+/** A view with some axes in new places, and the others in their order. */
+export function moveaxis(x: TensorLike, from: number | readonly number[], to: number | readonly number[]): Tensor {
+  const source = asTensor("moveaxis", x);
+  const [sources, targets] = [from, to].map((axes) => checkAxes("moveaxis", [axes].flat(), source));
+  if (sources.length !== targets.length) throw misuse("moveaxis")`${from} and ${to} differ in length`;
+  const others = range(source.ndim).filter((axis) => !sources.includes(axis));
+  return permuted(
+    source,
+    range(source.ndim).map((axis) => sources[targets.indexOf(axis)] ?? (others.shift() as number)),
+  );
+}
+
+/** A view without the given axes of length 1, or without all of them. */
+export function squeeze(x: TensorLike, axis?: Axes): Tensor {
+  const source = asTensor("squeeze", x);
+  const axes = checkAxes("squeeze", axis, source);
+  if (axis !== undefined && axis !== null && axes.some((i) => source.shape[i] !== 1)) {
+    throw misuse("squeeze")`axis ${axis} of ${source} does not have length 1`;
+  }
+  return reshaped(
+    source,
+    source.shape.filter((length, i) => length !== 1 || !axes.includes(i)),
+  );
+}
+
+/** A view with a new axis of length 1. */
+export function unsqueeze(x: TensorLike, axis: number): Tensor {
+  const source = asTensor("unsqueeze", x);
+  const place = checkAxis("unsqueeze", axis, source, source.ndim + 1);
+  return reshaped(source, checkShape("unsqueeze", source.shape.toSpliced(place, 0, 1)));
+}
+
+/** A view that repeats elements to fill a shape. It cannot be written. */
+export function broadcastTo(x: TensorLike, shape: Shape): Tensor {
+  const [source, target] = [asTensor("broadcastTo", x), checkShape("broadcastTo", shape)];
+  if (!broadcastsTo(source.shape, target)) throw misuse("broadcastTo")`${source} does not broadcast to ${target}`;
+  return viewOf(source, (y) => layout.broadcast(y, target));
+}
+
+/** A view with the given axes reversed, or all of them. */
+export function flip(x: TensorLike, axis?: Axes): Tensor {
+  const source = asTensor("flip", x);
+  const axes = checkAxes("flip", axis, source);
+  const stretches = source.shape.map((length, i) =>
+    axes.includes(i) ? { start: length - 1, step: -1, length } : layout.wholeAxis(length),
+  );
+  return viewOf(source, (y) => layout.slice(y, stretches));
+}
+
+/** A copy in another dtype. Fractions are dropped, integers wrap, and complex numbers give their real part. */
+export function astype(x: TensorLike, dtype: DType): Tensor {
+  const source = asTensor("astype", x);
+  return masked(copy(source, checkDtype("astype", dtype)), source.invalid);
+}
+
+/** A copy that gradients pass through. */
+export const clone = (x: TensorLike): Tensor => rearranged(asTensor("clone", x), (y) => copy(y));
+
+/** The tensor itself if its elements lie in row-major order, else a copy in which they do. */
+export function contiguous(x: TensorLike): Tensor {
+  const source = asTensor("contiguous", x);
+  return isContiguous(source) && !source.box ? source : clone(source);
+}
+
+/** A copy that is cut off from the graph. */
+export const detach = (x: TensorLike): Tensor => rearranged(asTensor("detach", x), (y) => copy(layout.hold(y)));

@@ -1,0 +1,85 @@
+// Ops that pick elements by their indices along one axis.
+import { misuse } from "../core/errors.js";
+import { broadcastPair, broadcastsTo, checkAxis, range, type Shape } from "../core/shape.js";
+import { fromArray } from "../dispatch/devices.js";
+import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import { gather, scatter } from "../primitives/indexing.js";
+import { broadcast, reshape } from "../primitives/layout.js";
+import { cast } from "../primitives/map.js";
+import { filledWith, masked, rearranged, shielded } from "./masks.js";
+import { asDtype, asIndices, asTensor, converted } from "./operands.js";
+import { dataOf } from "./values.js";
+
+/** The entries along an axis at checked indices, whose axes take its place. */
+export function takeChecked(x: Tensor, indices: Tensor, axis: number): Tensor {
+  const lined = reshape(
+    indices,
+    x.shape.map((_, i) => (i === axis ? indices.size : 1)),
+  );
+  const picks = broadcast(lined, x.shape.with(axis, indices.size));
+  return reshape(gather(x, picks, axis), x.shape.toSpliced(axis, 1, ...indices.shape));
+}
+
+/** The entries at some indices along an axis, or of the flattened tensor. Negative indices count from the end. */
+export function take(x: TensorLike, indices: TensorLike, axis?: number | null): Tensor {
+  const source = asTensor("take", x);
+  if (axis === undefined || axis === null)
+    return take(
+      rearranged(source, (y) => reshape(y, [y.size])),
+      indices,
+      0,
+    );
+  const along = checkAxis("take", axis, source);
+  const picks = asIndices(indices, { op: "take", length: source.shape[along], wraps: true }, source.device);
+  return rearranged(source, (y) => takeChecked(y, picks, along));
+}
+
+/** The checked indices, the axis, and the shape that they and `x` broadcast to apart from it. */
+function indicesAlong(op: string, x: Tensor, indices: TensorLike, axis: number): [Tensor, number, Shape] {
+  if (axis === undefined) throw misuse(op)`the axis is required`;
+  const along = checkAxis(op, axis, x);
+  const picks = asIndices(indices, { op, length: x.shape[along], wraps: true }, x.device);
+  const shape = picks.ndim === x.ndim && broadcastPair(x.shape.with(along, 1), picks.shape);
+  if (!shape) throw misuse(op)`indices of shape ${picks.shape} must match ${x} but along axis ${axis}`;
+  return [broadcast(picks, shape), along, shape];
+}
+
+/** One entry for each index. The indices have as many axes as `x`, as those from `argsort` do. */
+export function takeAlongAxis(x: TensorLike, indices: TensorLike, axis: number): Tensor {
+  const source = asTensor("takeAlongAxis", x);
+  const [picks, along, shape] = indicesAlong("takeAlongAxis", source, indices, axis);
+  return rearranged(source, (y) => gather(broadcast(y, shape.with(along, y.shape[along])), picks, along));
+}
+
+/** A copy with `values` added at the places that `takeAlongAxis` would read. Repeated indices add up. */
+export function scatterAdd(x: TensorLike, indices: TensorLike, values: TensorLike, axis: number): Tensor {
+  const source = asTensor("scatterAdd", x);
+  const [picks, along, shape] = indicesAlong("scatterAdd", source, indices, axis);
+  const terms = filledWith(asDtype("scatterAdd", values, source.dtype, source.device), 0);
+  if (!broadcastsTo(shape.with(along, 1), source.shape) || !broadcastsTo(terms.shape, shape)) {
+    throw misuse("scatterAdd")`indices of shape ${shape} do not fit ${source} and the values ${terms}`;
+  }
+  const counted = source.dtype === "bool" ? "int32" : source.dtype;
+  const result = cast(
+    scatter(cast(source, counted), picks, broadcast(cast(terms, counted), shape), along),
+    source.dtype,
+  );
+  return source.invalid ? masked(shielded(result, source.invalid), source.invalid) : result;
+}
+
+/** The int32 indices of the valid elements that are not 0: a vector for each axis. */
+export function nonzero(x: TensorLike): Tensor[] {
+  const source = asTensor("nonzero", x);
+  if (source.ndim === 0) throw misuse("nonzero")`${source} has no axis`;
+  const flags = dataOf("nonzero", filledWith(converted(source, "bool"), 0)) as Uint8Array;
+  const places = new Int32Array(flags.reduce((count, flag) => count + Math.sign(flag), 0));
+  for (let i = 0, next = 0; i < flags.length; i++) if (flags[i]) places[next++] = i;
+  return range(source.ndim).map((axis) => {
+    const inner = source.shape.slice(axis + 1).reduce((a, b) => a * b, 1);
+    return fromArray(
+      places.map((place) => Math.floor(place / inner) % source.shape[axis]),
+      "int32",
+      [places.length],
+    );
+  });
+}

@@ -1,0 +1,58 @@
+// The primitives that pick elements by their indices, and their reverse.
+import type { Spec } from "../core/shape.js";
+import { apply } from "../dispatch/apply.js";
+import type { Primitive } from "../dispatch/primitive.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { onHost } from "../engines/launch.js";
+import { gatherKernel, scatterKernel } from "../kernels/indexing.js";
+import { checkIndicesPlainly, type IndexRange } from "../kernels/plain/indexing.js";
+import { alongAxis, overStacks } from "./families.js";
+import { zerosBeside, zerosFor } from "./map.js";
+
+/** Turns indices of any real dtype into int32 from 0 up, and throws for one that is not in range. */
+export const checkIndicesPrimitive: Primitive<IndexRange> = overStacks({
+  name: "checkIndices",
+  infer: ([{ shape }]) => [{ shape, dtype: "int32" }],
+  kernel: ([x], [y], range) => onHost([x], [y], () => checkIndicesPlainly(range, x, y)),
+});
+
+/** Indices that `gather` and `scatter` can trust. */
+export const checkedIndices = (indices: Tensor, range: IndexRange): Tensor =>
+  apply(checkIndicesPrimitive, [indices], range)[0];
+
+/** Picks along an axis. */
+export const gatherPrimitive: Primitive<{ readonly axis: number }> = alongAxis({
+  name: "gather",
+  infer: ([{ dtype }, { shape }]) => [{ shape, dtype }],
+  kernel: ([x, indices], [y], { axis }) => gatherKernel(axis, x, indices, y),
+  keep: ({ inputs }) => [inputs[1]],
+  gradient: (cotangents, { params, kept: [indices], inputs }) => [
+    scatter(zerosBeside(inputs[0] as Spec, cotangents), indices, cotangents[0] as Tensor, params.axis),
+  ],
+  tangent: ([dx], { params, inputs }) => [gather(dx as Tensor, inputs[1], params.axis)],
+});
+
+/** The elements of `x` at int32 indices that are in range. The two have equal shapes but along the axis. */
+export const gather = (x: Tensor, indices: Tensor, axis: number): Tensor =>
+  apply(gatherPrimitive, [x, indices], { axis })[0];
+
+/** Adds along an axis, or keeps the largest. */
+export const scatterPrimitive: Primitive<{ readonly axis: number; readonly kind: "sum" | "max" }> = alongAxis({
+  name: "scatter",
+  infer: ([x]) => [x],
+  kernel: ([x, indices, values], [y], { kind, axis }) => scatterKernel(kind, axis, x, indices, values, y),
+  keep: ({ inputs }) => [inputs[1]],
+  gradient: ([dy], { params, kept: [indices], inputs }) => [
+    dy,
+    null,
+    inputs[2] && gather(dy as Tensor, indices, params.axis),
+  ],
+  tangent: ([dx, , dv], { params, inputs: [x, indices] }) => [
+    dv ? scatter(dx ?? zerosFor(x, x.device), indices, dv, params.axis) : dx,
+  ],
+});
+
+/** `x` with `values` added at indices of their shape. The kind "max" is for int32 only. */
+export function scatter(x: Tensor, indices: Tensor, values: Tensor, axis: number, kind: "sum" | "max" = "sum"): Tensor {
+  return apply(scatterPrimitive, [x, indices, values], { axis, kind })[0];
+}

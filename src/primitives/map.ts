@@ -1,0 +1,147 @@
+// The primitive behind everything elementwise. Its rules are derived from its formula.
+import { type DType, realOf } from "../core/dtype.js";
+import { misuse } from "../core/errors.js";
+import { broadcastShapes, type Shape, type Spec } from "../core/shape.js";
+import type { Device } from "../core/storage.js";
+import { sameView, type View } from "../core/view.js";
+import { apply } from "../dispatch/apply.js";
+import { commonDevice, perform } from "../dispatch/devices.js";
+import type { Derivatives, Primitive } from "../dispatch/primitive.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { tracing } from "../dispatch/tracing.js";
+import { castValue, type Value } from "../formulas/complex.js";
+import { type Derivative, forwardDerivative, reverseDerivative, type Source } from "../formulas/derivative.js";
+import { scalar } from "../formulas/expr.js";
+import { conversion, defineFormula, type Formula, perDtype } from "../formulas/formula.js";
+import { type Mapping, mapKernel, NO_SCALARS } from "../kernels/map.js";
+import { broadcast, reshape } from "./layout.js";
+
+/** A formula to compute. Without inputs, it needs to be told where and how many times. */
+export interface MapParams extends Mapping {
+  readonly shape?: Shape;
+  readonly device?: Device;
+}
+
+function evaluateDerivative(
+  { formula, sources, answers }: Derivative,
+  scalars: readonly number[],
+  seeds: Derivatives,
+  fetch: (source: Source) => Tensor,
+): Derivatives {
+  const results = formula ? map(formula, sources.map(fetch), scalars) : [];
+  return answers.map((answer) => answer && (answer.from === "seed" ? seeds : results)[answer.index]);
+}
+
+/** Computes a formula for each element of its inputs, which broadcast. */
+export const mapPrimitive: Primitive<MapParams> = {
+  name: "map",
+  describe: ({ formula }) => formula.name,
+  infer(inputs, params) {
+    const shape = params.shape ?? broadcastShapes(params.formula.name, inputs);
+    return params.formula.results.map(({ dtype }) => ({ shape, dtype }));
+  },
+  device: ({ device }) => device,
+  kernel: (inputs, outputs, params) => mapKernel(params, inputs, outputs),
+  keep({ inputs, outputs, params }, needs) {
+    const kept: Tensor[] = [];
+    for (const { from, index } of reverseDerivative(params.formula, needs).sources) {
+      if (from !== "seed") kept.push((from === "input" ? inputs : outputs)[index]);
+    }
+    return kept;
+  },
+  gradient(cotangents, { params, kept, inputs, outputs }) {
+    let next = 0;
+    const derivative = reverseDerivative(params.formula, inputs.map(Boolean));
+    return evaluateDerivative(derivative, params.scalars, cotangents, ({ from, index }) =>
+      from === "seed" ? (cotangents[index] ?? zerosBeside(outputs[index], cotangents)) : kept[next++],
+    );
+  },
+  tangent(tangents, { inputs, outputs, params }) {
+    const derivative = forwardDerivative(params.formula, tangents.map(Boolean));
+    const fetch = ({ from, index }: Source): Tensor =>
+      ({ seed: tangents, input: inputs, output: outputs })[from][index] as Tensor;
+    return evaluateDerivative(derivative, params.scalars, tangents, fetch).map(
+      (tangent, i) => tangent && broadcast(tangent, outputs[i].shape),
+    );
+  },
+  batch(inputs, params, isBatched, size) {
+    const shapes = inputs.map(({ shape }, i) => ({ shape: shape.slice(Number(isBatched[i])) }));
+    const rank = broadcastShapes(params.formula.name, shapes).length;
+    const aligned = inputs.map((x, i) =>
+      isBatched[i] ? reshape(x, [size, ...Array(rank + 1 - x.ndim).fill(1), ...shapes[i].shape]) : x,
+    );
+    return apply(mapPrimitive, aligned, params);
+  },
+};
+
+/** The outputs of a formula. */
+export const map = (formula: Formula, inputs: readonly Tensor[], scalars = NO_SCALARS): readonly Tensor[] =>
+  apply(mapPrimitive, inputs, { formula, scalars });
+
+/** Makes a function of tensors and bare numbers from a formula, which is defined once for each list of dtypes. */
+export function mapper<Inputs extends Value[]>(
+  name: string,
+  define: (...inputs: Inputs) => Value,
+): (inputs: readonly Tensor[], scalars?: readonly number[]) => Tensor {
+  const formulas = new Map<string, Formula>();
+  return (inputs, scalars) => {
+    const dtypes = inputs.map((x) => x.dtype);
+    const key = dtypes.join();
+    if (!formulas.has(key))
+      formulas.set(
+        key,
+        defineFormula(name, dtypes, (...values: Inputs) => [define(...values)]),
+      );
+    return map(formulas.get(key) as Formula, inputs, scalars)[0];
+  };
+}
+
+/** A new row-major tensor with the same values, in the same dtype or another. */
+export const copy = (x: Tensor, dtype = x.dtype): Tensor => map(conversion(x.dtype, dtype), [x])[0];
+
+/** The tensor itself if it has the dtype, else a converted copy. */
+export const cast = (x: Tensor, dtype: DType): Tensor => (x.dtype === dtype ? x : copy(x, dtype));
+
+const filling = perDtype((dtype) => {
+  return defineFormula("fill", [], () => [castValue(scalar(0, realOf(dtype)), dtype)]);
+});
+
+/** The parameters of a map that gives one number. */
+export const fillingWith = (value: number, dtype: DType): Mapping => ({ formula: filling(dtype), scalars: [value] });
+
+/** A new tensor with one value everywhere. */
+export const fill = ({ shape, dtype }: Spec, value: number, device: Device): Tensor =>
+  apply(mapPrimitive, [], { ...fillingWith(value, dtype), shape, device })[0];
+
+/** One value, broadcast. */
+export const spread = ({ shape, dtype }: Spec, value: number, device: Device): Tensor =>
+  broadcast(fill({ shape: [], dtype }, value, device), shape);
+
+/** Zeros that take no memory. */
+export const zerosFor = (spec: Spec, device: Device): Tensor => spread(spec, 0, device);
+
+/** Zeros for a missing cotangent, on the device of one that is there. */
+export const zerosBeside = (spec: Spec, others: Derivatives): Tensor =>
+  zerosFor(spec, (others.find(Boolean) as Tensor).device);
+
+/**
+ * Computes a formula into tensors that exist, unrecorded. None may be under a transform. The inputs broadcast to the
+ * targets' shape, and are all read before anything is written.
+ */
+export function mapInto(params: Mapping, inputs: readonly Tensor[], targets: readonly Tensor[]): void {
+  for (const { shape, steps } of targets) {
+    if (!steps.some((step, axis) => step === 0 && shape[axis] > 1)) continue;
+    throw misuse("set")`entries of a broadcast view share their memory, so it cannot be written. Use clone() first.`;
+  }
+  const overlaps = (x: View): boolean => targets.some((target) => target.storage === x.storage && !sameView(x, target));
+  const safe = inputs.map((x) => (overlaps(x) ? copy(x) : x));
+  const all = [...targets, ...safe];
+  commonDevice({ primitive: mapPrimitive, params, inputs: all });
+  if (tracing.tracer) for (const x of all) tracing.tracer.notice(x);
+  perform({ primitive: mapPrimitive, params, inputs: safe, outputs: targets }, true);
+}
+
+/** Overwrites a tensor with another's values, broadcast and converted. */
+export function copyInto(source: Tensor, target: Tensor): void {
+  mapInto({ formula: conversion(source.dtype, target.dtype), scalars: NO_SCALARS }, [source], [target]);
+}

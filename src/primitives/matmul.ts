@@ -1,0 +1,48 @@
+import { apply } from "../dispatch/apply.js";
+import type { Primitive } from "../dispatch/primitive.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { type Mapping, NO_SCALARS } from "../kernels/map.js";
+import { matmulKernel } from "../kernels/matmul/matmul.js";
+import { addition, plus, total } from "./arithmetic.js";
+import { allBatched, broadcast, reshape, swapLast } from "./layout.js";
+
+/** How a product is made. */
+export interface MatmulParams {
+  /** Applied to the product and the inputs after the first two. Rules only ever see the addition of a bias. */
+  readonly epilogue?: Mapping;
+  /** Whether the right factor is the transpose of a row-major matrix, as its gradient then should be. */
+  readonly isTransposed?: boolean;
+}
+
+/** Products of stacks of real matrices with equal leading axes. */
+export const matmulPrimitive: Primitive<MatmulParams> = {
+  name: "matmul",
+  describe: ({ epilogue }) => (epilogue ? `matmul, ${epilogue.formula.name}` : "matmul"),
+  infer: ([a, b]) => [{ shape: a.shape.with(-1, b.shape[b.ndim - 1]), dtype: a.dtype }],
+  kernel: ([a, b, ...inputs], outputs, { epilogue }) =>
+    matmulKernel(a, b, outputs, epilogue && { ...epilogue, inputs }),
+  keep: ({ inputs: [a, b] }, needs) => [...(needs[1] ? [a] : []), ...(needs[0] ? [b] : [])],
+  gradient([cotangent], { kept, inputs, params }) {
+    const [dy, a, b] = [cotangent as Tensor, kept[0], kept[kept.length - 1]];
+    const ofRight = (): Tensor => (params.isTransposed ? swapLast(product(swapLast(dy), a)) : product(swapLast(a), dy));
+    return [inputs[0] && product(dy, swapLast(b)), inputs[1] && ofRight(), dy];
+  },
+  tangent: ([da, db, dc], { inputs: [a, b], outputs: [y] }) => [
+    total([da && product(da, b), db && product(a, db), dc && broadcast(dc, y.shape)]),
+  ],
+  batch([a, b, bias], _, isBatched, size) {
+    const [left, right] = allBatched([a, b], isBatched, size);
+    const y = product(left, right);
+    if (!bias) return [y];
+    const ones = Array(y.ndim - bias.ndim).fill(1);
+    return [plus(y, isBatched[2] ? reshape(bias, [size, ...ones, ...bias.shape.slice(1)]) : bias)];
+  },
+};
+
+/** `a × b`, plus a bias that broadcasts to it. */
+export function product(a: Tensor, b: Tensor, bias?: Tensor | null): Tensor {
+  const isTransposed = b.steps[b.ndim - 2] === 1 && b.steps[b.ndim - 1] !== 1;
+  if (!bias) return apply(matmulPrimitive, [a, b], { isTransposed })[0];
+  const epilogue = { formula: addition(a.dtype), scalars: NO_SCALARS };
+  return apply(matmulPrimitive, [a, b, bias], { isTransposed, epilogue })[0];
+}

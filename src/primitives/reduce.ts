@@ -1,0 +1,75 @@
+import { type DType, isInexact } from "../core/dtype.js";
+import { range, type Shape, type Spec, sameShape } from "../core/shape.js";
+import { apply } from "../dispatch/apply.js";
+import type { Primitive } from "../dispatch/primitive.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import type { Expr } from "../formulas/expr.js";
+import type { Reduction } from "../kernels/plain/reduce.js";
+import { argReduceKernel, type ReduceParams, reduceKernel } from "../kernels/reduce.js";
+import { alongAxis } from "./families.js";
+import { broadcast, embed, reshape, wholeAxis } from "./layout.js";
+import { cast, mapper } from "./map.js";
+
+/** The dtype of a sum. A GPU has no int64. */
+export function sumDtypeOf({ dtype, device }: Tensor): DType {
+  if (isInexact(dtype)) return dtype;
+  return device === "cpu" ? "int64" : "int32";
+}
+
+/** The shape with these axes at length 1. */
+export const keptShape = (shape: Shape, axes: readonly number[]): number[] =>
+  shape.map((length, axis) => (axes.includes(axis) ? 1 : length));
+
+const reaches = mapper("reaches", (x: Expr, extreme: Expr) => x.equal(extreme).or(x.isNaN()));
+const sharedOut = mapper("share", (d: Expr, isTied: Expr, ties: Expr) => isTied.select(d.div(ties), 0));
+
+/** `d` divided evenly among the entries of `x` that equal its maximum or minimum. */
+function share(d: Tensor, x: Tensor, extreme: Tensor, axes: readonly number[]): Tensor {
+  const isTied = reaches([x, extreme]);
+  return sharedOut([d, isTied, reduce("sum", cast(isTied, x.dtype), axes)]);
+}
+
+/** Sums, maxima and minima. */
+export const reducePrimitive: Primitive<ReduceParams> = {
+  name: "reduce",
+  describe: ({ kind, prologue }) => (prologue ? `${kind} of ${prologue.formula.name}` : kind),
+  infer: ([x], { kind, axes }) => [
+    { shape: keptShape(x.shape, axes), dtype: kind === "sum" ? sumDtypeOf(x) : x.dtype },
+  ],
+  kernel: (inputs, [y], params) => reduceKernel(params, inputs, y),
+  keep: ({ inputs, outputs, params }) => (params.kind === "sum" ? [] : [inputs[0], outputs[0]]),
+  gradient: ([dy], { params: { kind, axes }, kept: [x, y], inputs }) => [
+    kind === "sum" ? broadcast(dy as Tensor, (inputs[0] as Spec).shape) : share(dy as Tensor, x, y, axes),
+  ],
+  tangent: ([dx], { params: { kind, axes }, inputs: [x], outputs: [y] }) => [
+    reduce("sum", kind === "sum" ? (dx as Tensor) : share(dx as Tensor, x, y, axes), axes),
+  ],
+  batch([x], { kind, axes }) {
+    const shifted = axes.map((axis) => axis + 1);
+    return [reduce(kind, x, shifted)];
+  },
+};
+
+/** Reduces over ascending axes, which stay with length 1. Only a sum may be over nothing. */
+export function reduce(kind: Reduction, x: Tensor, axes: readonly number[]): Tensor {
+  if (!axes.some((axis) => x.shape[axis] === 0)) return apply(reducePrimitive, [x], { kind, axes })[0];
+  // A sum of nothing is 0, and still part of the graph.
+  const shape = x.shape.map((length, axis) => (axes.includes(axis) ? length || 1 : length));
+  return reduce(kind, embed(x, { shape, stretches: x.shape.map(wholeAxis) }), axes);
+}
+
+/** Undoes broadcasting: the sum of all that each element of `shape` was spread over. */
+export function sumTo(x: Tensor, shape: Shape): Tensor {
+  if (sameShape(x.shape, shape)) return x;
+  const added = x.ndim - shape.length;
+  const axes = range(x.ndim).filter((axis) => x.shape[axis] !== (axis < added ? 1 : shape[axis - added]));
+  return reshape(axes.length > 0 ? reduce("sum", x, axes) : x, shape);
+}
+
+/** The index of the first largest or smallest entry along an axis, which stays with length 1. */
+export const argReducePrimitive: Primitive<{ readonly kind: "max" | "min"; readonly axis: number }> = alongAxis({
+  name: "argReduce",
+  describe: ({ kind }) => `arg${kind}`,
+  infer: ([x], { axis }) => [{ shape: x.shape.with(axis, 1), dtype: "int32" }],
+  kernel: ([x], [y], { kind, axis }) => argReduceKernel(kind, axis, x, y),
+});

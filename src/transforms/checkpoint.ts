@@ -1,0 +1,63 @@
+// Trades memory for time. The graph is recorded as usual, but its nodes let go of their values, and get them back
+// from the nodes of a second run when a backward pass arrives.
+import { checkFunction } from "../core/checks.js";
+import { misuse } from "../core/errors.js";
+import { modes, withModes } from "../dispatch/apply.js";
+import { type GraphNode, nodeWatch } from "../dispatch/graph.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { tracing } from "../dispatch/tracing.js";
+import { callSynchronously } from "../ops/gradients.js";
+import { keySource } from "../primitives/random.js";
+
+/** Runs `work` with its random keys intercepted, and returns the nodes that it records. */
+function watching(work: () => void, intercept: NonNullable<typeof keySource.intercept>): GraphNode[] {
+  const [outerNodes, outerSource] = [nodeWatch.nodes, keySource.intercept];
+  const nodes: GraphNode[] = [];
+  nodeWatch.nodes = nodes;
+  keySource.intercept = intercept;
+  try {
+    work();
+  } finally {
+    nodeWatch.nodes = outerNodes;
+    keySource.intercept = outerSource;
+  }
+  return nodes;
+}
+
+/** Makes the nodes of a first run forget their values, until one of them is needed. */
+function forget(nodes: readonly GraphNode[], run: () => void, keys: readonly Tensor[]): void {
+  const { mutedUpTo } = modes;
+  const restore = (): void => {
+    let next = 0;
+    tracing.tracer?.forgetCommonWork();
+    const again = withModes({ mutedUpTo, isReplaying: true }, () => watching(run, (fresh) => keys[next++] ?? fresh()));
+    if (again.length !== nodes.length || again.some((node, i) => node.primitive.name !== nodes[i].primitive.name)) {
+      throw misuse("checkpoint")`the function did something else when it was run again for the backward pass`;
+    }
+    for (const [i, node] of nodes.entries()) {
+      if (node.absence !== restore) continue;
+      if (again[i].versions !== node.versions)
+        throw misuse("checkpoint")`a value that the function used has been changed in place since`;
+      [node.kept, node.absence] = [again[i].kept, null];
+    }
+  };
+  for (const node of nodes) node.letGo(restore);
+}
+
+/**
+ * A function that does what `f` does but saves none of its intermediate values. The backward pass runs `f` again,
+ * with the same random draws.
+ */
+export function checkpoint<Args extends unknown[] = Tensor[], Result = Tensor>(
+  f: (...args: Args) => Result,
+): (...args: Args) => Result {
+  checkFunction("checkpoint", f);
+  return (...args) => {
+    const [keys, outer]: [Tensor[], typeof keySource.intercept] = [[], keySource.intercept];
+    const results: Result[] = [];
+    const first = (): unknown => results.push(callSynchronously("checkpoint", () => f(...args)));
+    const nodes = watching(first, (fresh) => keys[keys.push(outer?.(fresh) ?? fresh()) - 1]);
+    forget(nodes, () => f(...args), keys);
+    return results.pop() as Result;
+  };
+}

@@ -1,0 +1,109 @@
+// Reverse mode as functions of functions.
+import { ReverseLevel } from "../autodiff/reverse.js";
+import { checkFunction, checkInteger, checkOptions } from "../core/checks.js";
+import { isComplex, isInexact } from "../core/dtype.js";
+import { misuse, quote } from "../core/errors.js";
+import { Tensor } from "../dispatch/tensor.js";
+import { callSynchronously } from "../ops/gradients.js";
+import { masked } from "../ops/masks.js";
+import { type AnyFunction, finished, flattenPrimals, seedsFor } from "./differentiate.js";
+import { flattenTree, type MapTree } from "./tree.js";
+
+function pullbackOf(
+  op: string,
+  f: AnyFunction,
+  primals: readonly unknown[],
+): [unknown, (cotangent: unknown) => unknown[]] {
+  const [{ tensors, rebuild }, level] = [flattenPrimals(op, f, primals), new ReverseLevel()];
+  const watched = tensors.map((x) => level.watch(x));
+  const results = flattenTree(
+    op,
+    level.run(() => callSynchronously(op, () => f(...(rebuild(watched) as never[])))),
+  );
+  const value = results.rebuild(results.tensors.map((y) => masked(level.innerOf(y), y.invalid)));
+  const pullback = (cotangent: unknown): unknown[] => {
+    const seeds = seedsFor(op, value, cotangent);
+    return rebuild(finished(level.pullBack(results.tensors, seeds, watched), tensors, seeds)) as unknown[];
+  };
+  return [value, pullback];
+}
+
+/**
+ * The result of `f`, and a function from its cotangent to an array of the gradient of each argument.
+ * @example const [y, pullback] = pb.vjp((x) => x.sin(), x); const [dx] = pullback(pb.onesLike(y));
+ */
+export function vjp<Args extends unknown[], Result>(
+  f: (...args: MapTree<Args, Tensor> & unknown[]) => Result,
+  ...primals: Args
+): [Result, (cotangent: MapTree<Result, Tensor | number>) => MapTree<Args, Tensor>] {
+  return pullbackOf("vjp", f, primals) as never;
+}
+
+/** Which arguments to differentiate by: one, by default the first, or a list. */
+export type Argnums = number | readonly number[];
+
+/** The derivative by the chosen arguments: a tree like the one argument, or an array of them. */
+export type Derivative<Args extends readonly unknown[], Chosen extends Argnums> = Chosen extends number
+  ? MapTree<Args[Chosen], Tensor>
+  : { -readonly [K in keyof Chosen]: MapTree<Args[Chosen[K] & number], Tensor> };
+
+/** Makes a function that gives `f`'s result and its pullback to the chosen arguments. */
+export function withPullback(
+  op: string,
+  f: AnyFunction,
+  options?: { argnums?: Argnums },
+): (args: readonly unknown[]) => [unknown, (cotangent: unknown) => unknown] {
+  checkFunction(op, f);
+  const { argnums = 0 } = checkOptions(op, options, ["argnums"]);
+  const chosen = [argnums].flat().map((index) => checkInteger(op, "argnums", index, 0));
+  if (new Set(chosen).size < chosen.length) throw misuse(op)`argnums ${chosen} repeats an argument`;
+  return (args) => {
+    if (chosen.some((index) => index >= args.length))
+      throw misuse(op)`argnums is ${argnums}, but there are ${args.length} arguments`;
+    const partial = (...own: unknown[]): unknown =>
+      f(...(args.map((arg, i) => (chosen.includes(i) ? own[chosen.indexOf(i)] : arg)) as never[]));
+    const [value, pullback] = pullbackOf(
+      op,
+      partial,
+      chosen.map((index) => args[index]),
+    );
+    return [value, (cotangent) => (typeof argnums === "number" ? pullback(cotangent)[0] : pullback(cotangent))];
+  };
+}
+
+function withGradient(
+  op: string,
+  f: AnyFunction,
+  options?: { argnums?: Argnums },
+): (...args: unknown[]) => [Tensor, unknown] {
+  const run = withPullback(op, f, options);
+  return (...args) => {
+    const [value, pullback] = run(args);
+    if (!(value instanceof Tensor) || value.ndim > 0 || !isInexact(value.dtype) || isComplex(value.dtype)) {
+      throw misuse(
+        op,
+      )`the function must return a real 0-d float tensor, got ${quote(value)}. Use sum(), or pb.jacobian().`;
+    }
+    return [value, pullback(1)];
+  };
+}
+
+/** A function that gives `f`'s scalar result and its gradient. It leaves every `grad` alone. */
+export function valueAndGrad<Args extends unknown[] = Tensor[], const Chosen extends Argnums = 0>(
+  f: (...args: Args) => Tensor,
+  options?: { argnums?: Chosen },
+): (...args: Args) => [Tensor, Derivative<Args, Chosen>] {
+  return withGradient("valueAndGrad", f, options) as never;
+}
+
+/**
+ * A function that gives the gradient of `f`'s scalar result. It can itself be differentiated.
+ * @example const curvature = pb.grad(pb.grad((x: pb.Tensor) => x.tanh()));
+ */
+export function grad<Args extends unknown[] = Tensor[], const Chosen extends Argnums = 0>(
+  f: (...args: Args) => Tensor,
+  options?: { argnums?: Chosen },
+): (...args: Args) => Derivative<Args, Chosen> {
+  const both = withGradient("grad", f, options);
+  return (...args) => both(...args)[1] as never;
+}

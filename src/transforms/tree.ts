@@ -1,0 +1,45 @@
+// Nested arrays and plain objects of tensors, as transforms take and give them.
+import { isPlainObject } from "../core/checks.js";
+import { misuse } from "../core/errors.js";
+import { Tensor } from "../dispatch/tensor.js";
+
+/** A tree with each leaf replaced by `Leaf`. */
+export type MapTree<T, Leaf> = T extends Tensor | number | ArrayBufferView
+  ? Leaf
+  : T extends object
+    ? { -readonly [K in keyof T]: MapTree<T[K], Leaf> }
+    : T;
+
+const MOST_DEPTH = 100;
+
+/** The same arrays and objects around other leaves. Whatever is neither an array nor a plain object is a leaf. */
+export function mapLeaves(op: string, tree: unknown, change: (leaf: unknown) => unknown, depth = 0): unknown {
+  if (depth > MOST_DEPTH)
+    throw misuse(op)`arrays and objects nest more than ${MOST_DEPTH} deep. Does one contain itself?`;
+  if (Array.isArray(tree)) return Array.from(tree, (branch) => mapLeaves(op, branch, change, depth + 1));
+  if (!isPlainObject(tree)) return change(tree);
+  return Object.fromEntries(
+    Object.entries(tree).map(([key, branch]) => [key, mapLeaves(op, branch, change, depth + 1)]),
+  );
+}
+
+/** A tree's tensors in order, and the way to put other values in their places. */
+export interface Flattened {
+  readonly tensors: Tensor[];
+  readonly rebuild: (values: readonly unknown[]) => unknown;
+}
+
+/** Takes a tree apart. Leaves that are not tensors stay as they are. */
+export function flattenTree(op: string, tree: unknown): Flattened {
+  const [tensors, hole]: [Tensor[], symbol] = [[], Symbol()];
+  const skeleton = mapLeaves(op, tree, (leaf) => (leaf instanceof Tensor && tensors.push(leaf) ? hole : leaf));
+  return { tensors, rebuild: rebuilder(op, skeleton, hole) };
+}
+
+/** Made apart from `flattenTree`, so that keeping it keeps no tensor alive. */
+function rebuilder(op: string, skeleton: unknown, hole: symbol): Flattened["rebuild"] {
+  return (values) => {
+    let next = 0;
+    return mapLeaves(op, skeleton, (leaf) => (leaf === hole ? values[next++] : leaf));
+  };
+}
