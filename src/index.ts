@@ -12,6 +12,8 @@ export const Tensor = TensorClass as unknown as {
   readonly prototype: Tensor;
 };
 
+export { type Compiled, compile } from "./compile/compile.js";
+export type { Profile } from "./compile/profile.js";
 export { type DType, getDefaultDtype, setDefaultDtype, type TypedArray } from "./core/dtype.js";
 export { TensorError } from "./core/errors.js";
 export type { Axes, Shape } from "./core/shape.js";

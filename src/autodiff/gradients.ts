@@ -25,6 +25,7 @@ export function exposedGradient(variable: Variable): Tensor {
   if (!gradient) variable.gradient = fill(variable, 0, device);
   else if (node && !isExposed) variable.gradient = unrecorded(() => copy(gradient));
   variable.isExposed = true;
+  variable.spare = null;
   return variable.gradient as Tensor;
 }
 

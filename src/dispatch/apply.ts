@@ -94,7 +94,7 @@ export function unboxed(op: string, x: Tensor): Tensor {
 function evaluate<Params>(primitive: Primitive<Params>, inputs: readonly Tensor[], params: Params): Tensor[] | null {
   if (tracing.tracer) for (const x of inputs) tracing.tracer.notice(x);
   const views = primitive.view?.(inputs[0], params);
-  if (views) return views.map(tensorOf);
+  if (primitive.view) return views?.map(tensorOf) ?? null;
   const call = { primitive, params, inputs, outputs: [] as Tensor[] };
   const device = commonDevice(call);
   if (device !== "cpu" && !accelerator().supports(primitive)) {

@@ -23,7 +23,7 @@ export class Variable {
   wasReached = false;
   /** Whether the program has been handed `gradient`, whose memory may then not be used again. */
   isExposed = false;
-  /** An old gradient's memory that nothing else refers to. */
+  /** A gradient that a compiled function made and the program never saw, whose memory can be used again. */
   spare: Tensor | null = null;
   /** Whether it belongs to an `nn.parameter`. */
   isParameter = false;

@@ -31,7 +31,7 @@ export interface Primitive<Params = unknown> {
   readonly name: string;
   /** What graphs and errors call an application, where `name` says too little. */
   describe?(params: Params): string;
-  /** The outputs as other layouts of the first input, or `null` where the kernel must copy. */
+  /** The outputs as other layouts of the first input, or `null` where the composite must do. */
   view?(x: View, params: Params): readonly View[] | null;
   infer?(inputs: readonly Tensor[], params: Params): readonly Spec[];
   /** Where the outputs go, for a primitive that may have no input to follow. */

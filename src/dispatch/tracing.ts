@@ -1,7 +1,11 @@
 // How code with state of its own tells `compile` about it. Outside a trace, all of this costs one comparison.
+import type { Storage } from "../core/storage.js";
 import type { Variable } from "./graph.js";
 import type { Call } from "./primitive.js";
 import type { Tensor } from "./tensor.js";
+
+/** Something done outside of tensors. It may return a function that undoes it, for a run that then fails. */
+export type Effect = () => unknown;
 
 /** What `compile` provides while it runs a function on tensors without values. */
 export interface Tracer {
@@ -12,13 +16,15 @@ export interface Tracer {
   /** The trace holds only while `read` gives what it gives now. */
   guard(read: () => unknown): void;
   /** Runs before each run of the compiled function, in order. */
-  beforeRun(effect: () => void): void;
+  beforeRun(effect: Effect): void;
   /** Notes that a gradient is about to be used, or else replaced unseen. */
   touchGradient(variable: Variable, isRead: boolean): void;
   /** Keeps what follows from being merged with equal work that came before. */
   forgetCommonWork(): void;
   /** The settings that the function has assigned to, whose earlier values do not matter. */
   readonly assigned: Set<object>;
+  /** Storages that were made during the trace, but keep their values from one run to the next. */
+  readonly lasting: Set<Storage>;
 }
 
 /** The trace in progress. */
@@ -35,8 +41,15 @@ export function withTracer<T>(tracer: Tracer | null, work: () => T): T {
   }
 }
 
+/** Makes a tensor for real even while tracing: state, which each run of the compiled function finds as the last left it. */
+export function lastingTensor(make: () => Tensor): Tensor {
+  const x = withTracer(null, make);
+  tracing.tracer?.lasting.add(x.storage);
+  return x;
+}
+
 /** Does something now or, in a compiled function, before each of its runs. */
-export function eachRun(effect: () => void): void {
+export function eachRun(effect: Effect): void {
   if (tracing.tracer) tracing.tracer.beforeRun(effect);
   else effect();
 }

@@ -27,7 +27,7 @@ export type FunctionName =
     )
   | ("equal" | "notEqual" | "less" | "lessEqual" | "and" | "or" | "xor" | "not" | "where")
   | ("hold" | "neg" | "abs" | "sign" | "relu" | "floor" | "ceil" | "trunc" | "round")
-  | ("sqrt" | "exp" | "expm1" | "log" | "log2" | "log10" | "log1p" | "sigmoid" | "erf")
+  | ("sqrt" | "exp" | "expm1" | "log" | "log2" | "log10" | "log1p" | "sigmoid" | "erf" | "normalCdf")
   | ("sin" | "cos" | "tan" | "arcsin" | "arccos" | "arctan" | "sinh" | "cosh" | "tanh");
 
 /** One function of real numbers. Bools are 0 and 1. */
@@ -227,6 +227,21 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Row>> = {
     vector: exponential.sigmoid,
     cost: 25,
     derivative: (d, y) => [d.mul(y.mul(y.from(1)))],
+  },
+  /** The share of the standard normal distribution that lies below the argument. */
+  normalCdf: {
+    plain: (a) => (1 + erf(a * Math.SQRT1_2)) / 2,
+    vector: (a) => exponential.erf(a.mul(Math.SQRT1_2)).mulAdd(0.5, 0.5),
+    cost: 27,
+    derivative: (d, _, a) => [
+      d.mul(
+        a
+          .square()
+          .mul(-0.5)
+          .exp()
+          .mul(1 / Math.sqrt(2 * Math.PI)),
+      ),
+    ],
   },
   erf: {
     plain: erf,

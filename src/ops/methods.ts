@@ -23,7 +23,7 @@ import { asText, describe } from "./print.js";
 import { gradFlatten } from "./shape.js";
 import { dataOf, getData, item, read, to, toArray } from "./values.js";
 
-type Ops = Omit<typeof ops, "split">;
+type Ops = Omit<typeof ops, "split" | "reshape">;
 type Methods = {
   [Name in keyof Ops]: Ops[Name] extends (x: Tensor, ...rest: infer Rest) => infer Result
     ? (...rest: Rest) => Result
@@ -34,6 +34,8 @@ declare module "../dispatch/tensor.js" {
   interface Tensor extends Methods, Iterable<Tensor> {
     /** Views of a number of equal parts along an axis, or of the parts between cut points. */
     split<const By extends number | readonly number[]>(by: By, axis: number): Parts<By>;
+    /** The elements in row-major order under another shape, in which one size may be -1. A view where that is possible. */
+    reshape(...shape: readonly number[] | readonly [readonly number[]]): Tensor;
     /** A view with the axes reversed. */
     readonly T: Tensor;
     /** The elements in row-major order: the tensor's own memory if it is contiguous, else a copy. Assigning copies in. */

@@ -14,7 +14,11 @@ const onFirst =
 
 const reshapePrimitive: Primitive<Shape> = {
   name: "reshape",
-  view: (x, shape) => [sameShape(x.shape, shape) ? x : (reshapeView(x, shape) as View)],
+  view(x, shape) {
+    const view = sameShape(x.shape, shape) ? x : reshapeView(x, shape);
+    return view && [view];
+  },
+  composite: ([x], shape) => [reshape(copy(x), shape)],
   gradient: ([dy], { inputs }) => [reshape(dy as Tensor, (inputs[0] as Spec).shape)],
   tangent: onFirst(reshape),
   batch: ([x], shape, _, size) => [reshape(x, [size, ...shape])],
@@ -23,7 +27,7 @@ const reshapePrimitive: Primitive<Shape> = {
 /** The same elements in row-major order under another shape: a view where that is possible. */
 export function reshape(x: Tensor, shape: Shape): Tensor {
   if (sameShape(x.shape, shape)) return x;
-  return apply(reshapePrimitive, [x.box || reshapeView(x, shape) ? x : copy(x)], shape)[0];
+  return apply(reshapePrimitive, [x], shape)[0];
 }
 
 const permutePrimitive: Primitive<readonly number[]> = {

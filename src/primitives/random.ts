@@ -8,6 +8,7 @@ import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { onHost } from "../engines/launch.js";
 import { randomPlainly, threefry } from "../kernels/plain/random.js";
+import { copy } from "./map.js";
 
 /** The seed's two words, then those of the number of draws so far. */
 export const generator = Int32Array.of(Math.random() * 2 ** 32, Math.random() * 2 ** 32, 0, 0);
@@ -33,5 +34,6 @@ export const randomPrimitive: Primitive<{ readonly shape: Shape; readonly dtype:
 /** The next draw. */
 export function draw(shape: Shape, dtype: "int32" | "float32" | "float64", device: Device): Tensor {
   const next = (): Tensor => liveNumbers("int32", device, 2, nextKey);
-  return apply(randomPrimitive, [keySource.intercept?.(next) ?? next()], { shape, dtype })[0];
+  // A key that is kept must be a copy, as the next run of a compiled function overwrites the live one.
+  return apply(randomPrimitive, [keySource.intercept?.(() => copy(next())) ?? next()], { shape, dtype })[0];
 }

@@ -31,7 +31,7 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("vector functions on 
         const expected = dtype === "float32" ? Math.fround(exact) : exact;
         if (Object.is(actual[i] + 0, expected + 0)) continue;
         // Near their zeros, these are accurate on the scale of their arguments.
-        const scale = { sin: 4, cos: 4, tan: 4 * (1 + exact ** 2), logaddexp: 1 }[name as string] ?? 0;
+        const scale = { sin: 4, cos: 4, tan: 4 * (1 + exact ** 2), logaddexp: 1, normalCdf: 3 }[name as string] ?? 0;
         const allowed = (name === "erf" ? 24 : 4) * unit * Math.max(Math.abs(expected), scale) + least;
         const error = Math.abs(actual[i] - expected);
         if (!(error <= allowed && error < Infinity))

@@ -1,0 +1,46 @@
+import { spawn } from "node:child_process";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+
+const COMMANDS = {
+  native: [process.execPath, "ours.js"],
+  wasm: [process.execPath, "ours.js"],
+  webgpu: [process.execPath, "ours.js", "webgpu"],
+  python: [process.env.PULLBACK_PYTHON ?? "python3", "peers/python.py"],
+  jax: [process.execPath, "peers/jax.js"],
+  jaxWebGpu: [process.execPath, "peers/jax.js", "webgpu"],
+  tfjs: [process.execPath, "peers/tfjs.js"],
+};
+
+/** Starts a contestant in a process of its own. Gives `null` if it is not installed. */
+export async function startContestant(name) {
+  const [command, ...args] = COMMANDS[name];
+  const env = name === "wasm" ? { ...process.env, PULLBACK_ENGINE: "wasm" } : process.env;
+  const child = spawn(command, args, { cwd: fileURLToPath(new URL(".", import.meta.url)), env });
+  let complaints = "";
+  child.on("error", () => {});
+  child.stderr.on("data", (text) => {
+    complaints += text;
+  });
+  const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  const next = async () => {
+    for (let line = await lines.next(); !line.done; line = await lines.next()) {
+      if (line.value.startsWith("{")) return JSON.parse(line.value);
+    }
+    return null;
+  };
+  const greeting = await next();
+  if (!greeting && args[0] === "ours.js") throw new Error(`Pullback did not start:\n${complaints}`);
+  return (
+    greeting && {
+      version: greeting.version,
+      async measure(workload, options, seconds) {
+        child.stdin.write(`${JSON.stringify({ workload, options, seconds })}\n`);
+        const answer = await next();
+        if (!answer) throw new Error(`${name} failed on ${workload}:\n${complaints}`);
+        return answer;
+      },
+      stop: () => child.kill(),
+    }
+  );
+}

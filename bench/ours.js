@@ -1,0 +1,16 @@
+import * as pb from "pullback";
+import { serve } from "./serve.js";
+import { WORKLOADS } from "./workloads.js";
+
+const { engine, threads, vectorBits } = pb.info();
+const device = process.argv[2];
+if (device) await pb.useWebGpu();
+
+await serve(
+  `Pullback on ${device ?? `${engine}, ${vectorBits}-bit vectors, ${threads} threads`}`,
+  (workload, options) => {
+    pb.configure({ threads: options.threads ?? threads });
+    const run = WORKLOADS[workload]({ ...options, device });
+    return device ? () => run().read() : () => run().data[0];
+  },
+);

@@ -1,0 +1,91 @@
+// Times Pullback beside each peer that is installed, and prints tables of ratios.
+// Usage: npm run bench -- [suite …] [--only text] [--chart file.svg]
+import { cpus } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { bars, saveFigure } from "../examples/support/chart.js";
+import { startContestant } from "./contestant.js";
+import { SUITES, WORK } from "./suites.js";
+
+const [WARM_UP_SECONDS, ROUND_SECONDS, ROUNDS] = [1, 0.5, 5];
+/** Long enough for the threads of the last contestant to stop spinning. */
+const PAUSE_MILLISECONDS = 250;
+
+const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+const figure = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
+
+/** Each entrant's figure: the median over rounds in which they take turns. Each row gets fresh processes. */
+async function race(entrants, workload, measure) {
+  const contestants = await Promise.all(entrants.map(({ name }) => startContestant(name)));
+  const figures = entrants.map(() => []);
+  for (let round = 0; round <= ROUNDS; round++) {
+    for (const [i, contestant] of contestants.entries()) {
+      await sleep(PAUSE_MILLISECONDS);
+      const answer = await contestant.measure(
+        workload,
+        entrants[i].options,
+        round === 0 ? WARM_UP_SECONDS : ROUND_SECONDS,
+      );
+      if (round > 0) figures[i].push(answer[measure]);
+    }
+  }
+  for (const contestant of contestants) contestant.stop();
+  return figures.map(measure === "megabytes" ? (own) => own.at(-1) : median);
+}
+
+async function runRow(suite, peers, { label, workload, options, targets, beside, modes = suite.modes }) {
+  const ours = (sizes) =>
+    modes.map((mode) => ({ name: suite.ours, options: { ...sizes, compiled: mode === "compiled" } }));
+  const entrants = [...peers.map((name) => ({ name, options })), ...ours(options), ...(beside ? ours(beside) : [])];
+  const figures = await race(entrants, workload, suite.measure ?? "milliseconds");
+  const theirs = figures.splice(0, peers.length);
+  const best = Math.min(...theirs.filter((value) => value !== null));
+  const ratios = modes.map((_, i) => (best < Infinity ? figures[i] / best : null));
+  const cells = suite.modes.flatMap((mode, i) => {
+    if (!modes.includes(mode)) return ["", ""];
+    const verdict =
+      targets[mode] && ratios[i] ? ` (${ratios[i] <= targets[mode] ? "≤" : "over"} ${targets[mode]})` : "";
+    const perOperation = beside && [
+      (figures[i] / WORK[workload](options) / (figures[modes.length + i] / WORK[workload](beside))).toFixed(2),
+    ];
+    return [figure(figures[i]), `${ratios[i]?.toFixed(2) ?? ""}${verdict}`, ...(perOperation || [])];
+  });
+  console.log(`| ${[label, ...theirs.map((value) => (value === null ? "" : figure(value))), ...cells].join(" | ")} |`);
+  return ratios;
+}
+
+async function runSuite(name, only) {
+  const suite = SUITES[name];
+  const present = [];
+  console.log(`\n## ${name}\n`);
+  for (const peer of [suite.ours, ...suite.peers]) {
+    const contestant = await startContestant(peer);
+    console.log(`- ${contestant?.version ?? `${peer} is not installed: see docs/performance.md`}`);
+    if (contestant && peer !== suite.ours) present.push(peer);
+    contestant?.stop();
+  }
+  const unit = suite.measure ? "peak MB" : "ms";
+  const perMode = (mode) => [`${mode}, ${unit}`, "ratio", ...(suite.rows[0].beside ? ["per operation"] : [])];
+  const headings = ["workload", ...present.map((peer) => `${peer}, ${unit}`), ...suite.modes.flatMap(perMode)];
+  console.log(`\n| ${headings.join(" | ")} |\n|${"---|".repeat(headings.length)}`);
+  const [rows, ratios] = [suite.rows.filter(({ label }) => new RegExp(only).test(label)), []];
+  for (const row of rows) ratios.push(await runRow(suite, present, row));
+  const series = suite.modes.map((label, i) => ({ label, values: ratios.map((own) => own[i]) }));
+  return bars(
+    rows.map(({ label }) => label),
+    series,
+    { title: name, xLabel: "our time over the peer's", mark: 1 },
+  );
+}
+
+const { values, positionals } = parseArgs({
+  options: { only: { type: "string", default: "" }, chart: { type: "string" } },
+  allowPositionals: true,
+});
+const unknown = positionals.find((name) => !Object.hasOwn(SUITES, name));
+if (unknown) throw new Error(`no suite "${unknown}"; there are: ${Object.keys(SUITES).join(", ")}`);
+console.log(`${cpus()[0].model.trim()}, ${cpus().length} cores, Node ${process.version}`);
+const panels = [];
+for (const name of positionals.length > 0 ? positionals : ["pytorch", "wasm"])
+  panels.push(await runSuite(name, values.only));
+if (values.chart) saveFigure(values.chart, panels, { columns: 1 });

@@ -1,0 +1,106 @@
+// What the benchmark measures. A row is a label, a workload, its sizes, and the most that each ratio should be.
+const SIZES = {
+  matmul: { size: 1024 },
+  chain: { size: 2 ** 22 },
+  softmax: { rows: 4096, columns: 1024 },
+  mlp: { batch: 128, width: 256 },
+  cnn: { batch: 64, channels: 32 },
+  gpt: { batch: 12, width: 128, layers: 4 },
+};
+
+/** Multiply-adds or elements, by which neighbouring sizes are compared. */
+export const WORK = {
+  matmul: ({ size }) => size ** 3,
+  chain: ({ size }) => size,
+  softmax: ({ rows, columns }) => rows * columns,
+  mlp: ({ batch, width }) => batch * width * (2 * 784 + 1.5 * width + 15),
+  cnn: ({ batch, channels }) => batch * channels * (2 * 676 * 9 + 3 * 121 * 18 * channels + 1500),
+  gpt: ({ batch, width, layers }) => batch * width * (layers * (12 * width + 64) + 65),
+};
+
+const row = (label, workload, changes = {}, targets = {}) => ({
+  label,
+  workload,
+  options: { ...SIZES[workload], ...changes },
+  targets,
+});
+const neighbour = (label, workload, changes) => ({ ...row(label, workload, changes), beside: SIZES[workload] });
+const BOTH = { ours: "native", modes: ["eager", "compiled"], peers: ["python"] };
+const EAGER = { ...BOTH, modes: ["eager"] };
+const TRAINING = ["mlp", "cnn", "gpt"];
+
+/** By name. The first two run by default. */
+export const SUITES = {
+  pytorch: {
+    ...BOTH,
+    rows: [
+      ...TRAINING.map((name) => row(name, name, {}, { eager: 1.2, compiled: 0.8 })),
+      row("chain", "chain", {}, { eager: 1.2, compiled: 0.3 }),
+      row("softmax", "softmax", {}, { eager: 1.5 }),
+      row("matmul32", "matmul", {}, { eager: 1.05 }),
+      row("matmul64", "matmul", { dtype: "float64" }, { eager: 1.05 }),
+      { ...row("tiny", "tiny", {}, { eager: 0.3 }), modes: ["eager"] },
+    ],
+  },
+  wasm: {
+    ours: "wasm",
+    modes: ["compiled"],
+    peers: ["jax", "tfjs"],
+    rows: [
+      row("matmul32", "matmul", {}, { compiled: 0.5 }),
+      ...["chain", "mlp"].map((name) => row(name, name, {}, { compiled: 0.5 })),
+      row("softmax", "softmax", {}, { compiled: 0.8 }),
+    ],
+  },
+  neighbours: {
+    ...BOTH,
+    rows: [
+      neighbour("matmul32, 1000", "matmul", { size: 1000 }),
+      neighbour("matmul32, 1025", "matmul", { size: 1025 }),
+      neighbour("matmul32, transposed", "matmul", { transposed: true }),
+      neighbour("chain, 4,000,037", "chain", { size: 4_000_037 }),
+      neighbour("softmax, 4100×1001", "softmax", { rows: 4100, columns: 1001 }),
+      neighbour("mlp, batch 100", "mlp", { batch: 100 }),
+      neighbour("mlp, width 250", "mlp", { width: 250 }),
+      neighbour("cnn, batch 50", "cnn", { batch: 50 }),
+      neighbour("cnn, 30 channels", "cnn", { channels: 30 }),
+      neighbour("gpt, batch 11", "gpt", { batch: 11 }),
+      neighbour("gpt, width 96", "gpt", { width: 96 }),
+    ],
+  },
+  scale: {
+    ...BOTH,
+    rows: [
+      ...TRAINING.map((name) => row(`${name}, batch 1`, name, { batch: 1 })),
+      ...[...TRAINING, "matmul"].flatMap((name) =>
+        [1, 2].map((threads) => row(`${name}, threads: ${threads}`, name, { threads })),
+      ),
+      row("gpt, 10× the parameters", "gpt", { width: 336, layers: 6 }),
+    ],
+  },
+  memory: { ...BOTH, measure: "megabytes", rows: TRAINING.map((name) => row(name, name)) },
+  arrays: {
+    ...EAGER,
+    rows: [
+      ...["transpose", "gather"].map((name) => row(name, name, { size: 2048 }, { eager: 2 })),
+      ...["sum", "max", "argmax"].flatMap((kind) =>
+        [0, 1, null].map((axis) => row(`${kind}, axis ${axis}`, "reduce", { size: 2048, kind, axis }, { eager: 2 })),
+      ),
+    ],
+  },
+  science: {
+    ...EAGER,
+    rows: [
+      row("fft2, 512×512", "fft", { shape: [512, 512] }, { eager: 1.5 }),
+      row("fft, 100,003", "fft", { shape: [100_003] }, { eager: 1.5 }),
+      ...["solve", "cholesky"].map((name) => row(`${name}, 1000`, name, { size: 1000 }, { eager: 2 })),
+      ...["qr", "eigh", "svd"].map((name) => row(`${name}, 500`, name, { size: 500 }, { eager: 4 })),
+    ],
+  },
+  webgpu: {
+    ours: "webgpu",
+    modes: ["compiled"],
+    peers: ["jaxWebGpu"],
+    rows: ["matmul", "chain", "softmax", ...TRAINING].map((name) => row(name, name)),
+  },
+};

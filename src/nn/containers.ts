@@ -1,0 +1,52 @@
+import { checkInteger } from "../core/checks.js";
+import { misuse, quote } from "../core/errors.js";
+import { checkAxis, sizeOf } from "../core/shape.js";
+import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import { asTensor } from "../ops/operands.js";
+import { reshape } from "../ops/shape.js";
+import { FunctionLayer } from "./activations.js";
+import { Module } from "./module.js";
+
+/** Anything that turns one tensor into another. */
+export interface Layer {
+  forward(x: Tensor): Tensor;
+}
+
+/**
+ * Layers applied one after another. Their keys are their places, as in PyTorch.
+ * @example new nn.Sequential(new nn.Linear(784, 128), new nn.ReLU(), new nn.Linear(128, 10))
+ */
+export class Sequential extends Module {
+  readonly layers: Layer[];
+
+  constructor(...layers: Layer[]) {
+    super();
+    const misfit = layers.findIndex((layer) => typeof layer?.forward !== "function");
+    if (misfit >= 0)
+      throw misuse("Sequential")`each argument must be a layer with a forward method, got ${quote(layers[misfit])}`;
+    this.layers = layers;
+  }
+
+  /** @internal */
+  override members(): [string, unknown][] {
+    return [...Object.entries(this.layers), ...super.members().filter(([key]) => key !== "layers")];
+  }
+
+  /** Applies each layer in turn. */
+  forward(x: TensorLike): Tensor {
+    return this.layers.reduce((y, layer) => layer.forward(y), x as Tensor);
+  }
+}
+
+/** Joins the axes from `start` to `end` into one. By default that is all but the batch axis. */
+export class Flatten extends FunctionLayer {
+  constructor(start = 1, end = -1) {
+    for (const axis of [start, end]) checkInteger("Flatten", "an axis", axis);
+    super((given) => {
+      const x = asTensor("Flatten", given);
+      const [first, last] = [start, end].map((axis) => checkAxis("Flatten", axis, x));
+      if (first > last) throw misuse("Flatten")`axis ${start} of ${x} comes after axis ${end}`;
+      return reshape(x, x.shape.toSpliced(first, last - first + 1, sizeOf(x.shape.slice(first, last + 1))));
+    });
+  }
+}

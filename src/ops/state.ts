@@ -1,0 +1,50 @@
+// State dicts: the flat objects of tensors in which modules and optimizers are saved.
+import { isPlainObject } from "../core/checks.js";
+import { isComplex } from "../core/dtype.js";
+import { misuse, quote } from "../core/errors.js";
+import { type Spec, sameShape } from "../core/shape.js";
+import { checkReadable } from "../core/storage.js";
+import { unrecorded } from "../dispatch/apply.js";
+import { Tensor } from "../dispatch/tensor.js";
+import { hold } from "../primitives/layout.js";
+import { cast, copy, copyInto } from "../primitives/map.js";
+import { transferred } from "./values.js";
+
+/** Tensors by name, as `stateDict` gives them and `io.save` takes them. */
+export type StateDict = Record<string, Tensor>;
+
+/** A copy of a tensor's stored values, with no history and no mask. */
+export const snapshot = (x: Tensor): Tensor => copy(hold(x));
+
+/** Throws unless the value is a plain object, as a state dict is. */
+export function checkIsState(given: unknown): asserts given is Readonly<StateDict> {
+  if (!isPlainObject(given)) throw misuse("loadStateDict")`expected a plain object of tensors, got ${quote(given)}`;
+}
+
+/** Throws unless a state dict has exactly the expected keys, with tensors that fit. */
+export function checkState(given: unknown, expected: ReadonlyMap<string, Spec>): asserts given is Readonly<StateDict> {
+  checkIsState(given);
+  const missing = [...expected.keys()].filter((key) => !Object.hasOwn(given, key));
+  const extra = Object.keys(given).filter((key) => !expected.has(key));
+  if (missing.length + extra.length > 0)
+    throw misuse("loadStateDict")`the keys do not match. Missing: ${missing}. Unexpected: ${extra}.`;
+  for (const [key, spec] of expected) {
+    const x = given[key];
+    const fits =
+      x instanceof Tensor && sameShape(x.shape, spec.shape) && (isComplex(spec.dtype) || !isComplex(x.dtype));
+    if (!fits) throw misuse("loadStateDict")`${quote(key)} must be like ${spec}, got ${quote(x)}`;
+    if (x.device === "cpu") checkReadable("loadStateDict", x.storage);
+  }
+}
+
+/** Copies each source into its target. All are read, converted and moved before the first is written. */
+export function copyAll(pairs: readonly (readonly [source: Tensor, target: Tensor])[]): void {
+  const written = new Set(pairs.map(([, target]) => target.storage));
+  unrecorded(() => {
+    const sources = pairs.map(([x, { dtype, device }]) => {
+      if (x.device !== device) return transferred("loadStateDict", cast(x, dtype), device);
+      return written.has(x.storage) ? copy(x) : x;
+    });
+    for (const [i, [, target]] of pairs.entries()) copyInto(sources[i], target);
+  });
+}
