@@ -1,1 +1,3 @@
-export {};
+/** Batches, splits and a progress bar. */
+export { batches, trainTestSplit } from "./batches.js";
+export { progress } from "./progress.js";

@@ -59,11 +59,12 @@ export abstract class Level<OwnBox extends Box = Box> {
 
   /** Runs the transformed function. */
   run<T>(work: () => T): T {
+    const { isOpen } = this;
     this.isOpen = true;
     try {
       return withModes({ levelsOpen: modes.levelsOpen + 1 }, work);
     } finally {
-      this.isOpen = false;
+      this.isOpen = isOpen;
     }
   }
 

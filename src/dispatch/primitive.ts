@@ -6,6 +6,9 @@ import type { Tensor } from "./tensor.js";
 /** Gradients or tangents, with `null` for zero. */
 export type Derivatives = readonly (Tensor | null)[];
 
+/** Applies a function that was written for one entry of a batch, and may use tensors of that batch, to all entries. */
+export type Lift = (f: (x: Tensor) => Derivatives, batched: Tensor) => Derivatives;
+
 /** One application of a primitive, as its rules see it. */
 export interface Application<Params> {
   readonly inputs: readonly Tensor[];
@@ -46,7 +49,13 @@ export interface Primitive<Params = unknown> {
   gradient?(cotangents: Derivatives, memory: Memory<Params>): Derivatives;
   tangent?(tangents: Derivatives, application: Application<Params>): Derivatives;
   /** The inputs marked in `isBatched` have a new first axis, of `size`. So must all outputs. */
-  batch?(inputs: readonly Tensor[], params: Params, isBatched: readonly boolean[], size: number): readonly Tensor[];
+  batch?(
+    inputs: readonly Tensor[],
+    params: Params,
+    isBatched: readonly boolean[],
+    size: number,
+    lift: Lift,
+  ): readonly Tensor[];
 }
 
 /** A primitive with its operands in memory: the unit that devices run and that `compile` writes down. */

@@ -60,8 +60,12 @@ function checkThreads(source: string, given: unknown): number {
 function defaultThreads(): number {
   const asked = environment("PULLBACK_THREADS");
   if (asked) return checkThreads("PULLBACK_THREADS", /^\s*\d+\s*$/.test(asked) ? Number(asked) : asked);
-  const cores = builtin<typeof import("node:os")>("os")?.availableParallelism();
-  return Math.min(cores ?? globalThis.navigator?.hardwareConcurrency ?? 1, MOST_THREADS);
+  const os = builtin<typeof import("node:os")>("os");
+  if (!os) return Math.min(globalThis.navigator?.hardwareConcurrency ?? 1, MOST_THREADS);
+  // The ranks of an MPI job share a machine's cores, and the launcher may have bound each to some of them.
+  const ranks = Number(environment("OMPI_COMM_WORLD_LOCAL_SIZE") ?? environment("MPI_LOCALNRANKS"));
+  const share = ranks > 1 ? Math.max(1, Math.floor(os.cpus().length / ranks)) : Infinity;
+  return Math.min(os.availableParallelism(), share, MOST_THREADS);
 }
 
 /** The engine in use. The first call starts it. */

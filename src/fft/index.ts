@@ -1,1 +1,3 @@
-export {};
+/** Fourier transforms of any length, with gradients. */
+export { fftfreq, fftshift, ifftshift } from "./frequencies.js";
+export { fft, fft2, fftn, ifft, ifft2, ifftn, irfft, rfft } from "./transforms.js";

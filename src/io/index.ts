@@ -1,1 +1,4 @@
-export {};
+/** Reading and writing tensors: npy, npz, safetensors and IDX. */
+export { load, loadMetadata, save } from "./files.js";
+export { type Contents, decode, encode } from "./formats.js";
+export type { Limits } from "./reading.js";

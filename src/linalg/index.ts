@@ -1,1 +1,4 @@
-export {};
+/** Linear algebra on matrices and stacks of them, with gradients. It computes in float64, whatever the dtype. */
+export { cholesky, eigh, qr, svd } from "./decompositions.js";
+export { lstsq, pinv } from "./least-squares.js";
+export { det, inv, slogdet, solve, solveTriangular } from "./systems.js";

@@ -21,7 +21,7 @@ import { viewOf } from "./shape.js";
  * NumPy's indexing, with slices as strings. Numbers, slices, `null` and `"..."` give a view; arrays give a copy.
  * @example x.get(0, "1:-1:2", null, "...", [2, 0])
  */
-export function get(x: TensorLike, ...index: readonly Index[]): Tensor {
+export function get(x: TensorLike, ...index: Index[]): Tensor {
   const source = asTensor("get", x);
   const plan = planIndex("get", source, index);
   return viewOf(source, (y) => select(y, plan));
@@ -87,7 +87,7 @@ function replace(op: string, x: Tensor, value: Tensor, index: readonly Index[]):
 }
 
 /** A new tensor with the entries at an index replaced. Gradients reach both `x` and the value. */
-export function withEntries(x: TensorLike, value: TensorLike, ...index: readonly Index[]): Tensor {
+export function withEntries(x: TensorLike, value: TensorLike, ...index: Index[]): Tensor {
   const source = asTensor("with", x);
   return replace("with", source, asDtype("with", value, source.dtype, source.device), index);
 }
@@ -96,7 +96,7 @@ export function withEntries(x: TensorLike, value: TensorLike, ...index: readonly
  * Writes in place at an index, or everywhere, and returns the tensor. Views see the change; gradients do not. The
  * mask stays as it is.
  */
-export function set(x: Tensor, value: TensorLike, ...index: readonly Index[]): Tensor {
+export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
   if (hasHistory(x))
     throw misuse("set")`${x} has a history, which a write would falsify. Use with(), or detach() first.`;
   const given = refuseMask("set", asDtype("set", value, x.dtype, x.device));

@@ -25,7 +25,7 @@ import { dataOf, getData, item, read, to, toArray } from "./values.js";
 
 type Ops = Omit<typeof ops, "split" | "reshape">;
 type Methods = {
-  [Name in keyof Ops]: Ops[Name] extends (x: Tensor, ...rest: infer Rest) => infer Result
+  [Name in keyof Ops]: Ops[Name] extends (x: never, ...rest: infer Rest) => infer Result
     ? (...rest: Rest) => Result
     : never;
 };

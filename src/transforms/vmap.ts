@@ -3,7 +3,7 @@ import { checkFunction, checkOptions, isPlainObject } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { checkAxis } from "../core/shape.js";
 import { type Box, Level } from "../dispatch/apply.js";
-import { nameOf, type Primitive } from "../dispatch/primitive.js";
+import { type Lift, nameOf, type Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { callSynchronously } from "../ops/gradients.js";
 import { rearranged } from "../ops/masks.js";
@@ -15,6 +15,8 @@ class BatchLevel extends Level {
   constructor(private readonly size: number) {
     super();
   }
+
+  private readonly lift: Lift = (f, batched) => this.run(() => f(this.hide(batched)).map((y) => y && this.reveal(y)));
 
   hide(x: Tensor): Tensor {
     return this.wrap({ inner: x }, { shape: x.shape.slice(1), dtype: x.dtype });
@@ -31,6 +33,7 @@ class BatchLevel extends Level {
       params,
       isBatched,
       this.size,
+      this.lift,
     );
     if (outputs) return outputs.map((y) => this.hide(y));
     if (primitive.composite) return primitive.composite(boxed, params);
