@@ -1,10 +1,11 @@
-import { nextStorageId, type Storage } from "../core/storage.js";
+import type { Storage } from "../core/storage.js";
 import { isWhole } from "../core/view.js";
 import { unrecorded } from "../dispatch/apply.js";
 import type { GraphNode, Variable } from "../dispatch/graph.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import { accumulateGradient, setGradient } from "./gradients.js";
 import { ancestryOf, propagate } from "./propagate.js";
+import { Scraps } from "./scraps.js";
 
 function release(node: GraphNode): void {
   node.letGo("released");
@@ -22,16 +23,19 @@ function keepGradients({ outputs }: GraphNode, cotangents: readonly (Tensor | nu
 export function backwardFrom(root: Variable, seed: Tensor, retainGraph?: boolean): void {
   const ancestry = ancestryOf([root]);
   const retains = retainGraph ?? ![...ancestry.leaves].some((leaf) => leaf.isParameter);
-  const [cotangents, firstOwn] = [new Map([[root, seed]]), nextStorageId()];
+  const cotangents = new Map([[root, seed]]);
   unrecorded(() => {
-    propagate(ancestry, cotangents, { after: retains ? keepGradients : release });
+    const scraps = new Scraps();
+    if (retains) propagate(ancestry, cotangents, { after: keepGradients });
+    else scraps.collect(() => propagate(ancestry, cotangents, { after: release, scraps }));
     const taken = new Set<Storage>();
     for (const [leaf, term] of cotangents) {
       const { storage } = term;
-      const mayTake = !retains && storage.id >= firstOwn && isWhole(term) && !taken.has(storage);
-      accumulateGradient(leaf, tensorOf(term), mayTake);
-      taken.add(storage);
+      const mayTake = scraps.owns(storage) && isWhole(term) && !taken.has(storage);
+      if (accumulateGradient(leaf, tensorOf(term), mayTake)) taken.add(storage);
+      else scraps.replace(term, null);
     }
+    scraps.sweep();
   });
 }
 

@@ -1,6 +1,7 @@
 // The gradient that a variable holds between passes. Every access tells the trace, which treats it as an input and
 // an output of the compiled function.
 import { unrecorded } from "../dispatch/apply.js";
+import { discard } from "../dispatch/devices.js";
 import type { Variable } from "../dispatch/graph.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
@@ -32,16 +33,19 @@ export function exposedGradient(variable: Variable): Tensor {
 /** Replaces the gradient. A leaf's must be all of a storage that nothing else refers to. */
 export function setGradient(variable: Variable, gradient: Tensor | null): void {
   tracing.tracer?.touchGradient(variable, false);
+  const { gradient: old, isExposed, spare, node } = variable;
+  if (old && !isExposed && !node && old !== spare && old.storage !== gradient?.storage && !tracing.tracer) discard(old.storage);
   variable.gradient = gradient;
   variable.wasReached = gradient !== null;
   variable.isExposed = false;
 }
 
-/** Adds to a leaf's gradient. With `mayTake`, the term's memory is the leaf's to keep. */
-export function accumulateGradient(leaf: Variable, term: Tensor, mayTake: boolean): void {
+/** Adds to a leaf's gradient. With `mayTake`, the term's memory may become the leaf's. Returns whether it did. */
+export function accumulateGradient(leaf: Variable, term: Tensor, mayTake: boolean): boolean {
   tracing.tracer?.touchGradient(leaf, true);
   const { gradient, dtype } = leaf;
   if (gradient) mapInto({ formula: addition(dtype), scalars: NO_SCALARS }, [gradient, term], [gradient]);
   else setGradient(leaf, mayTake ? term : copy(term));
   leaf.wasReached = true;
+  return mayTake && !gradient;
 }

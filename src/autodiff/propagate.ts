@@ -7,6 +7,7 @@ import { alias, type Tensor } from "../dispatch/tensor.js";
 import { plus } from "../primitives/arithmetic.js";
 import { cast } from "../primitives/map.js";
 import { sumTo } from "../primitives/reduce.js";
+import type { Scraps } from "./scraps.js";
 
 /** The part of a graph that leads to some variables. */
 export interface Ancestry {
@@ -47,36 +48,49 @@ export function checkIntact(node: GraphNode): void {
   }
 }
 
-/** What a walk does at each node besides passing gradients on. */
+/** What a walk does besides passing gradients on. */
 export interface Visit {
-  /** Called with the complete cotangents of the node's outputs, after its rule has run. */
+  /** Called with the complete cotangents of a node's outputs, after its rule has run. */
   after?(node: GraphNode, cotangents: readonly (Tensor | null)[]): void;
+  /** Told of each change to the cotangents, if their memory is to be used again. */
+  readonly scraps?: Scraps;
 }
 
 /** Passes cotangents back through the nodes. `cotangents` starts with the seeds, and ends with those of the leaves. */
-export function propagate({ nodes }: Ancestry, cotangents: Map<Variable, Tensor>, visit: Visit = {}): void {
+export function propagate({ nodes }: Ancestry, cotangents: Map<Variable, Tensor>, { after, scraps }: Visit = {}): void {
   for (const node of nodes) checkIntact(node);
   for (const node of nodes) {
     const given = node.outputs.map((output) => cotangents.get(output) ?? null);
     for (const output of node.outputs) cotangents.delete(output);
-    if (given.some(Boolean)) {
-      if (typeof node.absence === "function") node.absence();
-      // A mask that was assigned since is for later ops only.
-      if (node.kept.some((x) => x.invalid)) node.kept = node.kept.map((x) => alias(x, null));
-      const rule = (): Derivatives => node.primitive.gradient?.(given, node) ?? [];
-      const gradients = modes.observer ? withModes({ gradientOf: node }, rule) : rule();
-      for (let i = 0; i < node.inputs.length; i++) {
-        const input = node.inputs[i];
-        const gradient = gradients[i];
-        if (input && gradient) addCotangent(cotangents, input, cast(sumTo(gradient, input.shape), input.dtype));
-      }
+    const gradients = given.some(Boolean) ? applyRule(node, given, scraps) : [];
+    for (let i = 0; i < gradients.length; i++) {
+      const input = node.inputs[i];
+      const gradient = gradients[i];
+      if (input && gradient) addCotangent(cotangents, input, cast(sumTo(gradient, input.shape), input.dtype), scraps);
     }
-    visit.after?.(node, given);
+    after?.(node, given);
+    if (scraps) for (const cotangent of given) scraps.replace(cotangent, null);
+    scraps?.sweep();
   }
 }
 
+function applyRule(node: GraphNode, cotangents: Derivatives, scraps?: Scraps): Derivatives {
+  if (typeof node.absence === "function") {
+    node.absence();
+    scraps?.disown();
+  }
+  // A mask that was assigned since is for later ops only.
+  if (node.kept.some((x) => x.invalid)) node.kept = node.kept.map((x) => alias(x, null));
+  const rule = (): Derivatives => node.primitive.gradient?.(cotangents, node) ?? [];
+  const gradients = modes.observer ? withModes({ gradientOf: node }, rule) : rule();
+  if (node.primitive.isForeign) scraps?.disown();
+  return gradients;
+}
+
 /** Adds a term to the cotangent of a variable. */
-export function addCotangent(cotangents: Map<Variable, Tensor>, variable: Variable, term: Tensor): void {
-  const sum = cotangents.get(variable);
-  cotangents.set(variable, sum ? plus(sum, term) : term);
+export function addCotangent(cotangents: Map<Variable, Tensor>, variable: Variable, term: Tensor, scraps?: Scraps): void {
+  const old = cotangents.get(variable);
+  const sum = old ? plus(old, term) : term;
+  cotangents.set(variable, sum);
+  scraps?.replace(old, sum);
 }

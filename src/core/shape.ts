@@ -42,7 +42,8 @@ export function range(count: number): number[] {
 
 /** The steps, in elements, of a row-major array. */
 export function rowMajorSteps(shape: Shape): number[] {
-  const steps = shape.slice();
+  const steps: number[] = [];
+  for (let axis = 0; axis < shape.length; axis++) steps.push(0);
   for (let axis = shape.length - 1, step = 1; axis >= 0; axis--) {
     steps[axis] = step;
     step *= shape[axis] || 1;

@@ -3,7 +3,9 @@ import { checkChoice } from "../core/checks.js";
 import type { DType, NumberArray, TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { checkSize, rowMajorSteps, type Shape, type Spec, sizeOf } from "../core/shape.js";
+import { provide, reclaim } from "../core/spares.js";
 import { allocateArray, checkReadable, type Device, NO_ARRAY, Storage } from "../core/storage.js";
+import { withTemporaries } from "../engines/launch.js";
 import { type Call, nameOf, type Primitive } from "./primitive.js";
 import { Tensor } from "./tensor.js";
 import { eachRun, tracing, withTracer } from "./tracing.js";
@@ -49,14 +51,24 @@ export const wholeTensor = (storage: Storage, shape: Shape): Tensor =>
 export const placeholder = ({ shape, dtype }: Spec, device: Device): Tensor =>
   wholeTensor(new Storage(dtype, sizeOf(shape), NO_ARRAY, device), shape);
 
+/** Collects the storages that `allocate` makes while it is set. */
+export const allocations: { log: Storage[] | null } = { log: null };
+
 /** A row-major tensor with undefined contents. While tracing it gets no memory. */
 export function allocate(op: string, spec: Spec, device: Device): Tensor {
   checkSize(op, spec.shape);
   const x = placeholder(spec, device);
+  allocations.log?.push(x.storage);
   if (tracing.tracer) return x;
-  if (device === "cpu") x.storage.array = allocateArray(spec.dtype, x.storage.size);
+  if (device === "cpu") provide(x.storage);
   else accelerator().allocate(x.storage);
   return x;
+}
+
+/** Hands back the memory of a storage that no program has seen, and that nothing will use again. */
+export function discard(storage: Storage): void {
+  if (storage.device === "cpu") reclaim(storage);
+  else if (storage.handle) accelerator().release(storage);
 }
 
 /** A tensor that takes over an array of row-major values. */
@@ -103,7 +115,7 @@ export function perform(call: Call, isInPlace = false): void {
     for (let i = 0; i < inputs.length; i++)
       if (!inputs[i].storage.isReadable) checkReadable(nameOf(call), inputs[i].storage);
     if (isInPlace) for (const { storage } of outputs) checkReadable(nameOf(call), storage);
-    primitive.kernel?.(inputs, outputs, params);
+    withTemporaries(() => primitive.kernel?.(inputs, outputs, params));
   }
   if (isInPlace) for (const { storage } of outputs) storage.version++;
 }

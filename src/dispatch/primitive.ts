@@ -43,6 +43,8 @@ export interface Primitive<Params = unknown> {
   kernel?(inputs: readonly View[], outputs: readonly View[], params: Params): void;
   /** The same in other ops, for the transforms and devices that have no rule or kernel for it. */
   composite?(inputs: readonly Tensor[], params: Params): readonly Tensor[];
+  /** Set if `gradient` runs code of the program's, which may keep the tensors that it sees. */
+  readonly isForeign?: boolean;
   /** The values that `gradient` will read. */
   keep?(application: Application<Params>, needs: readonly boolean[]): readonly Tensor[];
   /** Absent where the outputs count as constant. A gradient may be broadcast from the shape of its input. */

@@ -3,8 +3,9 @@
 import { BoundedCache } from "../core/cache.js";
 import type { DType, LaneType } from "../core/dtype.js";
 import { type Shape, sizeOf } from "../core/shape.js";
+import { provide, reclaim } from "../core/spares.js";
 import { NO_ARRAY, Storage } from "../core/storage.js";
-import { allocateView, type View, wholeView } from "../core/view.js";
+import { type View, wholeView } from "../core/view.js";
 import { KernelBuilder } from "../language/builder.js";
 import type { Kernel } from "../language/ir.js";
 import type { Engine, Launch, Step } from "./engine.js";
@@ -37,15 +38,19 @@ export type Arguments = Readonly<Record<string, View | number | readonly (View |
 
 /**
  * Runs blocks 0 to `blocks - 1` of a kernel. `work` decides on threads: count 1 for a multiply-add in a register
- * tile, and about 8 for an element that streams through memory.
+ * tile, and about 8 for an element that streams through memory. The arguments may come in several objects, of which
+ * the last wins: spreading them into one would take longer than the rest of the launch.
  */
-export function launch(kernel: Kernel, blocks: number, work: number, named: Arguments): void {
+export function launch(kernel: Kernel, blocks: number, work: number, ...named: Arguments[]): void {
   if (blocks === 0) return;
-  const args = kernel.parameters.map(({ name, index }) => {
-    const given = index < 0 ? named[name] : (named[name] as readonly (View | number)[] | undefined)?.[index];
+  const args: (View | number)[] = [];
+  for (const { name, index } of kernel.parameters) {
+    let value: Arguments[string];
+    for (let i = named.length - 1; i >= 0 && value === undefined; i--) value = named[i][name];
+    const given = index < 0 ? value : (value as readonly (View | number)[] | undefined)?.[index];
     if (given === undefined || given === null) throw new Error(`kernel ${kernel.name} was not given ${name}`);
-    return given as View | number;
-  });
+    args.push(given as View | number);
+  }
   const step: Launch = { kernel, blocks, parallel: blocks > 1 && work >= LEAST_PARALLEL_WORK, args };
   if (recording) recording.push(step);
   else currentEngine().run(step, currentThreads());
@@ -57,9 +62,29 @@ export function onHost(reads: readonly View[], writes: readonly View[], run: () 
   else run();
 }
 
-/** Row-major working memory with undefined contents, which `compile` places in its arena. */
+/** The working memory of the call that is running, if one is. */
+let temporaries: Storage[] | null = null;
+
+/** Runs a call, and then takes back its working memory. */
+export function withTemporaries(work: () => void): void {
+  const [outer, own]: [Storage[] | null, Storage[]] = [temporaries, []];
+  temporaries = own;
+  try {
+    work();
+  } finally {
+    temporaries = outer;
+  }
+  for (const storage of own) reclaim(storage);
+}
+
+/** Row-major working memory with undefined contents, which lasts until the call ends. `compile` places it in its arena. */
 export function temporary(dtype: DType, shape: Shape): View {
-  return recording ? wholeView(new Storage(dtype, sizeOf(shape), NO_ARRAY), shape) : allocateView(dtype, shape);
+  const storage = new Storage(dtype, sizeOf(shape), NO_ARRAY);
+  if (!recording) {
+    provide(storage);
+    temporaries?.push(storage);
+  }
+  return wholeView(storage, shape);
 }
 
 /** Whether work is being written down for many runs, so that a kernel pays off however small the tensors. */

@@ -15,7 +15,7 @@ const MOST_FLOAT32_ROWS = 1024;
 const BLOCK_ELEMENTS = 4096;
 
 /** Indices that each stand for a whole row of neighbours, in a table and in a list. */
-interface Rows {
+type Rows = {
   readonly count: number;
   readonly columns: number;
   readonly tableStep: number;
@@ -71,8 +71,8 @@ export function gatherKernel(axis: number, x: View, indices: View, output: View)
   if (rows) {
     const blockRows = Math.ceil(BLOCK_ELEMENTS / rows.columns);
     const kernel = kernelFor("gather", x.dtype as LaneType, "", buildGather);
-    const named = { ...rows, blockRows, table: x, indices, list: output };
-    launch(kernel, Math.ceil(rows.count / blockRows), 4 * sizeOf(output.shape), named);
+    const named = { blockRows, table: x, indices, list: output };
+    launch(kernel, Math.ceil(rows.count / blockRows), 4 * sizeOf(output.shape), rows, named);
     return;
   }
   onHost([x, indices], [output], () => {
@@ -100,8 +100,8 @@ export function scatterKernel(
     const [table, stored] = [isWidened ? temporary("float64", output.shape) : output, x.dtype as LaneType];
     copyKernel(x, table);
     const kernel = kernelFor("scatter", table.dtype as LaneType, stored, (k) => buildScatter(k, stored));
-    const named = { ...rows, blockColumns: 64, table, indices, list: values };
-    launch(kernel, Math.ceil(rows.columns / 64), 6 * sizeOf(values.shape), named);
+    const named = { blockColumns: 64, table, indices, list: values };
+    launch(kernel, Math.ceil(rows.columns / 64), 6 * sizeOf(values.shape), rows, named);
     if (isWidened) copyKernel(table, output);
     return;
   }

@@ -19,6 +19,7 @@ interface Attachment {
 const attachPrimitive: Primitive<Attachment> = {
   name: "op",
   describe: ({ name }) => name,
+  isForeign: true,
   view: (result) => [result],
   keep: ({ inputs }) => inputs.slice(1),
   gradient: ([cotangent], { params }) => [null, ...params.pull(cotangent as Tensor)],

@@ -36,7 +36,7 @@ export interface Extras {
 }
 
 /** The condition codes of signed comparisons. Flipping the lowest bit gives the opposite. */
-export const CONDITIONS = { equal: 4, notEqual: 5, less: 12, lessEqual: 14, greater: 15 } as const;
+export const CONDITIONS = { equal: 4, notEqual: 5, less: 12, greaterEqual: 13, lessEqual: 14, greater: 15 } as const;
 
 const isByte = (value: number): boolean => Number.isInteger(value) && value >= -128 && value < 128;
 const bit = (value: number, place: number): number => (value >> place) & 1;

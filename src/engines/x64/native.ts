@@ -18,6 +18,7 @@ export const BIND_SOURCE = `(location, address) => {
 }`;
 
 const [READ, WRITE, EXECUTE] = [1, 2, 4];
+const [PAGE_BYTES, LEAST_HUGE_BYTES, ADVISE_HUGE_PAGES] = [4096, 2 ** 22, 14];
 const PRIVATE_AND_ANONYMOUS: Partial<Record<string, number>> = { linux: 0x22, darwin: 0x1002 };
 
 /** Machine code in pages of its own. */
@@ -30,7 +31,8 @@ export interface Code {
 export class Native {
   private readonly koffi: Koffi;
   private readonly flags: number;
-  private readonly libc: Record<"mmap" | "mprotect" | "munmap" | "memcpy", (...args: unknown[]) => number>;
+  private readonly isLinux: boolean;
+  private readonly libc: Record<"mmap" | "mprotect" | "munmap" | "memcpy" | "madvise", (...args: unknown[]) => number>;
 
   /** Throws an error that says why, on a system where generated code cannot be called. */
   constructor() {
@@ -40,6 +42,7 @@ export class Native {
     const flags = PRIVATE_AND_ANONYMOUS[host.platform];
     if (!flags) throw new Error(`it runs on Linux and macOS, and this is ${host.platform}`);
     this.flags = flags;
+    this.isLinux = host.platform === "linux";
     try {
       this.koffi = requireOptional<Koffi>("koffi");
     } catch (error) {
@@ -50,13 +53,23 @@ export class Native {
       mmap: library.func("mmap", "intptr_t", ["intptr_t", "size_t", "int", "int", "int", "int64_t"]),
       mprotect: library.func("mprotect", "int", ["intptr_t", "size_t", "int"]),
       munmap: library.func("munmap", "int", ["intptr_t", "size_t"]),
+      madvise: library.func("madvise", "int", ["intptr_t", "size_t", "int"]),
       memcpy: library.func("memcpy", "void", ["intptr_t", "void *", "size_t"]),
     };
   }
 
   /** Where an array's elements are. The address holds for as long as the array is reachable and not detached. */
   addressOf(array: TypedArray): number {
-    return Number(this.koffi.address(array));
+    const address = Number(this.koffi.address(array));
+    if (array.length >= LEAST_HUGE_BYTES / 8) this.askForHugePages(address, array.byteLength);
+    return address;
+  }
+
+  /** The first touch of a small page costs several times what filling it does. This is only a hint, as in NumPy. */
+  private askForHugePages(address: number, bytes: number): void {
+    if (bytes < LEAST_HUGE_BYTES || !this.isLinux) return;
+    const skipped = PAGE_BYTES - (address % PAGE_BYTES);
+    this.libc.madvise(address + skipped, bytes - skipped, ADVISE_HUGE_PAGES);
   }
 
   /** Copies code into pages that are writable first and executable after, never both. */

@@ -27,6 +27,8 @@ const CALLEE_SAVED = [RBX, 5, 12, 13, 14, 15];
 /** Well within the stack of any thread that calls a kernel. */
 const MOST_STACK_BYTES = 256 * 1024;
 
+const MIRRORED = { equal: "equal", notEqual: "notEqual", less: "greater", lessEqual: "greaterEqual" } as const;
+
 const inFrame = (word: number): Address => ({ base: RDI, offset: 8 * word });
 
 class Translation {
@@ -73,7 +75,9 @@ class Translation {
   }
 
   private branch({ test, left, right }: Condition, when: boolean, label: Label): void {
-    const [a, b] = [inSlot(this.listing, this.value(left)), this.value(right)];
+    const isSwapped = typeof left === "number";
+    const [a, b] = [inSlot(this.listing, this.value(isSwapped ? right : left)), this.value(isSwapped ? left : right)];
+    const condition = CONDITIONS[isSwapped ? MIRRORED[test] : test];
     this.listing.pieces.push({
       target: null,
       sources: typeof b === "number" ? [a] : [a, b],
@@ -81,7 +85,7 @@ class Translation {
       emit(code, _, [first, second]) {
         if (typeof b === "number") code.withNumber(7, first, b);
         else code.general([0x3b], first as number, second);
-        code.jump(label, CONDITIONS[test] ^ Number(!when));
+        code.jump(label, condition ^ Number(!when));
       },
     });
   }

@@ -20,6 +20,8 @@ export interface Variant {
   readonly batchRank: number;
   /** Of the views: the two factors, the formula's other inputs, then the outputs. */
   readonly orders: readonly Order[];
+  /** Whether each strip of a column-major left factor is used often enough to repay a copy. */
+  readonly copiesStrips: boolean;
   /** With a formula, sums collect in local memory and pass through it. Without, they go straight to the output. */
   readonly formula: Formula | null;
 }
@@ -41,7 +43,7 @@ function finishRows(k: KernelBuilder, formula: Formula, all: readonly Matrix[], 
 }
 
 /** Builds the kernel. Its arguments are those of `stackArguments`, and a `Blocking`. */
-export function buildProduct(k: KernelBuilder, { method, tile, batchRank, orders, formula }: Variant): void {
+export function buildProduct(k: KernelBuilder, { method, tile, batchRank, orders, formula, copiesStrips }: Variant): void {
   const rest = k.block().div(k.int("columnParts"));
   const column = k
     .block()
@@ -82,7 +84,8 @@ export function buildProduct(k: KernelBuilder, { method, tile, batchRank, orders
       const width = tile.vectors * k.lanes;
       const panels =
         method === "direct" ? inPlace(k, tile, right) : pack(k, right, depth, columns, k.local("panels"), width);
-      multiply(k, tile, { ...product, b: panels }, finish);
+      const approach = orders[0] === "rowMajor" ? "prefetch" : copiesStrips ? k.local("strip") : undefined;
+      multiply(k, tile, { ...product, b: panels, approach }, finish);
     }
     done.set(done.add(depth));
   });

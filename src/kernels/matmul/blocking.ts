@@ -4,7 +4,7 @@ import type { Target } from "../../language/ir.js";
 import { roundUp } from "./pack.js";
 
 /** How many terms are summed in one register before the sum is set aside, which bounds its error. */
-export const LONGEST_CHUNK = 256;
+export const LONGEST_CHUNK = 512;
 
 /** What a block's chunk of the right factor may take of the second-level cache, on the smallest that is common. */
 export const CACHED_BYTES: Record<Target["name"], number> = {

@@ -6,13 +6,14 @@ import { kernelFor, launch, temporary } from "../../engines/launch.js";
 import { currentEngine, currentThreads } from "../../engines/select.js";
 import { conversion } from "../../formulas/formula.js";
 import { lanesOf } from "../../language/ir.js";
+import { vectorFormOf } from "../emit-formula.js";
 import { copyKernel, type Mapping, NO_SCALARS } from "../map.js";
 import { buildProduct, type Method, type Variant } from "./blocked.js";
 import { blockShape, CACHED_BYTES, evenPieces, LONGEST_CHUNK } from "./blocking.js";
 import { DOT_COLUMNS } from "./dots.js";
 import { packedSize, roundUp } from "./pack.js";
 import { joinBatchAxes, orderOf, stackArguments, transposeView } from "./stack.js";
-import { tileFor } from "./tile.js";
+import { STRIP_WIDTH, tileFor } from "./tile.js";
 
 /** Up to this many rows do not repay a packed copy of the right factor. */
 const FEW_ROWS = 8;
@@ -81,8 +82,9 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const formula = epilogue?.formula ?? (orders[2] === "rowMajor" ? null : conversion(dtype, dtype));
   const tile = tileFor(target, columns / lanes);
   const [height, width] = method === "dots" ? [4, DOT_COLUMNS] : [tile.heights[0], tile.vectors * lanes];
-  const variant: Variant = { method, tile, batchRank: views[0].shape.length - 2, orders, formula };
-  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${formula?.key}`;
+  const copiesStrips = orders[0] === "columnMajor" && columns >= 4 * width;
+  const variant: Variant = { method, tile, batchRank: views[0].shape.length - 2, orders, formula, copiesStrips };
+  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${copiesStrips} ${formula && vectorFormOf(formula).id}`;
   const kernel = kernelFor("matmul", dtype, key, (k) => buildProduct(k, variant));
 
   const chunk = evenPieces(depth, method === "dots" ? (LONGEST_CHUNK * lanes) / 2 : LONGEST_CHUNK, lanes);
@@ -101,8 +103,8 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const [rowParts, columnParts] = [Math.ceil(rows / blockRows), Math.ceil(columns / blockColumns)];
   // The odd vector keeps rows of sums from falling into the same sets of the cache.
   const sumsStep = roundUp(blockColumns, lanes) + lanes;
-  launch(kernel, count * rowParts * columnParts, work, {
-    ...stackArguments(views),
+  launch(kernel, count * rowParts * columnParts, work, stackArguments(views), {
+ strip: chunk * STRIP_WIDTH,
     scalars: epilogue?.scalars ?? NO_SCALARS,
     rows,
     columns,

@@ -2,7 +2,7 @@
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Target } from "../../language/ir.js";
-import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
+import { type Int, type IntLike, Pointer, type Vector } from "../../language/values.js";
 
 /** A matrix inside a kernel. A step given as the number 1 promises neighbours, which makes for better code. */
 export interface Matrix {
@@ -56,6 +56,11 @@ export interface Product {
   readonly adds?: Int;
   /** One number for each row, which its sums start from. */
   readonly rowBias?: Pointer;
+  /**
+   * For a left factor that may be far from the cache. "prefetch" fetches the next strip of a row-major one while this
+   * one is used. A pointer is room for `depth` × `STRIP_WIDTH` elements, to which a column-major one's strip is copied.
+   */
+  readonly approach?: "prefetch" | Pointer;
 }
 
 /** Where the strip of `c` that begins with `row` lies. */
@@ -63,6 +68,8 @@ export const stripOf = ({ c, stripStep }: Pick<Product, "c" | "stripStep">, row:
   c.start.at(times(row, stripStep ?? c.rowStep));
 
 const UNROLL = 4;
+/** No tile is higher, and no vector is longer. */
+export const STRIP_WIDTH = 16;
 
 /** `index × step`, folded where either is known to be trivial. */
 export function times(index: IntLike, step: IntLike): IntLike {
@@ -112,7 +119,7 @@ function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike)
 }
 
 /** One tile, at the start of the product's matrices. With a `count`, it is one vector of that many columns. */
-function multiplyTile(k: KernelBuilder, product: Product, height: number, vectors: number, count?: Int): void {
+function multiplyTile(k: KernelBuilder, product: Product, height: number, vectors: number, count?: Int, upcoming?: Pointer): void {
   const { a, b, c, depth, adds, rowBias } = product;
   const eachSum = (visit: (sum: Vector, place: Pointer) => void): void => {
     const row = c.start.variable();
@@ -140,6 +147,8 @@ function multiplyTile(k: KernelBuilder, product: Product, height: number, vector
         left.next();
         right.next();
       }
+      upcoming?.prefetch();
+      upcoming?.advance(unroll);
       left.settle();
       right.settle();
       remaining.set(remaining.sub(unroll));
@@ -147,6 +156,19 @@ function multiplyTile(k: KernelBuilder, product: Product, height: number, vector
   }
   if (adds) k.if(adds.greater(0), () => eachSum((sum, place) => sum.set(sum.add(place.load(count)))));
   eachSum((sum, place) => place.store(sum, count));
+}
+
+/** A copy of a column-major strip in which the columns follow each other, where they were a long step apart. */
+function copyStrip(k: KernelBuilder, strip: Matrix, height: number, depth: Int, room: Pointer): Matrix {
+  const columnStep = Math.ceil(height / k.lanes) * k.lanes;
+  const [from, to] = [strip.start.variable(), room.variable()];
+  k.for(0, depth, 1, () => {
+    for (let i = 0; i < height; i += k.lanes) to.at(i).store(from.at(i).load(height - i < k.lanes ? height - i : undefined));
+    from.at(height + STRIP_WIDTH).prefetch();
+    from.advance(strip.columnStep);
+    to.advance(columnStep);
+  });
+  return { start: room, rowStep: 1, columnStep };
 }
 
 /**
@@ -186,13 +208,13 @@ export function multiply(
   product: Product,
   afterStrip?: (row: Int, height: Int) => void,
 ): void {
-  const { a, b, c, columns, rowBias } = product;
+  const { a, b, c, columns, rowBias, approach } = product;
   const width = tile.vectors * k.lanes;
   const strip = (row: Int, height: number): void => {
     const [right, target] = [b.start.variable(), stripOf(product, row).variable()];
     const here: Product = {
       ...product,
-      a: shifted(a, row, 0),
+      a: approach instanceof Pointer ? copyStrip(k, shifted(a, row, 0), height, product.depth, approach) : shifted(a, row, 0),
       b: { ...b, start: right },
       c: { ...c, start: target },
       rowBias: rowBias?.at(row),
@@ -203,8 +225,11 @@ export function multiply(
       target.advance(done);
       remaining.set(remaining.sub(done));
     };
+    // Each tile fetches one row of the next strip.
+    const ahead = approach === "prefetch" && height === tile.heights[0] ? k.counter(height) : null;
     k.while(remaining.greaterEqual(width), () => {
-      multiplyTile(k, here, height, tile.vectors);
+      multiplyTile(k, here, height, tile.vectors, undefined, ahead ? shifted(here.a, ahead, 0).start.variable() : undefined);
+      ahead?.set(ahead.add(1).min(2 * height - 1));
       move(width, b.panelStep);
     });
     k.while(remaining.greater(0), () => {

@@ -145,7 +145,7 @@ export function normalizeKernel(norm: Normalization, inputs: readonly View[], y:
     eachRow(k, (...place) => buildForward(k, norm, new Row(k, norm, ...place))),
   );
   const blocks = rowBlocks(y.shape[1], y.shape[2]);
-  launch(kernel, blocks.blocks, 12 * sizeOf(y.shape), { ...argumentsOf(norm, inputs), ...blocks, y, statistics });
+  launch(kernel, blocks.blocks, 12 * sizeOf(y.shape), argumentsOf(norm, inputs), blocks, { y, statistics });
 }
 
 function buildGradient(k: KernelBuilder, norm: Normalization): void {
@@ -187,7 +187,7 @@ export function normalizeGradientKernel(
     partials,
     sums: [shape[2] + 16, shape[2] + 16],
   };
-  launch(kernel, blocks.blocks, 20 * sizeOf(shape), { ...argumentsOf(norm, inputs), ...blocks, ...named });
+  launch(kernel, blocks.blocks, 20 * sizeOf(shape), argumentsOf(norm, inputs), blocks, named);
   for (const [i, gradient] of affine.entries()) {
     const partial = partials[norm.hasWeight ? i : 1];
     if (gradient)

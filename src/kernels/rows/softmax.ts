@@ -22,7 +22,7 @@ function launchRows(
   const kernel = kernelFor(name, matrix.dtype as LaneType, "", (k) => eachRow(k, (...place) => body(k, ...place)));
   const blocks = rowsOfView(matrix);
   const named: Arguments = Object.fromEntries(Object.entries(views).map(([key, view]) => [key, contiguousView(view)]));
-  launch(kernel, blocks.blocks, EXP_COST * sizeOf(matrix.shape), { ...named, ...blocks });
+  launch(kernel, blocks.blocks, EXP_COST * sizeOf(matrix.shape), named, blocks);
 }
 
 /** A row's largest entry, and the sum of the exponentials of what each entry is below it. `weights` gets those. */

@@ -83,5 +83,5 @@ export function mapOnVectors(
   );
   const turned = inputs.map(() => TURNED_SIDE ** 2);
   const work = sizeOf(tiling.shape) * (2 * views.length + cost);
-  launch(kernel, tiling.blocks, work, { inputs, outputs, scalars, turned, ...tiling });
+  launch(kernel, tiling.blocks, work, { inputs, outputs, scalars, turned }, tiling);
 }

@@ -110,7 +110,7 @@ export function reduceOnVectors(task: VectorReduction, shape: Shape, inputs: rea
     (alongRows ? buildAlongRows : buildDownColumns)(k, task, layout),
   );
   const work = sizeOf(shape) * (2 * inputs.length + cost);
-  launch(kernel, tiling.blocks, work, { inputs, output: left, scalars, totals: MOST_COLUMNS, ...tiling });
+  launch(kernel, tiling.blocks, work, { inputs, output: left, scalars, totals: MOST_COLUMNS }, tiling);
   if (left === final) return;
   reduceOnVectors({ kind, laneType, formula: conversion(laneType, laneType), scalars }, leftShape, [left], final);
 }

@@ -29,8 +29,8 @@ export function walkInOrder(shape: Shape, steps: readonly (readonly number[])[],
   return moveAxis(walk, walk.shape.lastIndexOf(Math.max(...walk.shape)), last);
 }
 
-/** A walk with the size of its tiles. It is spread into the arguments of a kernel that uses `Tile`. */
-export interface Tiling {
+/** A walk with the size of its tiles. It is among the arguments of a kernel that uses `Tile`. */
+export type Tiling = {
   readonly shape: Shape;
   /** Each operand's steps in turn, counting the two parts of a complex number. */
   readonly steps: readonly number[];

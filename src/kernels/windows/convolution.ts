@@ -223,7 +223,7 @@ export function convolutionKernel(convolution: Convolution, inputs: readonly Vie
     buildForward(k, stride, Boolean(bias)),
   );
   const plan = planFor(convolution, x, weight);
-  launch(kernel, plan.planes * plan.tiles, plan.work, { ...plan, x, weight, bias, y });
+  launch(kernel, plan.planes * plan.tiles, plan.work, plan, { x, weight, bias, y });
 }
 
 /** Writes the gradient of each input of `convolutionKernel` that has a view for it. */
@@ -239,8 +239,7 @@ export function convolutionGradientKernel(
   if (dx) {
     const kernel = kernelFor("convolution gradient", dtype, `${stride}`, (k) => buildInputGradient(k, stride));
     const pitch = roundUp(plan.width, kernel.lanes) + stride * kernel.lanes;
-    launch(kernel, plan.planes, work, {
-      ...plan,
+    launch(kernel, plan.planes, work, plan, {
       dy,
       dx,
       weight: contiguousView(weight),
@@ -259,8 +258,7 @@ export function convolutionGradientKernel(
     );
     const partials = temporary(dtype, [Math.ceil(allTiles / partTiles), groups, depth, filters]);
     const panels = packedSize(plan.tileRows * plan.tileColumns, filters, 4 * kernel.lanes, kernel.lanes);
-    launch(kernel, partials.shape[0] * groups, work, {
-      ...plan,
+    launch(kernel, partials.shape[0] * groups, work, plan, {
       dy,
       x: contiguousView(x),
       partials,

@@ -108,7 +108,7 @@ function launchPlanes(
     eachRow(k, (...plane) => build(k, pooling, ...plane)),
   );
   const blocks = rowBlocks(shape[0] * shape[1], shape[2] * shape[3]);
-  launch(kernel, blocks.blocks, 6 * sizeOf(shape), { ...windowArguments(shape, pooling), ...blocks, ...named });
+  launch(kernel, blocks.blocks, 6 * sizeOf(shape), windowArguments(shape, pooling), blocks, named);
 }
 
 /** Pools padded images. For "max", `winners` gets the number of the first tap that has the largest entry, or a NaN. */

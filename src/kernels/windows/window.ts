@@ -24,7 +24,7 @@ export function placesOf(shape: Shape, { size, stride, dilation }: Window): Pair
 export function windowArguments(
   shape: Shape,
   window: Window,
-): Record<"height" | "width" | "outHeight" | "outWidth", number> & Window {
+): Record<"height" | "width" | "outHeight" | "outWidth", number> & Record<keyof Window, Pair> {
   const [[height, width], [outHeight, outWidth]] = [shape.slice(-2), placesOf(shape, window)];
   return { size: window.size, stride: window.stride, dilation: window.dilation, height, width, outHeight, outWidth };
 }

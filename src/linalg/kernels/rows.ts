@@ -31,12 +31,7 @@ function launchRows(
     eachRow(k, (row, _, columns) => body(k, row, k[access]("matrix").at(row.mul(k.int("rowStep"))), columns)),
   );
   const blocks = rowBlocks(matrix.rows, matrix.columns);
-  launch(kernel, blocks.blocks, 8 * matrix.rows * matrix.columns, {
-    matrix,
-    rowStep: matrix.rowStep,
-    ...named,
-    ...blocks,
-  });
+  launch(kernel, blocks.blocks, 8 * matrix.rows * matrix.columns, { matrix, rowStep: matrix.rowStep }, named, blocks);
 }
 
 /** Multiplies each row by the reflection I − τ vᵀv. */
