@@ -36,6 +36,8 @@ export interface BackwardParams<Params> {
   readonly wanted: readonly (Spec | null)[];
 }
 
+const keyOf = (params: unknown): string => Object.values(params ?? {}).join(" ");
+
 /** Puts values in the places of the entries that are not `null`. */
 function distribute<T>(places: readonly unknown[], values: readonly T[]): (T | null)[] {
   let next = 0;
@@ -48,6 +50,7 @@ export function fusedOp<Params>(fusion: Fusion<Params>): (inputs: readonly Tenso
   const backward: Primitive<BackwardParams<Params>> = {
     name: `${name} gradient`,
     infer: (_, { wanted }) => wanted.filter((spec) => spec !== null),
+    variant: ({ params, wanted }) => `${keyOf(params)} ${wanted.map(Boolean)}`,
     kernel([dy, ...kept], gradients, { params, wanted }) {
       const given = { dy, inputs: kept.slice(0, wanted.length), outputs: kept.slice(wanted.length) };
       fusion.backward(given, distribute(wanted, gradients), params);
@@ -64,6 +67,7 @@ export function fusedOp<Params>(fusion: Fusion<Params>): (inputs: readonly Tenso
     name,
     infer: fusion.infer,
     kernel: fusion.forward,
+    variant: keyOf,
     composite: (inputs, params) => [fusion.composite(inputs, params)],
     keep: ({ inputs, outputs: [result, ...extras] }) =>
       gradientFromResult ? [result, result] : [...inputs, ...(readsResult ? [result] : []), ...extras],

@@ -29,6 +29,8 @@ export type LaneType = "float32" | "float64";
 export const Kind = { bool: 0, integer: 1, float: 2, complex: 3 } as const;
 
 interface Facts {
+  /** Its number among the dtypes, from 0 to 11. */
+  readonly code: number;
   readonly kind: number;
   readonly itemsize: number;
   /** Array entries per element: 2 for complex. */
@@ -41,18 +43,18 @@ interface Facts {
 
 /** What there is to know about each dtype. */
 export const DTYPES: Readonly<Record<DType, Facts>> = {
-  bool: { kind: Kind.bool, itemsize: 1, width: 1, Array: Uint8Array },
-  uint8: { kind: Kind.integer, itemsize: 1, width: 1, Array: Uint8Array },
-  int8: { kind: Kind.integer, itemsize: 1, width: 1, Array: Int8Array },
-  int16: { kind: Kind.integer, itemsize: 2, width: 1, Array: Int16Array },
-  int32: { kind: Kind.integer, itemsize: 4, width: 1, Array: Int32Array },
-  int64: { kind: Kind.integer, itemsize: 8, width: 1, Array: BigInt64Array },
-  float16: { kind: Kind.float, itemsize: 2, width: 1, Array: Uint16Array },
-  bfloat16: { kind: Kind.float, itemsize: 2, width: 1, Array: Uint16Array },
-  float32: { kind: Kind.float, itemsize: 4, width: 1, Array: Float32Array },
-  float64: { kind: Kind.float, itemsize: 8, width: 1, Array: Float64Array },
-  complex64: { kind: Kind.complex, itemsize: 8, width: 2, Array: Float32Array },
-  complex128: { kind: Kind.complex, itemsize: 16, width: 2, Array: Float64Array },
+  bool: { code: 0, kind: Kind.bool, itemsize: 1, width: 1, Array: Uint8Array },
+  uint8: { code: 1, kind: Kind.integer, itemsize: 1, width: 1, Array: Uint8Array },
+  int8: { code: 2, kind: Kind.integer, itemsize: 1, width: 1, Array: Int8Array },
+  int16: { code: 3, kind: Kind.integer, itemsize: 2, width: 1, Array: Int16Array },
+  int32: { code: 4, kind: Kind.integer, itemsize: 4, width: 1, Array: Int32Array },
+  int64: { code: 5, kind: Kind.integer, itemsize: 8, width: 1, Array: BigInt64Array },
+  float16: { code: 6, kind: Kind.float, itemsize: 2, width: 1, Array: Uint16Array },
+  bfloat16: { code: 7, kind: Kind.float, itemsize: 2, width: 1, Array: Uint16Array },
+  float32: { code: 8, kind: Kind.float, itemsize: 4, width: 1, Array: Float32Array },
+  float64: { code: 9, kind: Kind.float, itemsize: 8, width: 1, Array: Float64Array },
+  complex64: { code: 10, kind: Kind.complex, itemsize: 8, width: 2, Array: Float32Array },
+  complex128: { code: 11, kind: Kind.complex, itemsize: 16, width: 2, Array: Float64Array },
 };
 
 const NAMES = Object.keys(DTYPES) as DType[];

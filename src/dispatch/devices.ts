@@ -6,6 +6,8 @@ import { checkSize, rowMajorSteps, type Shape, type Spec, sizeOf } from "../core
 import { provide, reclaim } from "../core/spares.js";
 import { allocateArray, checkReadable, type Device, NO_ARRAY, Storage } from "../core/storage.js";
 import { withTemporaries } from "../engines/launch.js";
+import { repaysKernel } from "../kernels/stream/choice.js";
+import { runPlanned } from "./plans.js";
 import { type Call, nameOf, type Primitive } from "./primitive.js";
 import { Tensor } from "./tensor.js";
 import { eachRun, tracing, withTracer } from "./tracing.js";
@@ -115,7 +117,8 @@ export function perform(call: Call, isInPlace = false): void {
     for (let i = 0; i < inputs.length; i++)
       if (!inputs[i].storage.isReadable) checkReadable(nameOf(call), inputs[i].storage);
     if (isInPlace) for (const { storage } of outputs) checkReadable(nameOf(call), storage);
-    withTemporaries(() => primitive.kernel?.(inputs, outputs, params));
+    const isWorthPlanning = primitive.variant && repaysKernel(Math.max(sizeOf(outputs[0].shape), sizeOf((inputs[0] ?? outputs[0]).shape)));
+    if (!isWorthPlanning || !runPlanned(call, primitive.variant?.(params))) withTemporaries(() => primitive.kernel?.(inputs, outputs, params));
   }
   if (isInPlace) for (const { storage } of outputs) storage.version++;
 }

@@ -41,6 +41,11 @@ export interface Primitive<Params = unknown> {
   device?(params: Params): Device | undefined;
   /** Writes the row-major outputs on the CPU. */
   kernel?(inputs: readonly View[], outputs: readonly View[], params: Params): void;
+  /**
+   * Equal for two sets of parameters only if the kernel launches the same work for both, their `scalars` aside. With
+   * it, the launches are planned once for each layout.
+   */
+  variant?(params: Params): unknown;
   /** The same in other ops, for the transforms and devices that have no rule or kernel for it. */
   composite?(inputs: readonly Tensor[], params: Params): readonly Tensor[];
   /** Set if `gradient` runs code of the program's, which may keep the tensors that it sees. */

@@ -38,14 +38,11 @@ export interface Definition {
 /** A tensor's dtype, or the kind of a bare number. */
 type Role = DType | "small" | "large" | "fraction";
 
-const ROLES = [...Object.keys(DTYPES), "small", "large", "fraction"] as Role[];
-const CODES = new Map(ROLES.map((role, code) => [role, code]));
+const NUMBER_CODES = { small: 12, large: 13, fraction: 14 };
 const isDtype = (role: Role): role is DType => role in DTYPES;
 
-function roleOf(x: Tensor | number): Role {
-  if (typeof x !== "number") return x.dtype;
-  return (x | 0) === x ? "small" : Number.isInteger(x) ? "large" : "fraction";
-}
+const kindOf = (x: number): keyof typeof NUMBER_CODES => ((x | 0) === x ? "small" : Number.isInteger(x) ? "large" : "fraction");
+const roleOf = (x: Tensor | number): Role => (typeof x === "number" ? kindOf(x) : x.dtype);
 
 function commonDtype({ name, domain }: Definition, roles: readonly Role[]): DType {
   if (domain === "logical") return "bool";
@@ -107,7 +104,7 @@ export function elementwise(definition: Definition): (...operands: TensorLike[])
   const op = (...operands: TensorLike[]): Tensor => {
     const inputs: Tensor[] = [];
     const scalars: number[] = [];
-    let key = CODES.get(getDefaultDtype()) as number;
+    let key = DTYPES[getDefaultDtype()].code;
     let hasMask = false;
     for (let i = 0; i < operands.length; i++) {
       const x = operands[i];
@@ -116,7 +113,7 @@ export function elementwise(definition: Definition): (...operands: TensorLike[])
         inputs.push(x);
         hasMask ||= x.invalid !== null;
       } else return op(...normalize(definition, operands));
-      key = 16 * key + (CODES.get(roleOf(x)) as number);
+      key = 16 * key + (typeof x === "number" ? NUMBER_CODES[kindOf(x)] : DTYPES[x.dtype].code);
     }
     let formula = formulas.get(key);
     if (!formula) {

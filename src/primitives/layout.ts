@@ -187,6 +187,7 @@ export const joinPrimitive: Primitive<Partition> = {
   kernel(inputs, [y], partition) {
     for (const [i, part] of partViews(y, partition).entries()) copyKernel(inputs[i], part);
   },
+  variant: ({ axis }) => axis,
   gradient: ([dy], { params }) => cut(dy as Tensor, params.axis, params.lengths),
   tangent: (tangents, { inputs, params }) => [
     join(

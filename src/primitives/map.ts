@@ -42,6 +42,7 @@ export const mapPrimitive: Primitive<MapParams> = {
   },
   device: ({ device }) => device,
   kernel: (inputs, outputs, params) => mapKernel(params, inputs, outputs),
+  variant: ({ formula }) => formula,
   keep({ inputs, outputs, params }, needs) {
     const kept: Tensor[] = [];
     for (const { from, index } of reverseDerivative(params.formula, needs).sources) {

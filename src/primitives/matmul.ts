@@ -21,6 +21,7 @@ export const matmulPrimitive: Primitive<MatmulParams> = {
   infer: ([a, b]) => [{ shape: a.shape.with(-1, b.shape[b.ndim - 1]), dtype: a.dtype }],
   kernel: ([a, b, ...inputs], outputs, { epilogue }) =>
     matmulKernel(a, b, outputs, epilogue && { ...epilogue, inputs }),
+  variant: ({ epilogue }) => epilogue?.formula,
   keep: ({ inputs: [a, b] }, needs) => [...(needs[1] ? [a] : []), ...(needs[0] ? [b] : [])],
   gradient([cotangent], { kept, inputs, params }) {
     const [dy, a, b] = [cotangent as Tensor, kept[0], kept[kept.length - 1]];

@@ -37,6 +37,7 @@ export const reducePrimitive: Primitive<ReduceParams> = {
     { shape: keptShape(x.shape, axes), dtype: kind === "sum" ? sumDtypeOf(x) : x.dtype },
   ],
   kernel: (inputs, [y], params) => reduceKernel(params, inputs, y),
+  variant: ({ kind, axes }) => `${kind} ${axes}`,
   keep: ({ inputs, outputs, params }) => (params.kind === "sum" ? [] : [inputs[0], outputs[0]]),
   gradient: ([dy], { params: { kind, axes }, kept: [x, y], inputs }) => [
     kind === "sum" ? broadcast(dy as Tensor, (inputs[0] as Spec).shape) : share(dy as Tensor, x, y, axes),

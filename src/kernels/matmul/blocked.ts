@@ -85,7 +85,8 @@ export function buildProduct(k: KernelBuilder, { method, tile, batchRank, orders
       const panels =
         method === "direct" ? inPlace(k, tile, right) : pack(k, right, depth, columns, k.local("panels"), width);
       const approach = orders[0] === "rowMajor" ? "prefetch" : copiesStrips ? k.local("strip") : undefined;
-      multiply(k, tile, { ...product, b: panels, approach }, finish);
+      const alongside = formula ? others(row).filter(({ columnStep }) => columnStep === 1) : [];
+      multiply(k, tile, { ...product, b: panels, approach, alongside }, finish);
     }
     done.set(done.add(depth));
   });

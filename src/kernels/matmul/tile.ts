@@ -61,6 +61,8 @@ export interface Product {
    * one is used. A pointer is room for `depth` × `STRIP_WIDTH` elements, to which a column-major one's strip is copied.
    */
   readonly approach?: "prefetch" | Pointer;
+  /** Row-major matrices of the shape of `c` that `afterStrip` will touch. Each tile fetches its part of them ahead. */
+  readonly alongside?: readonly Matrix[];
 }
 
 /** Where the strip of `c` that begins with `row` lies. */
@@ -228,6 +230,13 @@ export function multiply(
     // Each tile fetches one row of the next strip.
     const ahead = approach === "prefetch" && height === tile.heights[0] ? k.counter(height) : null;
     k.while(remaining.greaterEqual(width), () => {
+      for (const matrix of product.alongside ?? []) {
+        const line = shifted(matrix, row, columns.sub(remaining)).start.variable();
+        for (let i = 0; i < height; i++) {
+          for (let j = 0; j < width; j += k.lanes * Math.ceil(64 / (k.target.vectorBytes || 64))) line.at(j).prefetch();
+          line.advance(matrix.rowStep);
+        }
+      }
       multiplyTile(k, here, height, tile.vectors, undefined, ahead ? shifted(here.a, ahead, 0).start.variable() : undefined);
       ahead?.set(ahead.add(1).min(2 * height - 1));
       move(width, b.panelStep);
