@@ -61,3 +61,4 @@ export { gradcheck } from "./transforms/gradcheck.js";
 export { hessian, jacobian } from "./transforms/jacobian.js";
 export { jvp } from "./transforms/jvp.js";
 export { vmap } from "./transforms/vmap.js";
+export { useWebGpu } from "./webgpu/use.js";

@@ -4,7 +4,6 @@ import { isInexact, isLaneType } from "../core/dtype.js";
 import { type Spec, sizeOf } from "../core/shape.js";
 import type { View } from "../core/view.js";
 import { apply, isWatched } from "../dispatch/apply.js";
-import { accelerator } from "../dispatch/devices.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { currentEngine } from "../engines/select.js";
@@ -39,7 +38,7 @@ export interface BackwardParams<Params> {
 const keyOf = (params: unknown): string => Object.values(params ?? {}).join(" ");
 
 /** Puts values in the places of the entries that are not `null`. */
-function distribute<T>(places: readonly unknown[], values: readonly T[]): (T | null)[] {
+export function distribute<T>(places: readonly unknown[], values: readonly T[]): (T | null)[] {
   let next = 0;
   return places.map((place) => (place ? values[next++] : null));
 }
@@ -73,8 +72,7 @@ export function fusedOp<Params>(fusion: Fusion<Params>): (inputs: readonly Tenso
       gradientFromResult ? [result, result] : [...inputs, ...(readsResult ? [result] : []), ...extras],
     gradient([cotangent], { kept, inputs, params }) {
       const dy = cotangent as Tensor;
-      const hasKernel = dy.device === "cpu" || accelerator().supports(backward);
-      if (!hasKernel || isWatched(dy) || kept.some(isWatched)) {
+      if (isWatched(dy) || kept.some(isWatched)) {
         return gradientFromResult
           ? [gradientFromResult(dy, kept[0])]
           : throughComposite(dy, kept.slice(0, inputs.length), params);

@@ -88,7 +88,12 @@ function applyRule(node: GraphNode, cotangents: Derivatives, scraps?: Scraps): D
 }
 
 /** Adds a term to the cotangent of a variable. */
-export function addCotangent(cotangents: Map<Variable, Tensor>, variable: Variable, term: Tensor, scraps?: Scraps): void {
+export function addCotangent(
+  cotangents: Map<Variable, Tensor>,
+  variable: Variable,
+  term: Tensor,
+  scraps?: Scraps,
+): void {
   const old = cotangents.get(variable);
   const sum = old ? plus(old, term) : term;
   cotangents.set(variable, sum);

@@ -26,7 +26,10 @@ export class Scraps {
   /** Notes that one cotangent has taken the place of another. Either may be absent. */
   replace(old: Tensor | null | undefined, next: Tensor | null): void {
     this.adopt();
-    for (const [x, change] of [[old, -1], [next, 1]] as const) {
+    for (const [x, change] of [
+      [old, -1],
+      [next, 1],
+    ] as const) {
       const count = x ? this.holders.get(x.storage) : undefined;
       if (!x || count === undefined) continue;
       this.holders.set(x.storage, count + change);
@@ -57,8 +60,8 @@ export class Scraps {
 
   private adopt(): void {
     for (let storage = this.fresh.pop(); storage; storage = this.fresh.pop()) {
-this.holders.set(storage, 0);
-this.idle.push(storage);
-}
+      this.holders.set(storage, 0);
+      this.idle.push(storage);
+    }
   }
 }

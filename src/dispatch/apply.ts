@@ -98,7 +98,7 @@ function evaluate<Params>(primitive: Primitive<Params>, inputs: readonly Tensor[
   if (primitive.view) return views?.map(tensorOf) ?? null;
   const call = { primitive, params, inputs, outputs: [] as Tensor[] };
   const device = commonDevice(call);
-  if (device !== "cpu" && !accelerator().supports(primitive)) {
+  if (device !== "cpu" && !accelerator().supports(call)) {
     if (primitive.composite) return null;
     throw misuse(primitive.name)`it does not run on ${device}. Use await x.read() to bring the operands to the CPU.`;
   }

@@ -8,7 +8,7 @@ import { allocateArray, checkReadable, type Device, NO_ARRAY, Storage } from "..
 import { withTemporaries } from "../engines/launch.js";
 import { repaysKernel } from "../kernels/stream/choice.js";
 import { runPlanned } from "./plans.js";
-import { type Call, nameOf, type Primitive } from "./primitive.js";
+import { type Call, nameOf } from "./primitive.js";
 import { Tensor } from "./tensor.js";
 import { eachRun, tracing, withTracer } from "./tracing.js";
 
@@ -21,7 +21,7 @@ export interface Accelerator {
   write(storage: Storage, values: TypedArray): void;
   /** The elements from `start` on, as the CPU stores them, once all earlier work is done. */
   read(storage: Storage, start: number, count: number): Promise<TypedArray>;
-  supports(primitive: Primitive): boolean;
+  supports(call: Pick<Call, "primitive" | "inputs">): boolean;
   /** Queues a call. */
   run(call: Call): void;
 }
@@ -117,8 +117,10 @@ export function perform(call: Call, isInPlace = false): void {
     for (let i = 0; i < inputs.length; i++)
       if (!inputs[i].storage.isReadable) checkReadable(nameOf(call), inputs[i].storage);
     if (isInPlace) for (const { storage } of outputs) checkReadable(nameOf(call), storage);
-    const isWorthPlanning = primitive.variant && repaysKernel(Math.max(sizeOf(outputs[0].shape), sizeOf((inputs[0] ?? outputs[0]).shape)));
-    if (!isWorthPlanning || !runPlanned(call, primitive.variant?.(params))) withTemporaries(() => primitive.kernel?.(inputs, outputs, params));
+    const isWorthPlanning =
+      primitive.variant && repaysKernel(Math.max(sizeOf(outputs[0].shape), sizeOf((inputs[0] ?? outputs[0]).shape)));
+    if (!isWorthPlanning || !runPlanned(call, primitive.variant?.(params)))
+      withTemporaries(() => primitive.kernel?.(inputs, outputs, params));
   }
   if (isInPlace) for (const { storage } of outputs) storage.version++;
 }

@@ -37,8 +37,12 @@ function layoutOf(operands: readonly View[], threads: number): number[] {
 }
 
 function makePlan({ primitive, params, inputs }: Call, operands: readonly View[]): Pick<Plan, "launches" | "storages"> {
-  const standIns = operands.map(({ dtype, shape, steps }): View => ({ storage: new Storage(dtype, 0, NO_ARRAY), dtype, shape, steps, offset: 0 }));
-  const steps = record(() => primitive.kernel?.(standIns.slice(0, inputs.length), standIns.slice(inputs.length), params));
+  const standIns = operands.map(
+    ({ dtype, shape, steps }): View => ({ storage: new Storage(dtype, 0, NO_ARRAY), dtype, shape, steps, offset: 0 }),
+  );
+  const steps = record(() =>
+    primitive.kernel?.(standIns.slice(0, inputs.length), standIns.slice(inputs.length), params),
+  );
   if (!steps.every((step) => "kernel" in step)) return { launches: null, storages: [] };
   const views = [...standIns, ...steps.flatMap(({ args }) => args.filter((arg) => typeof arg !== "number"))];
   return { launches: steps, storages: [...new Set(views.map(({ storage }) => storage))] };
@@ -48,7 +52,15 @@ function planFor(call: Call, operands: readonly View[], variant: unknown): Plan 
   const [engine, layout] = [currentEngine(), layoutOf(operands, currentThreads())];
   let hash = 0;
   for (let i = 0; i < layout.length; i++) hash = (Math.imul(hash, 31) + layout[i]) & 0x3fffffff;
-  const known = plans.get(hash)?.find((plan) => plan.variant === variant && plan.primitive === call.primitive && plan.engine === engine && sameShape(plan.layout, layout));
+  const known = plans
+    .get(hash)
+    ?.find(
+      (plan) =>
+        plan.variant === variant &&
+        plan.primitive === call.primitive &&
+        plan.engine === engine &&
+        sameShape(plan.layout, layout),
+    );
   if (known) return known;
   if (++planCount > MOST_PLANS) {
     plans.clear();

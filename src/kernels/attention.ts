@@ -250,13 +250,20 @@ function launchHeads(
   const kernel = kernelFor(name, dtype, JSON.stringify(variant), (k) => build(k, variant));
   const { lanes } = kernel;
   const scoreStep = roundUp(keys, 2 * lanes) + lanes;
-  launch(kernel, sizeOf(batch) * parts, sizeOf(batch) * queries * keys * (depth + width + 40), stackArguments(mask ? [...views, mask] : views), { scale, queries, keys, depth, width, parts, scoreStep }, {
-    kPanels: packedSize(depth, keys, 2 * lanes, lanes),
-    vPanels: packedSize(width, keys, 2 * lanes, lanes),
-    scores: STRIP_ROWS * scoreStep,
-    slopes: STRIP_ROWS * scoreStep,
-    levels: STRIP_ROWS,
-  });
+  launch(
+    kernel,
+    sizeOf(batch) * parts,
+    sizeOf(batch) * queries * keys * (depth + width + 40),
+    stackArguments(mask ? [...views, mask] : views),
+    { scale, queries, keys, depth, width, parts, scoreStep },
+    {
+      kPanels: packedSize(depth, keys, 2 * lanes, lanes),
+      vPanels: packedSize(width, keys, 2 * lanes, lanes),
+      scores: STRIP_ROWS * scoreStep,
+      slopes: STRIP_ROWS * scoreStep,
+      levels: STRIP_ROWS,
+    },
+  );
 }
 
 /**

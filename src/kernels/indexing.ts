@@ -21,7 +21,7 @@ type Rows = {
   readonly tableStep: number;
   readonly listStep: number;
   readonly indexStep: number;
-}
+};
 
 function rowsOf(axis: number, table: View, indices: View, list: View): Rows | null {
   if (!isLaneType(table.dtype) || !repaysKernel(sizeOf(list.shape))) return null;

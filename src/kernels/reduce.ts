@@ -55,7 +55,8 @@ export function reduceKernel({ kind, axes, prologue }: ReduceParams, inputs: rea
   } else onHost([x], [output], () => reducePlainly(kind, axes, x, output));
 }
 
-const reaches = perDtype((dtype: DType) =>
+/** Whether an entry is the extreme beside it. Where there is a NaN, that is the extreme. */
+export const reaches: (dtype: DType) => Formula = perDtype((dtype: DType) =>
   defineFormula("reaches", [dtype, dtype], (x: Expr, extreme: Expr) => [x.equal(extreme).or(x.isNaN())]),
 );
 

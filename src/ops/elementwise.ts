@@ -41,7 +41,8 @@ type Role = DType | "small" | "large" | "fraction";
 const NUMBER_CODES = { small: 12, large: 13, fraction: 14 };
 const isDtype = (role: Role): role is DType => role in DTYPES;
 
-const kindOf = (x: number): keyof typeof NUMBER_CODES => ((x | 0) === x ? "small" : Number.isInteger(x) ? "large" : "fraction");
+const kindOf = (x: number): keyof typeof NUMBER_CODES =>
+  (x | 0) === x ? "small" : Number.isInteger(x) ? "large" : "fraction";
 const roleOf = (x: Tensor | number): Role => (typeof x === "number" ? kindOf(x) : x.dtype);
 
 function commonDtype({ name, domain }: Definition, roles: readonly Role[]): DType {

@@ -2,7 +2,7 @@
 import type { Expr } from "../formulas/expr.js";
 import { type UnaryOp, unary } from "./elementwise.js";
 
-const isOrdinary = (x: Expr): Expr => x.sub(x).equal(0);
+const isOrdinary = (x: Expr): Expr => (x.isSmooth ? x.abs().less(Infinity) : x.equal(x));
 const isInfinite = (x: Expr): Expr => isOrdinary(x).or(x.isNaN()).not();
 
 /** The negative. */

@@ -69,9 +69,11 @@ export function sinh(x: Vector): Vector {
 }
 
 /** erf(x) / x as a ratio of polynomials in x², fitted by reweighted least squares up to where float32 rounds erf to 1. */
-const ERF_NUMERATOR = [1.12837915, 0.190407709, 0.0527488915, 0.00376567175, 0.000284884215, 2.05008082e-6];
-const ERF_DENOMINATOR = [1.0, 0.502077179, 0.114109629, 0.0149693255, 0.00116254931, 3.80917266e-5];
-const ERF_SINGLE_LIMIT = 3.92;
+export const ERF_NUMERATOR = [1.12837915, 0.190407709, 0.0527488915, 0.00376567175, 0.000284884215, 2.05008082e-6];
+/** The divisor of that ratio. */
+export const ERF_DENOMINATOR = [1.0, 0.502077179, 0.114109629, 0.0149693255, 0.00116254931, 3.80917266e-5];
+/** Where the fit ends. */
+export const ERF_SINGLE_LIMIT = 3.92;
 /** erf(x) / x in x², for x below 3/4. */
 const ERF_SERIES = series(14, (n) => ((2 / Math.sqrt(Math.PI)) * (-1) ** n) / factorial(n) / (2 * n + 1));
 /** Chebyshev's interpolant of erfc(x) exp(x²) in (x − 3) / (x + 3), for x from 3/4 to 6. */

@@ -43,7 +43,10 @@ function finishRows(k: KernelBuilder, formula: Formula, all: readonly Matrix[], 
 }
 
 /** Builds the kernel. Its arguments are those of `stackArguments`, and a `Blocking`. */
-export function buildProduct(k: KernelBuilder, { method, tile, batchRank, orders, formula, copiesStrips }: Variant): void {
+export function buildProduct(
+  k: KernelBuilder,
+  { method, tile, batchRank, orders, formula, copiesStrips }: Variant,
+): void {
   const rest = k.block().div(k.int("columnParts"));
   const column = k
     .block()

@@ -104,7 +104,7 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   // The odd vector keeps rows of sums from falling into the same sets of the cache.
   const sumsStep = roundUp(blockColumns, lanes) + lanes;
   launch(kernel, count * rowParts * columnParts, work, stackArguments(views), {
- strip: chunk * STRIP_WIDTH,
+    strip: chunk * STRIP_WIDTH,
     scalars: epilogue?.scalars ?? NO_SCALARS,
     rows,
     columns,

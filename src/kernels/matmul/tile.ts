@@ -121,7 +121,14 @@ function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike)
 }
 
 /** One tile, at the start of the product's matrices. With a `count`, it is one vector of that many columns. */
-function multiplyTile(k: KernelBuilder, product: Product, height: number, vectors: number, count?: Int, upcoming?: Pointer): void {
+function multiplyTile(
+  k: KernelBuilder,
+  product: Product,
+  height: number,
+  vectors: number,
+  count?: Int,
+  upcoming?: Pointer,
+): void {
   const { a, b, c, depth, adds, rowBias } = product;
   const eachSum = (visit: (sum: Vector, place: Pointer) => void): void => {
     const row = c.start.variable();
@@ -165,7 +172,8 @@ function copyStrip(k: KernelBuilder, strip: Matrix, height: number, depth: Int, 
   const columnStep = Math.ceil(height / k.lanes) * k.lanes;
   const [from, to] = [strip.start.variable(), room.variable()];
   k.for(0, depth, 1, () => {
-    for (let i = 0; i < height; i += k.lanes) to.at(i).store(from.at(i).load(height - i < k.lanes ? height - i : undefined));
+    for (let i = 0; i < height; i += k.lanes)
+      to.at(i).store(from.at(i).load(height - i < k.lanes ? height - i : undefined));
     from.at(height + STRIP_WIDTH).prefetch();
     from.advance(strip.columnStep);
     to.advance(columnStep);
@@ -216,7 +224,10 @@ export function multiply(
     const [right, target] = [b.start.variable(), stripOf(product, row).variable()];
     const here: Product = {
       ...product,
-      a: approach instanceof Pointer ? copyStrip(k, shifted(a, row, 0), height, product.depth, approach) : shifted(a, row, 0),
+      a:
+        approach instanceof Pointer
+          ? copyStrip(k, shifted(a, row, 0), height, product.depth, approach)
+          : shifted(a, row, 0),
       b: { ...b, start: right },
       c: { ...c, start: target },
       rowBias: rowBias?.at(row),
@@ -237,7 +248,14 @@ export function multiply(
           line.advance(matrix.rowStep);
         }
       }
-      multiplyTile(k, here, height, tile.vectors, undefined, ahead ? shifted(here.a, ahead, 0).start.variable() : undefined);
+      multiplyTile(
+        k,
+        here,
+        height,
+        tile.vectors,
+        undefined,
+        ahead ? shifted(here.a, ahead, 0).start.variable() : undefined,
+      );
       ahead?.set(ahead.add(1).min(2 * height - 1));
       move(width, b.panelStep);
     });

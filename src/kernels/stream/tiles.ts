@@ -39,7 +39,7 @@ export type Tiling = {
   readonly tilesDown: number;
   readonly tilesAcross: number;
   readonly blocks: number;
-}
+};
 
 /** Cuts a walk over these views into tiles of at most `columns` by `rows`. */
 export function tilingOf({ shape, steps }: Walk, views: readonly View[], columns: number, rows?: number): Tiling {

@@ -1,0 +1,123 @@
+// Convolution and its gradients as tiled products, whose factors are read straight from the images.
+import { type BackwardParams, distribute } from "../../autodiff/fused.js";
+import { sizeOf } from "../../core/shape.js";
+import type { View } from "../../core/view.js";
+import type { Call } from "../../dispatch/primitive.js";
+import type { Convolution } from "../../kernels/windows/convolution.js";
+import type { Gpu } from "../gpu.js";
+import { Shader } from "../shader.js";
+import { multiply } from "./matmul.js";
+import { reduce } from "./reduce.js";
+
+/** The weight's gradient is summed in up to this many parts of the batch, which gives a small weight enough workgroups. */
+const MOST_PARTS = 32;
+
+/** The pieces of code that all three products are made of. Each item is one group of one image, or of one part. */
+class Geometry {
+  readonly shader = new Shader();
+  readonly filters: number;
+  readonly channels: number;
+
+  constructor(
+    private readonly convolution: Convolution,
+    private readonly weight: View,
+  ) {
+    this.filters = weight.shape[0] / convolution.groups;
+    this.channels = weight.shape[1];
+  }
+
+  /** The channel that number `index` of `count` in the item's group has among all. */
+  inGroup(index: string, count: number): string {
+    return `(item % ${this.shader.int(this.convolution.groups)} * ${this.shader.int(count)} + ${index})`;
+  }
+
+  get image(): string {
+    return `(item / ${this.shader.int(this.convolution.groups)})`;
+  }
+
+  /** Defines `name0`, `name1` and so on as the indices of a position in a shape. */
+  split(position: string, shape: readonly number[], name: string): string {
+    return this.shader.unravel(position, shape, name)[1];
+  }
+
+  /** The weight for a filter and a channel of the group, at the tap in `tap1` and `tap2`. */
+  weightAt(filter: string, channel: string): string {
+    return this.shader.at(this.weight, [this.inGroup(filter, this.filters), channel, "tap1", "tap2"]);
+  }
+
+  /** What the channel and tap in `tap0` to `tap2` see of an image at a place of the output. */
+  pixel(x: View, image: string, place: readonly string[]): string {
+    const [{ stride, dilation }, { shader }] = [this.convolution, this];
+    const along = (i: number): string =>
+      `(${place[i]} * ${shader.int(stride[i])} + tap${i + 1} * ${shader.int(dilation[i])})`;
+    return shader.at(x, [image, this.inGroup("tap0", this.channels), along(0), along(1)]);
+  }
+}
+
+/** The forward kernel. */
+export function convolution(gpu: Gpu, { inputs: [x, weight, bias], outputs: [y], params }: Call<Convolution>): void {
+  const g = new Geometry(params, weight);
+  const [{ shader }, taps, places, filter] = [g, weight.shape.slice(1), y.shape.slice(2), g.inGroup("row", g.filters)];
+  multiply(gpu, shader, {
+    ...{
+      type: "f32",
+      items: x.shape[0] * params.groups,
+      rows: g.filters,
+      depth: sizeOf(taps),
+      columns: sizeOf(places),
+    },
+    left: `${g.split("p", taps, "tap")} return ${g.weightAt("row", "tap0")};`,
+    right: `${g.split("p", taps, "tap")} ${g.split("column", places, "place")} return ${g.pixel(x, g.image, ["place0", "place1"])};`,
+    finish: `${g.split("column", places, "place")} ${shader.set(y, [g.image, filter, "place0", "place1"], bias ? `sum + ${shader.at(bias, [filter])}` : "sum")}`,
+  });
+}
+
+function inputGradient(gpu: Gpu, params: Convolution, dy: View, weight: View, dx: View): void {
+  const g = new Geometry(params, weight);
+  const [{ shader }, taps, pixels] = [g, [g.filters, ...params.size], dx.shape.slice(2)];
+  const pairOf = (values: readonly number[]): string => `vec2(${values.map((value) => shader.int(value))})`;
+  multiply(gpu, shader, {
+    ...{
+      type: "f32",
+      items: dx.shape[0] * params.groups,
+      rows: g.channels,
+      depth: sizeOf(taps),
+      columns: sizeOf(pixels),
+    },
+    left: `${g.split("p", taps, "tap")} return ${g.weightAt("tap0", "row")};`,
+    right: `${g.split("p", taps, "tap")} ${g.split("column", pixels, "pixel")}
+      let corner = vec2(pixel0, pixel1) - vec2(tap1, tap2) * ${pairOf(params.dilation)};
+      let place = corner / ${pairOf(params.stride)};
+      if (any(corner < vec2(0)) || any(place * ${pairOf(params.stride)} != corner) || any(place >= ${pairOf(dy.shape.slice(2))})) { return 0; }
+      return ${shader.at(dy, [g.image, g.inGroup("tap0", g.filters), "place.x", "place.y"])};`,
+    finish: `${g.split("column", pixels, "pixel")} ${shader.set(dx, [g.image, g.inGroup("row", g.channels), "pixel0", "pixel1"], "sum")}`,
+  });
+}
+
+function weightGradient(gpu: Gpu, params: Convolution, dy: View, x: View, dWeight: View): void {
+  const g = new Geometry(params, dWeight);
+  const [{ shader }, [batch], taps] = [g, x.shape, dWeight.shape.slice(1)];
+  const images = Math.ceil(batch / Math.min(MOST_PARTS, Math.ceil(2 ** 22 / sizeOf(dWeight.shape))));
+  const [places, parts] = [[images, ...dy.shape.slice(2)], Math.ceil(batch / images)];
+  const locate = `${g.split("p", places, "place")} let image = ${g.image} * ${shader.int(images)} + place0; if (image >= ${shader.int(batch)}) { return 0; }`;
+  gpu.withTemporary("float32", [parts, dWeight.shape[0], sizeOf(taps)], (partials) => {
+    multiply(gpu, shader, {
+      ...{ type: "f32", items: parts * params.groups, rows: g.filters, depth: sizeOf(places), columns: sizeOf(taps) },
+      left: `${locate} return ${shader.at(dy, ["image", g.inGroup("row", g.filters), "place1", "place2"])};`,
+      right: `${locate} ${g.split("column", taps, "tap")} return ${g.pixel(x, "image", ["place1", "place2"])};`,
+      finish: shader.set(partials, [g.image, g.inGroup("row", g.filters), "column"], "sum"),
+    });
+    reduce(gpu, { kind: "sum", axes: [0] }, [partials], dWeight);
+  });
+}
+
+/** The backward kernel. */
+export function convolutionGradient(
+  gpu: Gpu,
+  { inputs: [dy, x, weight], outputs, params: { params, wanted } }: Call<BackwardParams<Convolution>>,
+): void {
+  const [dx, dWeight, dBias] = distribute(wanted, outputs);
+  if (dx) inputGradient(gpu, params, dy, weight, dx);
+  if (dWeight) weightGradient(gpu, params, dy, x, dWeight);
+  if (dBias) reduce(gpu, { kind: "sum", axes: [0, 2, 3] }, [dy], dBias);
+}
