@@ -14,7 +14,7 @@ const FLOATS: Partial<Record<FunctionName, string>> = {
   maximum: "return select(select(b, a, a > b), nan(), is_nan(a) || is_nan(b));",
   minimum: "return select(select(b, a, a < b), nan(), is_nan(a) || is_nan(b));",
   mod: `if (b == 0 || !is_finite(a)) { return nan(); }
-    let rest = select(a, fma(-trunc(a / b), b, a), is_finite(b));
+    let rest = select(a, remainder(a, b), is_finite(b) && abs(a) >= abs(b));
     return select(rest, rest + b, rest != 0 && (rest < 0) != (b < 0));`,
   floorDiv:
     "return select(round((a - f32_mod(a, b)) / b), select(a / b, select(0.0, -1.0, a != 0 && (a < 0) != (b < 0)), is_finite(a) && b != 0 && !is_nan(b)), b == 0 || !is_finite(b));",
@@ -77,16 +77,45 @@ const DECLARATIONS = new Map([
   ["nan", "() -> f32 { return bitcast<f32>(0x7fc00000 | words[0].x); }"],
   ["is_nan", "(a: f32) -> bool { return (bitcast<i32>(a) & 0x7fffffff) > 0x7f800000; }"],
   ["is_finite", "(a: f32) -> bool { return (bitcast<i32>(a) & 0x7fffffff) < 0x7f800000; }"],
+  // A normal float as a whole number of 24 bits, and the power of two that it is multiplied by.
+  ["digits", "(a: f32) -> u32 { return (bitcast<u32>(a) & 0x7fffff) | 0x800000; }"],
+  ["power", "(a: f32) -> i32 { return ((bitcast<i32>(a) >> 23) & 0xff) - 150; }"],
+  // By long division, since a − b × trunc(a / b) is wrong by a whole b where the quotient rounds.
+  [
+    "remainder",
+    `(a: f32, b: f32) -> f32 {
+      var rest = digits(a) % digits(b);
+      for (var place = power(b); place < power(a); place++) { rest = (rest << 1) % digits(b); }
+      return sign(a) * abs(b) * (f32(rest) / f32(digits(b)));
+    }`,
+  ],
+  // The fraction of a turn, in 32 bits, that a large angle leaves. The table is the bits of 1 / 2π.
+  [
+    "turn_of",
+    `(a: f32) -> u32 {
+      var table = array(0u, 0x28be60dbu, 0x9391054au, 0x7f09d5f4u, 0x7d4d3770u, 0x36d8a566u, 0x4f10e410u);
+      let word = (power(a) + 32) / 32;
+      let shift = u32(power(a) + 32) % 32;
+      let window = (vec2(table[word], table[word + 1]) << vec2(shift)) | ((vec2(table[word + 1], table[word + 2]) >> vec2(1)) >> vec2(31 - shift));
+      let turn = digits(a) * window.x + (((digits(a) >> 8) * (window.y >> 16)) >> 8);
+      return select(turn, 0 - turn, a < 0);
+    }`,
+  ],
   // The sine of a + quarters × π/2. The built-in one is promised only 11 bits, and only up to π.
   [
     "quarter_turns",
     `(a: f32, quarters: i32) -> f32 {
-      let n = round(a * 0.636619772);
-      let r = fma(n, -7.54978995e-8, fma(n, -4.83751297e-4, fma(n, -1.5703125, a)));
+      var n = round(a * 0.636619772);
+      var r = fma(n, -7.54978995e-8, fma(n, -4.83751297e-4, fma(n, -1.5703125, a)));
+      if (abs(a) > 256) {
+        let turn = turn_of(a) + 0x20000000;
+        n = f32(turn >> 30);
+        r = f32(i32(turn & 0x3fffffff) - 0x20000000) * ${Math.PI / 2 ** 31};
+      }
       let square = r * r;
-      let quadrant = i32(n % 4) + quarters;
+      let quadrant = i32(n) + quarters;
       let size = select(r * (${horner([1, -1 / 6, 1 / 120, -1 / 5040, 1 / 362880])}), ${horner([1, -1 / 2, 1 / 24, -1 / 720, 1 / 40320])}, (quadrant & 1) == 1);
-      return select(select(size, -size, (quadrant & 2) == 2), nan(), !is_finite(a) || abs(a) > 1e7);
+      return select(select(size, -size, (quadrant & 2) == 2), nan(), !is_finite(a));
     }`,
   ],
   ...declarationsOf("f32", FLOATS),

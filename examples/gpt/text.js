@@ -1,0 +1,43 @@
+// A text as the ids of its characters.
+import { readdirSync, readFileSync } from "node:fs";
+import * as pb from "pullback";
+
+/** The contents of a file, or without one the project's own manual. */
+export function readText(path) {
+  if (path) return readFileSync(path, "utf8");
+  const docs = new URL("../../docs/", import.meta.url);
+  const pages = readdirSync(docs).filter((name) => name.endsWith(".md"));
+  return ["../README.md", ...pages.sort()].map((name) => readFileSync(new URL(name, docs), "utf8")).join("\n");
+}
+
+/** A text's alphabet, and its ids with the last tenth held out. */
+export class Corpus {
+  constructor(text, context) {
+    this.alphabet = [...new Set(text)].sort();
+    this.context = context;
+    const ids = pb.tensor(this.encode(text));
+    const cut = Math.floor(0.9 * ids.size);
+    if (ids.size - cut <= context)
+      throw new Error(`The text has ${ids.size} characters, and needs over ${10 * (context + 1)}.`);
+    [this.training, this.validation] = ids.split([cut], 0);
+  }
+
+  encode(text) {
+    const ids = new Map(this.alphabet.map((character, id) => [character, id]));
+    return Int32Array.from(text, (character) => {
+      if (!ids.has(character)) throw new Error(`The text has no ${JSON.stringify(character)}.`);
+      return ids.get(character);
+    });
+  }
+
+  /** `count` random places at which a window of one part of the text may start. */
+  starts(part, count) {
+    return pb.randint(0, part.size - this.context, [count, 1]);
+  }
+
+  /** The windows from these places on, and the characters that follow each of theirs. */
+  windows(part, starts) {
+    const places = starts.add(pb.arange(this.context));
+    return [part.take(places), part.take(places.add(1))];
+  }
+}
