@@ -86,6 +86,8 @@ export type Operation =
   | "round"
   /** (x, n) → x × 2^n, for whole n within ±252 (float32) or ±2044 (float64). A NaN x gives NaN for any n. */
   | "scaleByPowerOfTwo"
+  /** (n) → 2^n, for whole n for which that is a normal number. Any other n gives any value. */
+  | "powerOfTwo"
   /** (x) → floor(log2 x), and x over 2 to that power, for a positive normal x. Any other x gives any value. */
   | "exponent"
   | "mantissa"
@@ -172,3 +174,6 @@ export interface Kernel {
 export function lanesOf(target: Target, dtype: LaneType): number {
   return Math.max(1, target.vectorBytes / (dtype === "float32" ? 4 : 8));
 }
+
+/** Whether kernels become machine code as they are written, with no other compiler in between. */
+export const isNative = ({ name }: Target): boolean => name === "avx2" || name === "avx512";

@@ -210,6 +210,9 @@ export class Vector extends Value {
   scaleByPowerOfTwo(power: VectorLike): Vector {
     return this.apply("scaleByPowerOfTwo", power);
   }
+  powerOfTwo(): Vector {
+    return this.apply("powerOfTwo");
+  }
   exponent(): Vector {
     return this.apply("exponent");
   }

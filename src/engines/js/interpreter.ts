@@ -49,6 +49,7 @@ const FUNCTIONS: Partial<Record<Operation, (a: number, b: number) => number>> = 
   trunc: Math.trunc,
   round: roundToEven,
   scaleByPowerOfTwo: (x, n) => x * 2 ** (n >> 1) * 2 ** (n - (n >> 1)),
+  powerOfTwo: (n) => 2 ** n,
   exponent: exponentOf,
   mantissa: (x) => x / 2 ** exponentOf(x),
   equal: (a, b) => Number(a === b),

@@ -99,6 +99,7 @@ export function vectorOperators(context: Context, relaxed: boolean): Partial<Rec
           f.mul(f.mul(x, toExponentField(half)), toExponentField(f.subBits(whole, half))),
         ),
       ),
+    powerOfTwo: (n) => toExponentField(f.add(n, constant(unit + bias))),
     exponent: (x) => f.sub(v128.or(f.shiftRight(x, i32.constant(fractionBits)), constant(unit)), constant(unit + bias)),
     mantissa: (x) => v128.bitSelect(constant(1), x, constant(Infinity)),
     sumLanes: (x) => acrossLanes(f.add, x),

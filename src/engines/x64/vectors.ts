@@ -188,6 +188,7 @@ export function vectorOperators(listing: Listing): Partial<Record<Operation, Vec
       const rest = listing.binary([1, 1, 0xfa + wide], whole, half);
       return apply(0x59, apply(0x59, x, shift("left", half, fractionBits)), shift("left", rest, fractionBits));
     },
+    powerOfTwo: ([n]) => shift("left", apply(0x58, n, unit + bias), fractionBits),
     exponent: ([x]) => apply(0x5c, apply(OR, shift("right", x, fractionBits), unit), unit + bias),
     mantissa: ([x]) => apply(OR, without(Infinity, x), 1),
     sumLanes: acrossLanes(0x58),

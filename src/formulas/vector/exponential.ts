@@ -29,12 +29,14 @@ export const exp = (x: Vector): Vector => expWithinRange(clamp(x, byPrecision(x,
 /** eˣ for x up to 0. It gives 0 for what is nearly subnormal, since some processors take 100 cycles over those. */
 export function expOfNonPositive(x: Vector): Vector {
   const least = byPrecision(x, -80, -690);
-  return x.less(least).select(0, expWithinRange(x.constant(least).max(x)));
+  const [n, rest] = splitExp(x.constant(least).max(x));
+  const power = n.powerOfTwo();
+  return x.less(least).select(0, rest.mulAdd(power, power));
 }
 
 function halfExpm1(x: Vector): Vector {
   const [n, rest] = splitExp(x);
-  const halfPower = x.constant(0.5).scaleByPowerOfTwo(n);
+  const halfPower = n.sub(1).powerOfTwo();
   return halfPower.mulAdd(rest, halfPower.sub(0.5));
 }
 

@@ -1,7 +1,7 @@
 // The register tile: the innermost loops of matrix products, convolution and attention.
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import type { Target } from "../../language/ir.js";
+import { isNative, type Target } from "../../language/ir.js";
 import { type Int, type IntLike, Pointer, type Vector } from "../../language/values.js";
 
 /** A matrix inside a kernel. A step given as the number 1 promises neighbours, which makes for better code. */
@@ -69,6 +69,7 @@ export interface Product {
 export const stripOf = ({ c, stripStep }: Pick<Product, "c" | "stripStep">, row: Int): Pointer =>
   c.start.at(times(row, stripStep ?? c.rowStep));
 
+/** Of native code only: V8 would move the loads of all passes to the top, and run out of registers. */
 const UNROLL = 4;
 /** No tile is higher, and no vector is longer. */
 export const STRIP_WIDTH = 16;
@@ -145,7 +146,7 @@ function multiplyTile(
   const left = cursor(a.start, height, a.rowStep, a.columnStep);
   const right = cursor(b.start, vectors, k.lanes, b.rowStep);
   const remaining = depth.variable();
-  for (const unroll of height > 1 && k.lanes > 1 ? [UNROLL, 1] : [1]) {
+  for (const unroll of height > 1 && isNative(k.target) ? [UNROLL, 1] : [1]) {
     k.while(remaining.greaterEqual(unroll), () => {
       for (let pass = 0; pass < unroll; pass++) {
         const row = range(vectors).map((j) => right.line(j).load(b.padded ? undefined : count));

@@ -53,6 +53,7 @@ export function sweep(
 
 /** How many copies of a loop's body, of about `cost` instructions, keep the processor busy and fit its registers. */
 export function waysFor({ name }: Target, cost: number): number {
-  if (name === "js" || cost > 128) return 1;
+  // V8 reorders the copies as it likes, and then spills those that are long.
+  if (name === "js" || cost > (name === "wasm" ? 8 : 128)) return 1;
   return name === "avx512" || cost <= 8 ? 4 : 2;
 }
