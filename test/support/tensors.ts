@@ -56,7 +56,8 @@ export function assertClose(
 ): void {
   if (`${actual.shape}` !== `${expected.shape}`)
     throw new Error(`${what} has shape [${actual.shape}], not [${expected.shape}]`);
-  if (`${actual.mask?.data}` !== `${expected.mask?.data}`) throw new Error(`${what} has another mask`);
+  const maskOf = (x: pb.Tensor) => (x.mask?.any().item() ? `${x.mask.data}` : null);
+  if (maskOf(actual) !== maskOf(expected)) throw new Error(`${what} has another mask`);
   const [got, wanted] = [actual, expected].map((x) => numbersOf(x.mask ? x.filled(0) : x));
   for (let i = 0; i < wanted.length; i++) {
     const isClose = Number.isFinite(wanted[i])

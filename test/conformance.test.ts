@@ -1,0 +1,16 @@
+import { expect, test } from "vitest";
+import { describeWith, SOFTWARE_GPU, succeed } from "./support/system.js";
+import { ENGINES } from "./support/tensors.js";
+
+const conform = (args: string[], env: Record<string, string | undefined>) => succeed(process.execPath, ["test/conformance/run.mjs", ...args], { env });
+
+test.each(ENGINES)("every conformance group passes on %s", async (engine) => {
+  expect(await conform([], { PULLBACK_ENGINE: engine })).toMatch(/\n1867 passed, 0 failed/);
+});
+
+describeWith("Chromium", SOFTWARE_GPU, "conformance on WebGPU", () => {
+  test("every group but linalg and fft passes", async () => {
+    const groups = ["arrays", "core", "einops", "files", "masks", "nn", "optim", "pitfalls", "transforms"];
+    expect(await conform(["--device", "webgpu", ...groups], { VK_ICD_FILENAMES: SOFTWARE_GPU })).toMatch(/\n723 passed, 0 failed/);
+  });
+});

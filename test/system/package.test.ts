@@ -1,0 +1,54 @@
+// The package as users get it. scripts/check-release.sh does the same through npm, on other runtimes too.
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { gzipSync } from "node:zlib";
+import { buildSync } from "esbuild";
+import { beforeAll, expect, test } from "vitest";
+import { entryPoints } from "../../scripts/entry-points.mjs";
+import { installPacked, TRAINING } from "../support/packed.js";
+import { ROOT, scratchFolder, succeed } from "../support/system.js";
+import { ENGINES } from "../support/tensors.js";
+
+const [full, bare] = [scratchFolder(), scratchFolder()];
+const node = (cwd: string, ...args: string[]) => succeed(process.execPath, args, { cwd });
+
+beforeAll(() => {
+  installPacked(full, ["fflate", "koffi", "@koromix"]);
+  installPacked(bare, ["fflate"]);
+  for (const folder of [full, bare]) writeFileSync(join(folder, "train.mjs"), `${TRAINING}\nconsole.log(train());`);
+});
+
+test("it trains on the fastest engine, and without its optional dependency on wasm", async () => {
+  expect([await node(full, "train.mjs"), await node(bare, "train.mjs")]).toEqual([`learned on ${ENGINES[0]}`, "learned on wasm"]);
+});
+
+test("each entry point can be required by itself", async () => {
+  for (const { specifier } of entryPoints) expect(Number(await node(full, "-p", `Object.keys(require("${specifier}")).length + ""`))).toBeGreaterThan(2);
+});
+
+test.each(["esm", "cjs"] as const)("it trains in a minified %s bundle for Node", async (format) => {
+  const outfile = join(full, `bundle.${format === "esm" ? "mjs" : "cjs"}`);
+  buildSync({ entryPoints: [join(full, "train.mjs")], outfile, format, platform: "node", bundle: true, minify: true, logLevel: "silent" });
+  expect(await node(full, outfile)).toBe(`learned on ${ENGINES[0]}`);
+});
+
+test("the main entry takes at most 80 KB minified and gzipped, without the WebGPU code", () => {
+  const stdin = { contents: 'export * from "pullback";', resolveDir: bare };
+  const { outputFiles } = buildSync({ stdin, outdir: bare, format: "esm", bundle: true, splitting: true, minify: true, write: false });
+  const eager = outputFiles.filter(({ text }) => !text.includes("@compute"));
+  expect(outputFiles.length - eager.length).toBe(1);
+  expect(eager.reduce((sum, { contents }) => sum + gzipSync(contents).length, 0)).toBeLessThan(80_000);
+});
+
+test("everyday code passes strict TypeScript, and misuse does not", async () => {
+  cpSync(join(ROOT, "test/types"), full, { recursive: true });
+  await node(full, join(ROOT, "node_modules/typescript/bin/tsc"));
+});
+
+test("the public API is the one in the committed snapshot and the reference", async () => {
+  const files = ["test/fixtures/api.txt", "docs/api.md"];
+  await node(ROOT, "scripts/document-api.mjs", ...files.map((_, i) => join(full, `${i}`)));
+  for (const [i, file] of files.entries()) {
+    expect(readFileSync(join(full, `${i}`), "utf8"), `if the change is meant, run npm run docs`).toBe(readFileSync(join(ROOT, file), "utf8"));
+  }
+});
