@@ -68,5 +68,5 @@ async function classify({ pixels }) {
 
 const HANDLERS = { train, classify, stop: async () => run++ };
 
-onmessage = ({ data }) =>
+self.onmessage = ({ data }) =>
   HANDLERS[data.type](data).catch((error) => postMessage({ type: "failed", message: error.message }));

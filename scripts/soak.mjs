@@ -29,13 +29,19 @@ for (let steps = 0; peaks.length < PERIODS; ) {
   let [peak, loss] = [0, 0];
   for (const end = performance.now() + period; performance.now() < end; steps++) {
     const [batch, time] = steps % 2 ? pb.randint(1, 33, [2]).toArray() : [8, 64 - (steps % 8)];
-    loss = (steps % 2 ? step : compiled)(pb.randint(0, 65, [batch, time]), pb.randn([batch, 1, 28, 28]), pb.randint(0, 10, [batch])).item();
+    loss = (steps % 2 ? step : compiled)(
+      pb.randint(0, 65, [batch, time]),
+      pb.randn([batch, 1, 28, 28]),
+      pb.randint(0, 10, [batch]),
+    ).item();
     if (!Number.isFinite(loss)) throw new Error(`the loss is ${loss} at step ${steps}`);
     if (isCollecting) globalThis.gc();
     peak = Math.max(peak, process.memoryUsage.rss() / 2 ** 20);
   }
   peaks.push(peak);
-  console.log(`${steps} steps, loss ${loss.toFixed(2)}, peak ${peak.toFixed(0)} MB${isCollecting ? ", collecting" : ""}`);
+  console.log(
+    `${steps} steps, loss ${loss.toFixed(2)}, peak ${peak.toFixed(0)} MB${isCollecting ? ", collecting" : ""}`,
+  );
 }
 const [early, late] = [peaks.slice(0, PERIODS / 4), peaks.slice(-PERIODS / 4)].map((part) => Math.max(...part));
 if (late > 1.2 * early) throw new Error(`memory grew from ${early.toFixed(0)} MB to ${late.toFixed(0)} MB`);

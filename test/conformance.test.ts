@@ -2,7 +2,8 @@ import { expect, test } from "vitest";
 import { describeWith, SOFTWARE_GPU, succeed } from "./support/system.js";
 import { ENGINES } from "./support/tensors.js";
 
-const conform = (args: string[], env: Record<string, string | undefined>) => succeed(process.execPath, ["test/conformance/run.mjs", ...args], { env });
+const conform = (args: string[], env: Record<string, string | undefined>) =>
+  succeed(process.execPath, ["test/conformance/run.mjs", ...args], { env });
 
 test.each(ENGINES)("every conformance group passes on %s", async (engine) => {
   expect(await conform([], { PULLBACK_ENGINE: engine })).toMatch(/\n1867 passed, 0 failed/);
@@ -11,6 +12,8 @@ test.each(ENGINES)("every conformance group passes on %s", async (engine) => {
 describeWith("Chromium", SOFTWARE_GPU, "conformance on WebGPU", () => {
   test("every group but linalg and fft passes", async () => {
     const groups = ["arrays", "core", "einops", "files", "masks", "nn", "optim", "pitfalls", "transforms"];
-    expect(await conform(["--device", "webgpu", ...groups], { VK_ICD_FILENAMES: SOFTWARE_GPU })).toMatch(/\n723 passed, 0 failed/);
+    expect(await conform(["--device", "webgpu", ...groups], { VK_ICD_FILENAMES: SOFTWARE_GPU })).toMatch(
+      /\n723 passed, 0 failed/,
+    );
   });
 });

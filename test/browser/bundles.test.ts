@@ -17,7 +17,13 @@ else report().then(postMessage);`;
 describeWith("Chromium", CHROMIUM, "in a browser", () => {
   const [folder, open] = [scratchFolder(), withBrowser()];
   const bundle = (contents: string, resolveDir: string) => {
-    const [{ text }] = buildSync({ stdin: { contents, resolveDir }, bundle: true, minify: true, write: false, logLevel: "silent" }).outputFiles;
+    const [{ text }] = buildSync({
+      stdin: { contents, resolveDir },
+      bundle: true,
+      minify: true,
+      write: false,
+      logLevel: "silent",
+    }).outputFiles;
     return (path: string) => (path === "main.js" ? text : HTML);
   };
   beforeAll(() => installPacked(folder, ["fflate"]));
@@ -28,7 +34,10 @@ describeWith("Chromium", CHROMIUM, "in a browser", () => {
     [{ "Content-Security-Policy": "script-src 'self'" }, "learned on js"],
   ])("an esbuild bundle served with %j has %s, in a page and in a worker", async (headers, outcome) => {
     const page = await open(bundle(APP, folder), headers);
-    expect([await page.evaluate(() => (globalThis as any).report()), await page.evaluate(() => (globalThis as any).inWorker())]).toEqual([outcome, outcome]);
+    expect([
+      await page.evaluate(() => (globalThis as any).report()),
+      await page.evaluate(() => (globalThis as any).inWorker()),
+    ]).toEqual([outcome, outcome]);
     await page.close();
   });
 
@@ -53,6 +62,7 @@ describeWith("Chromium", CHROMIUM, "in a browser", () => {
     const lossesOf = (options: object) => page.evaluate<number[]>(`lossesOf("${name}", ${JSON.stringify(options)})`);
     const expected = await lossesOf({});
     expect(expected[3]).toBeLessThan(expected[0] - 0.01);
-    for (const compiled of [false, true]) expect(await lossesOf({ device: "webgpu", compiled })).toEqual(expected.map((loss) => expect.closeTo(loss, 3)));
+    for (const compiled of [false, true])
+      expect(await lossesOf({ device: "webgpu", compiled })).toEqual(expected.map((loss) => expect.closeTo(loss, 3)));
   });
 });

@@ -16,7 +16,12 @@ describeWith("Chromium", CHROMIUM, "the demo", () => {
     await page.click("#train");
     await page.waitForSelector("#status:has-text('Training on wasm')");
     await page.fill("#formula", "x * y ** 2 + exp(w - w)");
-    expect([await text("value"), await text("by-x"), await text("by-y"), await page.locator("#graph rect").count()]).toEqual(["3", "4", "2", 8]);
+    expect([
+      await text("value"),
+      await text("by-x"),
+      await text("by-y"),
+      await page.locator("#graph rect").count(),
+    ]).toEqual(["3", "4", "2", 8]);
     await page.fill("#formula", "x +");
     expect(await text("mistake")).toContain("found the end");
     await page.fill("#formula", formula);
@@ -26,7 +31,12 @@ describeWith("Chromium", CHROMIUM, "the demo", () => {
     const { x, y } = (await page.locator("#pad").boundingBox())!;
     await page.mouse.move(x + 65, y + 60);
     await page.mouse.down();
-    for (const [right, down] of [[190, 58], [150, 130], [115, 215]]) await page.mouse.move(x + right, y + down, { steps: 4 });
+    for (const [right, down] of [
+      [190, 58],
+      [150, 130],
+      [115, 215],
+    ])
+      await page.mouse.move(x + right, y + down, { steps: 4 });
     await page.mouse.up();
     await page.waitForSelector("#guess:has-text('7')");
     await page.screenshot({ path: join(ROOT, "out/demo.png"), fullPage: true });

@@ -21,7 +21,9 @@ export function withBrowser(): (read: (path: string) => string | Uint8Array, hea
     const server = createServer(({ url = "" }, response) => {
       try {
         const body = read(url.slice(1));
-        response.writeHead(200, { "Content-Type": TYPES[url.split(".").pop()!] ?? "application/octet-stream", ...headers }).end(body);
+        response
+          .writeHead(200, { "Content-Type": TYPES[url.split(".").pop()!] ?? "application/octet-stream", ...headers })
+          .end(body);
       } catch {
         response.writeHead(404).end();
       }

@@ -2,8 +2,8 @@ import * as pb from "pullback";
 import * as nn from "pullback/nn";
 import * as optim from "pullback/optim";
 import { expect, test, vi } from "vitest";
-import { nextStorageId } from "../../src/core/storage.js";
 import { makeMlp } from "../../examples/support/models.js";
+import { nextStorageId } from "../../src/core/storage.js";
 
 test("it traces again for each change that matters, and for no other", () => {
   const [layer, captured] = [new nn.Dropout(), pb.ones([2])];
@@ -20,7 +20,10 @@ test("it traces again for each change that matters, and for no other", () => {
     () => f(pb.ones([2], { requiresGrad: true }), 1),
     () => pb.noGrad(() => f(x, 1)),
     () => (layer.eval(), f(x, 1)),
-    () => ((captured.requiresGrad = true), f(x, 1)),
+    () => {
+      captured.requiresGrad = true;
+      f(x, 1);
+    },
   ];
   expect(changes.map(tracesFor)).toEqual(changes.map(() => 1));
   captured.requiresGrad = false;
@@ -29,7 +32,10 @@ test("it traces again for each change that matters, and for no other", () => {
 });
 
 test("it warns once about constant retracing", () => {
-  const [warn, f] = [vi.spyOn(console, "warn").mockImplementation(() => {}), pb.compile((n: number) => pb.ones([n]).sum())];
+  const [warn, f] = [
+    vi.spyOn(console, "warn").mockImplementation(() => {}),
+    pb.compile((n: number) => pb.ones([n]).sum()),
+  ];
   for (let n = 0; n < 100; n++) expect(f(n).item()).toBe(n);
   expect(warn).toHaveBeenCalledOnce();
 });
@@ -39,12 +45,18 @@ test("a tensor made and written inside starts anew in each call", () => {
     const sums = pb.tensor([1, 2]);
     return sums.set(sums.add(x));
   });
-  expect([f(pb.tensor(1)), f(pb.tensor(10))].map((y) => y.toArray())).toEqual([[2, 3], [11, 12]]);
+  expect([f(pb.tensor(1)), f(pb.tensor(10))].map((y) => y.toArray())).toEqual([
+    [2, 3],
+    [11, 12],
+  ]);
 });
 
 test("arguments that share memory behave as they do uncompiled", () => {
   const [f, x] = [pb.compile((a: pb.Tensor, b: pb.Tensor) => (a.set(7), b.clone())), pb.zeros([2])];
-  expect([f(pb.zeros([2]), pb.zeros([2])), f(x, x)].map((y) => y.toArray())).toEqual([[0, 0], [7, 7]]);
+  expect([f(pb.zeros([2]), pb.zeros([2])), f(x, x)].map((y) => y.toArray())).toEqual([
+    [0, 0],
+    [7, 7],
+  ]);
 });
 
 test("a result that is not used gives no gradient, not even NaN", () => {

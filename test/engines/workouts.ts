@@ -9,15 +9,53 @@ export function runEveryKernel(dtypes: readonly pb.DType[] = ["float32", "float6
     const make = (...shape: number[]) => pb.rand(shape, { dtype, requiresGrad: true });
     const [x, images] = [make(37, 75), make(2, 4, 11, 35)];
     const results = [
-      ...[x.sin(), x.add(1).log().pow(1.5), x.erf().tanh(), x.T.add(make(37)), x.get("::-1", "::2").exp(), x.astype("float32"), x.arctan2(make(75))],
-      ...[x.mul(x.greater(0.5)), x.add(x.mul(9).astype("int32")), pb.complex(x, x).square().abs(), x.sum(0), x.max(1), x.take(x.argmax(0), 0)],
-      ...[x.matmul(x.T), x.T.matmul(x), nn.linear(x, make(13, 75), make(13)), x.matmul(make(75)), x.get(":2").matmul(make(75, 9))],
-      ...[x.softmax(), x.logSoftmax(), nn.crossEntropy(x, pb.arange(37).add(38)), nn.layerNorm(x, [75], { weight: make(75), bias: make(75) })],
+      ...[
+        x.sin(),
+        x.add(1).log().pow(1.5),
+        x.erf().tanh(),
+        x.T.add(make(37)),
+        x.get("::-1", "::2").exp(),
+        x.astype("float32"),
+        x.arctan2(make(75)),
+      ],
+      ...[
+        x.mul(x.greater(0.5)),
+        x.add(x.mul(9).astype("int32")),
+        pb.complex(x, x).square().abs(),
+        x.sum(0),
+        x.max(1),
+        x.take(x.argmax(0), 0),
+      ],
+      ...[
+        x.matmul(x.T),
+        x.T.matmul(x),
+        nn.linear(x, make(13, 75), make(13)),
+        x.matmul(make(75)),
+        x.get(":2").matmul(make(75, 9)),
+      ],
+      ...[
+        x.softmax(),
+        x.logSoftmax(),
+        nn.crossEntropy(x, pb.arange(37).add(38)),
+        nn.layerNorm(x, [75], { weight: make(75), bias: make(75) }),
+      ],
       new nn.BatchNorm2d(4).astype(dtype).forward(images),
-      ...[1, 2, 3].flatMap((stride) => [nn.conv2d(images, make(7, 4, 3, 3), make(7), { stride }), nn.maxPool2d(images, 2, { stride }), nn.avgPool2d(images, 3, { stride })]),
+      ...[1, 2, 3].flatMap((stride) => [
+        nn.conv2d(images, make(7, 4, 3, 3), make(7), { stride }),
+        nn.maxPool2d(images, 2, { stride }),
+        nn.avgPool2d(images, 3, { stride }),
+      ]),
       nn.scaledDotProductAttention(images, images, images, { isCausal: true }),
-      ...[make(11, 11).greater(0.2), make(11).detach()].map((attnMask) => nn.scaledDotProductAttention(images, images, images, { attnMask })),
-      ...[fft.fft2(x).abs(), fft.irfft(fft.rfft(images)), linalg.inv(make(75, 75)), linalg.svd(x)[1], linalg.eigh(x.matmul(x.T))[0]],
+      ...[make(11, 11).greater(0.2), make(11).detach()].map((attnMask) =>
+        nn.scaledDotProductAttention(images, images, images, { attnMask }),
+      ),
+      ...[
+        fft.fft2(x).abs(),
+        fft.irfft(fft.rfft(images)),
+        linalg.inv(make(75, 75)),
+        linalg.svd(x)[1],
+        linalg.eigh(x.matmul(x.T))[0],
+      ],
     ];
     for (const y of results) y.mul(y).sum().backward();
   }

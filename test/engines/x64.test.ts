@@ -25,8 +25,15 @@ describeWith("objdump", OBJDUMP, "the assembler", () => {
     const code = new Assembler(vectorBytes);
     write(code);
     writeFileSync(path, code.finish());
-    const listing = execFileSync(OBJDUMP!, ["-D", "-b", "binary", "-mi386:x86-64", "--no-show-raw-insn", path], { encoding: "utf8" });
-    return [...listing.matchAll(/:\t(.*)/g)].map((match) => match[1].replace(/\s+/g, " ").replace(/\b0x0\(/, "(").trim());
+    const listing = execFileSync(OBJDUMP!, ["-D", "-b", "binary", "-mi386:x86-64", "--no-show-raw-insn", path], {
+      encoding: "utf8",
+    });
+    return [...listing.matchAll(/:\t(.*)/g)].map((match) =>
+      match[1]
+        .replace(/\s+/g, " ")
+        .replace(/\b0x0\(/, "(")
+        .trim(),
+    );
   };
   const NAMES = "rax rcx rdx rbx rsp rbp rsi rdi r8 r9 r10 r11 r12 r13 r14 r15".split(" ");
   const hex = (offset: number) => (offset === 0 ? "" : `${offset < 0 ? "-" : ""}0x${Math.abs(offset).toString(16)}`);
@@ -42,10 +49,19 @@ describeWith("objdump", OBJDUMP, "the assembler", () => {
     expect(written).toEqual(ADDRESSES.map(({ text }, i) => `mov ${text},%${NAMES[i % 16]}`));
   });
 
-  test.each([[32, 16, "ymm"], [64, 32, "zmm"]])("encodes every register of %i bytes in every place", (bytes, count, bank) => {
-    const cases = ADDRESSES.map((entry, i) => ({ ...entry, registers: [i % count, (5 * i + 3) % count, (11 * i + 7) % count] }));
+  test.each([
+    [32, 16, "ymm"],
+    [64, 32, "zmm"],
+  ])("encodes every register of %i bytes in every place", (bytes, count, bank) => {
+    const cases = ADDRESSES.map((entry, i) => ({
+      ...entry,
+      registers: [i % count, (5 * i + 3) % count, (11 * i + 7) % count],
+    }));
     const written = disassemble(bytes, (code) => {
-      for (const { address, registers: [a, b, c] } of cases) {
+      for (const {
+        address,
+        registers: [a, b, c],
+      } of cases) {
         code.vector([1, 2, 0xb8, 1], a, b, c);
         code.vector([0, 1, 0x58], a, b, address, { touches: bytes });
       }
@@ -65,14 +81,21 @@ describe.runIf(ENGINES.includes("x64") && process.platform === "linux")("kernels
   test.each(["after", "before"])("touch nothing %s a buffer", (side) => {
     const koffi = createRequire(import.meta.url)("koffi");
     const libc = koffi.load(null);
-    const [mmap, mprotect] = [libc.func("intptr_t mmap(intptr_t, size_t, int, int, int, int64_t)"), libc.func("int mprotect(intptr_t, size_t, int)")];
+    const [mmap, mprotect] = [
+      libc.func("intptr_t mmap(intptr_t, size_t, int, int, int, int64_t)"),
+      libc.func("int mprotect(intptr_t, size_t, int)"),
+    ];
     let [next, guarded] = [mmap(0, 2 ** 33, 0, 0x4022, -1, 0) + PAGE, 0];
     guard.allocate = (dtype: pb.DType, size: number) => {
       const bytes = size * DTYPES[dtype].itemsize;
       const [start, length] = [next, PAGE * Math.ceil((bytes + 1) / PAGE)];
       expect(mprotect(start, length, 3)).toBe(0);
       [next, guarded] = [start + length + PAGE, guarded + 1];
-      return new DTYPES[dtype].Array(koffi.view(BigInt(start), length), side === "after" ? length - bytes : 0, size * DTYPES[dtype].width);
+      return new DTYPES[dtype].Array(
+        koffi.view(BigInt(start), length),
+        side === "after" ? length - bytes : 0,
+        size * DTYPES[dtype].width,
+      );
     };
     try {
       pb.configure({ engine: "x64" });

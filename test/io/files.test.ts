@@ -9,23 +9,47 @@ import { programOf, run, scratchFolder } from "../support/system.js";
 import { Dice } from "../support/tensors.js";
 
 const folder = scratchFolder();
-const DTYPES = ["bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64", "complex64"] as const;
-const SAMPLE = Object.fromEntries([...DTYPES.map((dtype) => [dtype, pb.arange(6).reshape(2, 3).astype(dtype).T]), ["__proto__", pb.tensor(1)], ["ü/empty", pb.zeros([0, 2])]]);
-const described = (dict: any) => Object.entries<pb.Tensor>(dict).map(([key, x]) => [key, x.dtype, x.shape, x.toArray()]);
+const DTYPES = [
+  "bool",
+  "uint8",
+  "int8",
+  "int16",
+  "int32",
+  "int64",
+  "float16",
+  "float32",
+  "float64",
+  "complex64",
+] as const;
+const SAMPLE = Object.fromEntries([
+  ...DTYPES.map((dtype) => [dtype, pb.arange(6).reshape(2, 3).astype(dtype).T]),
+  ["__proto__", pb.tensor(1)],
+  ["ü/empty", pb.zeros([0, 2])],
+]);
+const described = (dict: any) =>
+  Object.entries<pb.Tensor>(dict).map(([key, x]) => [key, x.dtype, x.shape, x.toArray()]);
 
 function safetensors(header: object, dataBytes: number): Uint8Array {
   const json = Buffer.from(JSON.stringify(header));
   return Buffer.concat([new Uint8Array(BigUint64Array.of(BigInt(json.length)).buffer), json, Buffer.alloc(dataBytes)]);
 }
 
-const npy = (fields: string) => Buffer.concat([Buffer.from([0x93, ...Buffer.from("NUMPY"), 1, 0, fields.length, 0]), Buffer.from(fields), Buffer.alloc(8)]);
+const npy = (fields: string) =>
+  Buffer.concat([
+    Buffer.from([0x93, ...Buffer.from("NUMPY"), 1, 0, fields.length, 0]),
+    Buffer.from(fields),
+    Buffer.alloc(8),
+  ]);
 
-test.each(["npz", "safetensors", "safetensors.gz"])("%s keeps every dtype, and a key such as __proto__", async (format) => {
-  await io.save(join(folder, `sample.${format}`), SAMPLE);
-  const loaded = await io.load(join(folder, `sample.${format}`));
-  expect(described(loaded)).toEqual(described(SAMPLE));
-  expect(Object.getPrototypeOf(loaded)).toBe(Object.prototype);
-});
+test.each(["npz", "safetensors", "safetensors.gz"])(
+  "%s keeps every dtype, and a key such as __proto__",
+  async (format) => {
+    await io.save(join(folder, `sample.${format}`), SAMPLE);
+    const loaded = await io.load(join(folder, `sample.${format}`));
+    expect(described(loaded)).toEqual(described(SAMPLE));
+    expect(Object.getPrototypeOf(loaded)).toBe(Object.prototype);
+  },
+);
 
 test("a save takes the values at its call, and its metadata can be read alone", async () => {
   const [x, path] = [pb.ones([2]), join(folder, "late.safetensors")];
@@ -36,7 +60,9 @@ test("a save takes the values at its call, and its metadata can be read alone", 
 });
 
 test("load fetches a URL, and names what is missing", async () => {
-  const server = createServer((request, response) => response.writeHead(request.url === "/x.npy" ? 200 : 404).end(io.encode(pb.tensor([7]), "npy")));
+  const server = createServer((request, response) =>
+    response.writeHead(request.url === "/x.npy" ? 200 : 404).end(io.encode(pb.tensor([7]), "npy")),
+  );
   await new Promise<void>((listening) => server.listen(0, "127.0.0.1", listening));
   const base = `http://127.0.0.1:${(server.address() as any).port}`;
   expect((await io.load(`${base}/x.npy`)).item()).toBe(7);
@@ -45,15 +71,24 @@ test("load fetches a URL, and names what is missing", async () => {
   server.close();
 });
 
-test.skipIf(process.platform === "win32")("a write that fails leaves the old file whole, and nothing beside it", async () => {
-  const own = scratchFolder();
-  const path = join(own, "x.npy");
-  writeFileSync(path, "old");
-  const source = `process.on("SIGXFSZ", () => {}); await io.save(${JSON.stringify(path)}, pb.ones([1e6]));`;
-  const { output } = await run("bash", ["-c", 'ulimit -f 100; exec "$@"', "bash", process.execPath, ...programOf(source)]);
-  expect(output).toMatch(/TensorError: save .*EFBIG/);
-  expect([readFileSync(path, "utf8"), readdirSync(own)]).toEqual(["old", ["x.npy"]]);
-});
+test.skipIf(process.platform === "win32")(
+  "a write that fails leaves the old file whole, and nothing beside it",
+  async () => {
+    const own = scratchFolder();
+    const path = join(own, "x.npy");
+    writeFileSync(path, "old");
+    const source = `process.on("SIGXFSZ", () => {}); await io.save(${JSON.stringify(path)}, pb.ones([1e6]));`;
+    const { output } = await run("bash", [
+      "-c",
+      'ulimit -f 100; exec "$@"',
+      "bash",
+      process.execPath,
+      ...programOf(source),
+    ]);
+    expect(output).toMatch(/TensorError: save .*EFBIG/);
+    expect([readFileSync(path, "utf8"), readdirSync(own)]).toEqual(["old", ["x.npy"]]);
+  },
+);
 
 const ZEROS = io.encode(pb.zeros([2 ** 24 + 9]), "npy");
 const entry = (shape: unknown[], offsets: number[]) => ({ dtype: "F32", shape, data_offsets: offsets });
@@ -81,17 +116,27 @@ test.each<[string, () => Uint8Array]>([
 
 test("the limits can be moved", () => {
   expect(io.decode<pb.Tensor>(gzipSync(ZEROS, { level: 1 }), { maxExpandedBytes: 2 ** 27 }).size).toBe(2 ** 24 + 9);
-  expect(() => io.decode(io.encode(SAMPLE, "safetensors"), { maxHeaderBytes: 100 })).toThrow("raise the option maxHeaderBytes");
+  expect(() => io.decode(io.encode(SAMPLE, "safetensors"), { maxHeaderBytes: 100 })).toThrow(
+    "raise the option maxHeaderBytes",
+  );
 });
 
 test("a damaged file gives tensors or a TensorError, and nothing else", () => {
   const [dice, one] = [new Dice(1), io.encode(SAMPLE.float32, "npy")];
   const idx = Uint8Array.of(0, 0, 11, 2, 0, 0, 0, 1, 0, 0, 0, 2, 0, 1, 0, 2);
-  const files = [one, gzipSync(one), idx, zipSync({ "x.npy": one }), io.encode(SAMPLE, "npz"), io.encode(SAMPLE, "safetensors")];
+  const files = [
+    one,
+    gzipSync(one),
+    idx,
+    zipSync({ "x.npy": one }),
+    io.encode(SAMPLE, "npz"),
+    io.encode(SAMPLE, "safetensors"),
+  ];
   let refused = 0;
   for (let trial = 0; trial < 6000; trial++) {
     const bytes = Uint8Array.from(files[trial % files.length]);
-    for (let i = dice.int(1, 4); i > 0; i--) bytes[dice.int(0, bytes.length - 1)] = dice.pick([0, 255, 57, 45, dice.int(0, 255)]);
+    for (let i = dice.int(1, 4); i > 0; i--)
+      bytes[dice.int(0, bytes.length - 1)] = dice.pick([0, 255, 57, 45, dice.int(0, 255)]);
     try {
       io.decode(dice.chance(0.2) ? bytes.subarray(0, dice.int(0, bytes.length)) : bytes);
     } catch (error) {

@@ -38,14 +38,21 @@ test("loadStateDict is all or nothing", () => {
 test("astype keeps each parameter's identity, and layers cast their input", () => {
   const net = new Net();
   const { bias } = net.head;
-  expect([net.astype("float64").head.bias === bias, bias!.grad.dtype, net.steps.dtype]).toEqual([true, "float64", "int32"]);
+  expect([net.astype("float64").head.bias === bias, bias!.grad.dtype, net.steps.dtype]).toEqual([
+    true,
+    "float64",
+    "int32",
+  ]);
   expect(net.head.forward(pb.ones([2])).dtype).toBe("float64");
 });
 
 test("a recurrent layer stops at each length, whatever the padding holds", () => {
   const [lstm, x] = [new nn.LSTM(2, 3, { bidirectional: true }), pb.randn([4, 2, 2]).with(NaN, "2:", 1)];
   const [[output, [h]], [short, [shortH]]] = [lstm.forward(x, null, { lengths: [4, 2] }), lstm.forward(x.get(":2", 1))];
-  expect([pb.allclose(output.get(":2", 1), short, { atol: 1e-6 }), pb.allclose(h.get(":", 1), shortH, { atol: 1e-6 })]).toEqual([true, true]);
+  expect([
+    pb.allclose(output.get(":2", 1), short, { atol: 1e-6 }),
+    pb.allclose(h.get(":", 1), shortH, { atol: 1e-6 }),
+  ]).toEqual([true, true]);
   expect(output.get("2:", 1).abs().sum().item()).toBe(0);
   output.sum().backward();
   expect(lstm.weight_ih_l0.grad.isfinite().all().item()).toBe(1);
@@ -67,7 +74,10 @@ test("batches keep samples together, and cover them once in a new order each epo
 
 test("ranks share each batch evenly", () => {
   const shares = [0, 1].map((rank) => listed(batches([pb.arange(7)], { size: 2, rank, worldSize: 2 })));
-  expect(shares).toEqual([[[0, 1], [4]], [[2, 3], [5]]]);
+  expect(shares).toEqual([
+    [[0, 1], [4]],
+    [[2, 3], [5]],
+  ]);
 });
 
 test("trainTestSplit divides the samples, and progress passes them on", () => {

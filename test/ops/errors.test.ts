@@ -47,9 +47,31 @@ const MISUSES: [() => unknown, string][] = [
   [() => pb.gradcheck((v) => v.mul(v.detach()), [[1, 2]]), "output 0 at [0] by input 0 at [0] is 1"],
   [() => pb.configure({ engine: "cuda" as any }), 'got "cuda"'],
   [() => pb.multinomial([0, 0], 1), "above 0"],
-  [() => linalg.inv([[1, 2, 3], [4, 5, 6], [7, 8, 9]]), "singular"],
-  [() => linalg.cholesky([[1, 2], [2, 1]]), "not positive definite"],
-  [() => linalg.svd([[NaN, 1], [0, 1]]), "NaN"],
+  [
+    () =>
+      linalg.inv([
+        [1, 2, 3],
+        [4, 5, 6],
+        [7, 8, 9],
+      ]),
+    "singular",
+  ],
+  [
+    () =>
+      linalg.cholesky([
+        [1, 2],
+        [2, 1],
+      ]),
+    "not positive definite",
+  ],
+  [
+    () =>
+      linalg.svd([
+        [NaN, 1],
+        [0, 1],
+      ]),
+    "NaN",
+  ],
   [() => nn.mseLoss(pb.zeros([3, 1]), pb.zeros([3])), "must have one shape"],
   [() => nn.crossEntropy(x, [0, 3]), "index 3 is out of range for an axis of length 3"],
   [() => new nn.Linear(4, 2).forward(x), "float32[2, 3] must match the second of the weight float32[2, 4]"],

@@ -11,7 +11,11 @@ test("leaves accumulate in memory of their own, and an intermediate holds its la
   const sum = a.add(b);
   for (const _ of [0, 1]) sum.mul(3).backward();
   a.grad.set(0, 0);
-  expect([a, b, sum].map((x) => x.grad!.toArray())).toEqual([[0, 6], [6, 6], [3, 3]]);
+  expect([a, b, sum].map((x) => x.grad!.toArray())).toEqual([
+    [0, 6],
+    [6, 6],
+    [3, 3],
+  ]);
 });
 
 test("a pass that reaches a parameter lets go of the graph, unless it is retained", () => {
@@ -63,7 +67,11 @@ test.each([
   const [plain, saving] = [block, pb.checkpoint(pb.checkpoint(block))].map((f) => {
     pb.manualSeed(2);
     w.zeroGrad();
-    wrap(() => f(pb.ones([50])).sum().backward())();
+    wrap(() =>
+      f(pb.ones([50]))
+        .sum()
+        .backward(),
+    )();
     return [w.grad, pb.rand([1])];
   });
   for (const i of [0, 1]) assertClose(saving[i], plain[i], 1e-6);
@@ -72,7 +80,9 @@ test.each([
 
 test("a name stays text in a graph, whatever it holds", () => {
   const x = pb.tensor([1], { requiresGrad: true, name: '"]; evil -> <b>\\\n&lt;' });
-  expect(pb.toDot(x.exp())).toContain(String.raw`n0 [label="\"]; evil -> <b>\\\n&amp;lt;\nfloat32[1]", shape=ellipse];`);
+  expect(pb.toDot(x.exp())).toContain(
+    String.raw`n0 [label="\"]; evil -> <b>\\\n&amp;lt;\nfloat32[1]", shape=ellipse];`,
+  );
   expect(pb.toMermaid(x.exp())).toBe(
     'flowchart TD\n  n0("#34;#93;#59; evil #45;#62; #60;b#62;#92;#10;#38;lt#59;<br/>float32[1]")\n  n1["exp<br/>float32[1]"]\n  n0 --> n1\n',
   );

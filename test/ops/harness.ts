@@ -16,11 +16,17 @@ export interface Row {
 }
 
 function draw({ range: [low, high] = [-1.5, 1.5] }: Row, shapes: Row["shapes"]): pb.Tensor[] {
-  return shapes.map((shape) => pb.rand(shape, { dtype: "float64" }).mul(high - low).add(low));
+  return shapes.map((shape) =>
+    pb
+      .rand(shape, { dtype: "float64" })
+      .mul(high - low)
+      .add(low),
+  );
 }
 
 /** A real number that depends on every entry, and whose second derivatives are not zero. */
-const summary = (y: pb.Tensor) => (y.dtype.startsWith("complex") ? y.real().add(y.imag().mul(0.7)) : y).flatten().add(pb.arange(y.size)).sin().sum();
+const summary = (y: pb.Tensor) =>
+  (y.dtype.startsWith("complex") ? y.real().add(y.imag().mul(0.7)) : y).flatten().add(pb.arange(y.size)).sin().sum();
 
 /** The result, and the gradients that `backward` finds. */
 function withGradients(op: Row["op"], inputs: pb.Tensor[]): pb.Tensor[] {
@@ -34,7 +40,10 @@ function withGradients(op: Row["op"], inputs: pb.Tensor[]): pb.Tensor[] {
 function checkAgainstJs(row: Row, inputs: pb.Tensor[]): void {
   pb.configure({ engine: "js" });
   const singles = inputs.map((x) => x.astype("float32"));
-  const expected = withGradients(row.op, singles.map((x) => x.astype("float64")));
+  const expected = withGradients(
+    row.op,
+    singles.map((x) => x.astype("float64")),
+  );
   const scales = expected.map((x) => numbersOf(x).reduce((most, value) => Math.max(most, Math.abs(value) || 0), 1));
   for (const engine of ENGINES) {
     pb.configure({ engine });
@@ -44,7 +53,8 @@ function checkAgainstJs(row: Row, inputs: pb.Tensor[]): void {
       ["compiled", pb.compile(row.op), singles, 1e-5],
     ];
     for (const [name, op, own, tolerance] of variants) {
-      for (const [i, actual] of withGradients(op, own).entries()) assertClose(actual, expected[i], tolerance, `${name} result ${i} on ${engine}`, scales[i]);
+      for (const [i, actual] of withGradients(op, own).entries())
+        assertClose(actual, expected[i], tolerance, `${name} result ${i} on ${engine}`, scales[i]);
     }
   }
   pb.configure({ engine: ENGINES[0] });
@@ -54,7 +64,12 @@ function checkDerivatives({ op }: Row, inputs: pb.Tensor[]): void {
   const argnums = inputs.map((_, i) => i);
   const directions = inputs.map((x) => pb.randn(x.shape, { dtype: "float64" }));
   const scalar = (...xs: pb.Tensor[]) => summary(op(...xs));
-  const reverse = (...xs: pb.Tensor[]) => pb.concatenate(pb.grad(scalar, { argnums })(...xs).map((x) => x.flatten()));
+  const reverse = (...xs: pb.Tensor[]) =>
+    pb.concatenate(
+      pb
+        .grad(scalar, { argnums })(...xs)
+        .map((x) => x.flatten()),
+    );
   const forward = (...xs: pb.Tensor[]) => pb.jvp(scalar, xs, directions)[1];
   for (const f of [op, reverse, forward]) {
     const at = (step: number) => f(...inputs.map((x, i) => x.add(directions[i].mul(step))));
@@ -91,7 +106,8 @@ export function testTable(rows: Record<string, Row>): void {
     };
     test("has the same values and gradients on every engine, strided and compiled", () => {
       const inputs = inputsFor(row.shapes);
-      if (row.reference) assertClose(row.op(...inputs), pb.array(row.reference(...inputs.map((x) => x.toArray())) as any), 1e-10);
+      if (row.reference)
+        assertClose(row.op(...inputs), pb.array(row.reference(...inputs.map((x) => x.toArray())) as any), 1e-10);
       for (const shapes of [row.shapes, ...(row.large ?? [])]) checkAgainstJs(row, inputsFor(shapes));
     });
     test("agrees with finite differences, and with a loop", () => {

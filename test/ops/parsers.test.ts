@@ -3,7 +3,8 @@ import * as pb from "pullback";
 import { expect, test } from "vitest";
 
 const SEEDED = { seed: 1, numRuns: 3000 };
-const textOf = (tokens: string[]) => fc.array(fc.constantFrom(...tokens), { maxLength: 12 }).map((parts) => parts.join(""));
+const textOf = (tokens: string[]) =>
+  fc.array(fc.constantFrom(...tokens), { maxLength: 12 }).map((parts) => parts.join(""));
 const evaluate = (text: string) => pb.expr([text] as any);
 
 /** The result, or `null` after a TensorError that gives a position. */
@@ -46,7 +47,9 @@ test("a long flat expression needs no nesting", () => {
 
 test("any pattern either keeps the elements or throws with a position", () => {
   const [x, side] = [pb.arange(6).reshape(2, 3), textOf(["a ", "b ", "(", ")", "...", "1 ", "2 ", "_", "é", "->"])];
-  const patterns = fc.tuple(fc.oneof(side, fc.constantFrom("a b", "...", "a ...")), side).map((sides) => sides.join("->"));
+  const patterns = fc
+    .tuple(fc.oneof(side, fc.constantFrom("a b", "...", "a ...")), side)
+    .map((sides) => sides.join("->"));
   let parsed = 0;
   const property = fc.property(patterns, (pattern) => {
     const y = attempt(() => x.rearrange(pattern));
@@ -59,14 +62,28 @@ test("any pattern either keeps the elements or throws with a position", () => {
 
 test("any text either has a value or throws with a position", () => {
   const texts = textOf(["1", "2.5", "e", ".", "+", "-", "*", "/", "%", "@", "(", ")", " ", "x", "□", "\n"]);
-  fc.assert(fc.property(texts, (text) => void attempt(() => evaluate(text))), SEEDED);
+  fc.assert(
+    fc.property(texts, (text) => void attempt(() => evaluate(text))),
+    SEEDED,
+  );
 });
 
 test("precedence and grouping are those that JavaScript shares with Python", () => {
   const { sum } = fc.letrec<{ sum: string; term: string }>((tie) => ({
-    term: fc.oneof({ maxDepth: 3 }, fc.constantFrom("2", "3", "0.5", "2 ** 3 ** 0.5"), tie("sum").map((text) => `(- (${text}))`)),
-    sum: fc.tuple(tie("term"), fc.array(fc.tuple(fc.constantFrom(" + ", " - ", " * ", " / "), tie("term")), { maxLength: 3 })).map((parts) => parts.flat(2).join("")),
+    term: fc.oneof(
+      { maxDepth: 3 },
+      fc.constantFrom("2", "3", "0.5", "2 ** 3 ** 0.5"),
+      tie("sum").map((text) => `(- (${text}))`),
+    ),
+    sum: fc
+      .tuple(
+        tie("term"),
+        fc.array(fc.tuple(fc.constantFrom(" + ", " - ", " * ", " / "), tie("term")), { maxLength: 3 }),
+      )
+      .map((parts) => parts.flat(2).join("")),
   }));
-  const property = fc.property(sum, (text) => Object.is(evaluate(text).item(), Math.fround(new Function(`return ${text}`)())));
+  const property = fc.property(sum, (text) =>
+    Object.is(evaluate(text).item(), Math.fround(new Function(`return ${text}`)())),
+  );
   fc.assert(property, { ...SEEDED, numRuns: 500 });
 });

@@ -6,20 +6,39 @@ import { type Row, testTable } from "./harness.js";
 const dominant = (a: pb.Tensor) => a.add(pb.eye(a.shape.at(-1)!).mul(4));
 const symmetric = (a: pb.Tensor) => a.add(a.swapaxes(-1, -2)).div(2);
 const square = (op: Row["op"]): Row => ({ op, shapes: [[2, 3, 3]] });
-const bothWays = (name: string, op: Row["op"]) => ({ [`${name}, tall`]: { op, shapes: [[4, 2]] }, [`${name}, wide`]: { op, shapes: [[2, 4]] } });
+const bothWays = (name: string, op: Row["op"]) => ({
+  [`${name}, tall`]: { op, shapes: [[4, 2]] },
+  [`${name}, wide`]: { op, shapes: [[2, 4]] },
+});
 
 /** The transform by its definition. */
 const slowly = (sign: number) => (re: number[], im: number[]) =>
   re.map((_, k) => {
     const angles = re.map((_, j) => (sign * 2 * Math.PI * j * k) / re.length);
-    const sum = (term: (angle: number, j: number) => number) => angles.reduce((total, angle, j) => total + term(angle, j), 0) / (sign > 0 ? re.length : 1);
-    return { re: sum((angle, j) => re[j] * Math.cos(angle) - im[j] * Math.sin(angle)), im: sum((angle, j) => re[j] * Math.sin(angle) + im[j] * Math.cos(angle)) };
+    const sum = (term: (angle: number, j: number) => number) =>
+      angles.reduce((total, angle, j) => total + term(angle, j), 0) / (sign > 0 ? re.length : 1);
+    return {
+      re: sum((angle, j) => re[j] * Math.cos(angle) - im[j] * Math.sin(angle)),
+      im: sum((angle, j) => re[j] * Math.sin(angle) + im[j] * Math.cos(angle)),
+    };
   });
 
 testTable({
   solve: { op: (a, b) => linalg.solve(dominant(a), b), shapes: [[2, 3, 3], [3]] },
-  "complex solve": { op: (a, b) => linalg.solve(pb.complex(dominant(a), a.T), b), shapes: [[3, 3], [3, 2]] },
-  solveTriangular: { op: (a, b) => linalg.solveTriangular(dominant(a), b, { upper: true }), shapes: [[3, 3], [3, 2]] },
+  "complex solve": {
+    op: (a, b) => linalg.solve(pb.complex(dominant(a), a.T), b),
+    shapes: [
+      [3, 3],
+      [3, 2],
+    ],
+  },
+  solveTriangular: {
+    op: (a, b) => linalg.solveTriangular(dominant(a), b, { upper: true }),
+    shapes: [
+      [3, 3],
+      [3, 2],
+    ],
+  },
   inv: square((a) => linalg.inv(dominant(a))),
   det: square(linalg.det),
   slogdet: square((a) => linalg.slogdet(dominant(a))[1]),
@@ -33,11 +52,27 @@ testTable({
 
   ...Object.fromEntries(
     [1, 6, 29, 120].flatMap((n) => [
-      [`fft of ${n}`, { op: (re, im) => fft.fft(pb.complex(re, im)), shapes: [[n], [n]], reference: slowly(-1) } as Row],
-      [`ifft of ${n}`, { op: (re, im) => fft.ifft(pb.complex(re, im)), shapes: [[n], [n]], reference: slowly(1) } as Row],
+      [
+        `fft of ${n}`,
+        { op: (re, im) => fft.fft(pb.complex(re, im)), shapes: [[n], [n]], reference: slowly(-1) } as Row,
+      ],
+      [
+        `ifft of ${n}`,
+        { op: (re, im) => fft.ifft(pb.complex(re, im)), shapes: [[n], [n]], reference: slowly(1) } as Row,
+      ],
     ]),
   ),
-  rfft: { op: (x) => fft.rfft(x, { axis: 0, norm: "ortho" }), shapes: [[5, 2]], large: [[[4096, 2]], [[2053, 1]], [[35, 19]]] },
-  irfft: { op: (re, im) => fft.irfft(pb.complex(re, im), { n: 7 }), shapes: [[2, 5], [2, 5]] },
+  rfft: {
+    op: (x) => fft.rfft(x, { axis: 0, norm: "ortho" }),
+    shapes: [[5, 2]],
+    large: [[[4096, 2]], [[2053, 1]], [[35, 19]]],
+  },
+  irfft: {
+    op: (re, im) => fft.irfft(pb.complex(re, im), { n: 7 }),
+    shapes: [
+      [2, 5],
+      [2, 5],
+    ],
+  },
   fft2: { op: (x) => fft.fftshift(fft.fft2(x, { s: [4, 2] })), shapes: [[3, 3]] },
 });

@@ -5,11 +5,18 @@ import { threefry } from "../../src/kernels/plain/random.js";
 import { ENGINES } from "../support/tensors.js";
 
 test("tensors print as NumPy's arrays do", () => {
-  expect(`${pb.tensor([[1, 2.5], [-3, 0.1]])}`).toBe("[[ 1.   2.5]\n [-3.   0.1]]");
+  expect(
+    `${pb.tensor([
+      [1, 2.5],
+      [-3, 0.1],
+    ])}`,
+  ).toBe("[[ 1.   2.5]\n [-3.   0.1]]");
   expect(`${pb.arange(2000)}`).toBe("[   0    1    2 ... 1997 1998 1999]");
   expect(`${pb.array([1e-5, 1.5, NaN])}`).toBe("[1.0e-05 1.5e+00     nan]");
   expect(`${pb.complex([1, 2], [0.5, -1])}`).toBe("[1.+0.5j 2.-1.j ]");
-  expect(inspect(pb.tensor([1, 2], { mask: [0, 1], requiresGrad: true }))).toBe("tensor([1., --], dtype=float32, requiresGrad=true)");
+  expect(inspect(pb.tensor([1, 2], { mask: [0, 1], requiresGrad: true }))).toBe(
+    "tensor([1., --], dtype=float32, requiresGrad=true)",
+  );
   expect(JSON.stringify({ x: pb.eye(2) })).toBe('{"x":[[1,0],[0,1]]}');
 });
 
@@ -24,7 +31,13 @@ test("a seed gives the same draws on every engine and thread count", () => {
     [1, 2].map((threads) => {
       pb.configure({ engine, threads });
       pb.manualSeed(3);
-      return [pb.rand([999]), pb.randn([9999]), pb.randint(-5, 1e6, [999]), pb.randperm(999), pb.multinomial(pb.rand([999]), 9)].map((x) => `${x.data}`);
+      return [
+        pb.rand([999]),
+        pb.randn([9999]),
+        pb.randint(-5, 1e6, [999]),
+        pb.randperm(999),
+        pb.multinomial(pb.rand([999]), 9),
+      ].map((x) => `${x.data}`);
     }),
   );
   for (const own of draws) expect(own).toEqual(draws[0]);
@@ -34,9 +47,15 @@ test("draws have their distributions", () => {
   pb.manualSeed(4);
   const [normal, n] = [pb.randn([100_000]), 100_000];
   const shares = (ids: pb.Tensor) => [0, 1, 2].map((id) => ids.equal(id).mean().item());
-  const found = [normal.mean(), normal.var(), normal.less(1).mean(), pb.bernoulli(pb.full([n], 0.2)).mean()].map((x) => x.item());
-  found.push(...shares(pb.multinomial([1, 0, 3], n, { replacement: true })), ...shares(pb.multinomial(pb.tensor([1, 0, 3]).broadcastTo([n, 3]), 1)));
-  for (const [i, value] of [0, 1, 0.841, 0.2, 0.25, 0, 0.75, 0.25, 0, 0.75].entries()) expect(Math.abs(found[i] - value)).toBeLessThan(0.015);
+  const found = [normal.mean(), normal.var(), normal.less(1).mean(), pb.bernoulli(pb.full([n], 0.2)).mean()].map((x) =>
+    x.item(),
+  );
+  found.push(
+    ...shares(pb.multinomial([1, 0, 3], n, { replacement: true })),
+    ...shares(pb.multinomial(pb.tensor([1, 0, 3]).broadcastTo([n, 3]), 1)),
+  );
+  for (const [i, value] of [0, 1, 0.841, 0.2, 0.25, 0, 0.75, 0.25, 0, 0.75].entries())
+    expect(Math.abs(found[i] - value)).toBeLessThan(0.015);
 });
 
 test.each(ENGINES)("results on %s do not depend on the number of threads", (engine) => {

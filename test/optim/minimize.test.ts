@@ -6,13 +6,16 @@ import { PROBLEMS } from "./problems.js";
 const leaf = (values: pb.TensorLike, dtype: pb.DType = "float64") => pb.array(values, { dtype, requiresGrad: true });
 const rosenbrock = PROBLEMS["Rosenbrock 2"].loss;
 
-test.each(Object.entries(PROBLEMS))("%s is solved in at most 1.5 times SciPy's evaluations", (_, { start, loss, bounds, scipy, least = 0 }) => {
-  const x = leaf(start);
-  const result = minimize(() => loss(x), [x], { bounds: bounds && [bounds] });
-  expect(result.success, result.message).toBe(true);
-  expect(result.loss - least).toBeLessThan(1e-5);
-  expect(result.evaluations).toBeLessThanOrEqual(1.5 * scipy);
-});
+test.each(Object.entries(PROBLEMS))(
+  "%s is solved in at most 1.5 times SciPy's evaluations",
+  (_, { start, loss, bounds, scipy, least = 0 }) => {
+    const x = leaf(start);
+    const result = minimize(() => loss(x), [x], { bounds: bounds && [bounds] });
+    expect(result.success, result.message).toBe(true);
+    expect(result.loss - least).toBeLessThan(1e-5);
+    expect(result.evaluations).toBeLessThanOrEqual(1.5 * scipy);
+  },
+);
 
 test("it goes on where SciPy takes a stall for convergence", () => {
   const x = leaf([0, 0, 0]);
@@ -22,8 +25,19 @@ test("it goes on where SciPy takes a stall for convergence", () => {
 
 test("masked entries and every grad are left alone, and a complex parameter is two reals", () => {
   const [x, z] = [pb.array([5, 5], { mask: [0, 1], requiresGrad: true }), leaf([0], "complex128")];
-  minimize(() => x.square().sum().add(z.sub(pb.complex(1, 2)).abs().square().sum()), [x, z]);
-  expect([pb.allclose(x.data, [0, 5], { atol: 1e-5 }), pb.allclose(z, pb.complex(1, 2)), x.grad.any().item()]).toEqual([true, true, 0]);
+  minimize(
+    () =>
+      x
+        .square()
+        .sum()
+        .add(z.sub(pb.complex(1, 2)).abs().square().sum()),
+    [x, z],
+  );
+  expect([pb.allclose(x.data, [0, 5], { atol: 1e-5 }), pb.allclose(z, pb.complex(1, 2)), x.grad.any().item()]).toEqual([
+    true,
+    true,
+    0,
+  ]);
 });
 
 test("float32 converges as far as its rounding allows", () => {

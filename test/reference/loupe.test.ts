@@ -2,11 +2,31 @@
 import * as pb from "pullback";
 import { expect, test } from "vitest";
 
-const make = () => pb.array([[1, 2], [NaN, 4]], { mask: [[0, 0], [1, 0]], requiresGrad: true });
+const make = () =>
+  pb.array(
+    [
+      [1, 2],
+      [NaN, 4],
+    ],
+    {
+      mask: [
+        [0, 0],
+        [1, 0],
+      ],
+      requiresGrad: true,
+    },
+  );
 
 test("the constructor infers the dtype or takes one, and casts the mask to bool", () => {
-  expect([pb.array([1]).dtype, pb.array([true]).dtype, pb.array([1], { dtype: "int16" }).dtype]).toEqual(["float64", "bool", "int16"]);
-  expect(make().mask!.toArray()).toEqual([[false, false], [true, false]]);
+  expect([pb.array([1]).dtype, pb.array([true]).dtype, pb.array([1], { dtype: "int16" }).dtype]).toEqual([
+    "float64",
+    "bool",
+    "int16",
+  ]);
+  expect(make().mask!.toArray()).toEqual([
+    [false, false],
+    [true, false],
+  ]);
   expect([pb.array([1]).mask, pb.array([1]).requiresGrad]).toEqual([null, false]);
   expect(() => pb.array([1, 2], { mask: [true] })).toThrow(pb.TensorError);
 });
@@ -25,11 +45,23 @@ test("getData shares the data, or copies or converts it", () => {
 
 test("flatten, backward, grad, gradFlatten and zeroGrad", () => {
   const x = make();
-  expect([x.flatten().toArray(), x.flatten({ applyMask: true }).toArray()]).toEqual([[1, 2, null, 4], [1, 2, 4]]);
-  x.square().backward([[1, 1], [1, 10]]);
-  expect([x.gradFlatten().toArray(), x.gradFlatten({ applyMask: true }).toArray()]).toEqual([[2, 4, 0, 80], [2, 4, 80]]);
+  expect([x.flatten().toArray(), x.flatten({ applyMask: true }).toArray()]).toEqual([
+    [1, 2, null, 4],
+    [1, 2, 4],
+  ]);
+  x.square().backward([
+    [1, 1],
+    [1, 10],
+  ]);
+  expect([x.gradFlatten().toArray(), x.gradFlatten({ applyMask: true }).toArray()]).toEqual([
+    [2, 4, 0, 80],
+    [2, 4, 80],
+  ]);
   x.zeroGrad();
-  expect(x.grad.toArray()).toEqual([[0, 0], [0, 0]]);
+  expect(x.grad.toArray()).toEqual([
+    [0, 0],
+    [0, 0],
+  ]);
   x.requiresGrad = false;
   expect(x.grad).toBeNull();
 });

@@ -12,7 +12,10 @@ const NEAR = 1e-13;
 function conditioned(rows: number, columns: number, least: number, zeros = 0): pb.Tensor {
   const count = Math.min(rows, columns);
   const values = pb.pow(least, pb.linspace(0, 1, count, { dtype: "float64" })).with(0, `${count - zeros}:`);
-  return linalg.qr(normal(rows, count))[0].mul(values).matmul(linalg.qr(normal(columns, count))[0].T);
+  return linalg
+    .qr(normal(rows, count))[0]
+    .mul(values)
+    .matmul(linalg.qr(normal(columns, count))[0].T);
 }
 
 const expectOrthonormal = (q: pb.Tensor) => expect(largest(q.T.matmul(q).sub(pb.eye(q.shape[1])))).toBeLessThan(NEAR);
@@ -24,11 +27,24 @@ describe.each(ENGINES)("on %s", (engine) => {
     pb.manualSeed(1);
     const ones = pb.ones([rows, columns], { dtype: "float64" });
     const shifted = ones.triu(1).tril(1);
-    return [conditioned(rows, columns, 1e-14), conditioned(rows, columns, 1e-3, 20), ones, shifted, ones.mul(0), normal(rows, columns).mul(1e200), normal(rows, columns).mul(1e-200)];
+    return [
+      conditioned(rows, columns, 1e-14),
+      conditioned(rows, columns, 1e-3, 20),
+      ones,
+      shifted,
+      ones.mul(0),
+      normal(rows, columns).mul(1e200),
+      normal(rows, columns).mul(1e-200),
+    ];
   };
-  const expectEqual = (rebuilt: pb.Tensor, a: pb.Tensor) => expect(largest(rebuilt.sub(a))).toBeLessThanOrEqual(10 * NEAR * largest(a));
+  const expectEqual = (rebuilt: pb.Tensor, a: pb.Tensor) =>
+    expect(largest(rebuilt.sub(a))).toBeLessThanOrEqual(10 * NEAR * largest(a));
 
-  test.each([[n, n], [n + 9, n - 9], [n - 30, n]])("qr and svd of hard %i × %i matrices are backward stable", (rows, columns) => {
+  test.each([
+    [n, n],
+    [n + 9, n - 9],
+    [n - 30, n],
+  ])("qr and svd of hard %i × %i matrices are backward stable", (rows, columns) => {
     for (const a of hard(rows, columns)) {
       const [[q, r], [u, s, vh]] = [linalg.qr(a), linalg.svd(a)];
       for (const basis of [q, u, vh.T]) expectOrthonormal(basis);
@@ -60,17 +76,37 @@ describe.each(ENGINES)("on %s", (engine) => {
 });
 
 test("the gradient of a singular determinant is its cofactors, and a huge one has a logarithm", () => {
-  expect(pb.allclose(pb.grad(linalg.det)(pb.array([[1, 2], [2, 4]])), [[4, -2], [-2, 1]])).toBe(true);
+  expect(
+    pb.allclose(
+      pb.grad(linalg.det)(
+        pb.array([
+          [1, 2],
+          [2, 4],
+        ]),
+      ),
+      [
+        [4, -2],
+        [-2, 1],
+      ],
+    ),
+  ).toBe(true);
   expect(linalg.slogdet(pb.eye(400).mul(-10))[1].item()).toBeCloseTo(400 * Math.LN10, 3);
 });
 
 test("empty matrices have the usual answers", () => {
   const empty = pb.zeros([0, 0]);
-  expect([linalg.det(empty).item(), linalg.inv(empty).shape, linalg.svd(pb.zeros([3, 0]))[0].shape]).toEqual([1, [0, 0], [3, 0]]);
+  expect([linalg.det(empty).item(), linalg.inv(empty).shape, linalg.svd(pb.zeros([3, 0]))[0].shape]).toEqual([
+    1,
+    [0, 0],
+    [3, 0],
+  ]);
 });
 
 test("complex matrices have a Cholesky factor and least squares", () => {
   const [z, x] = [pb.randn([5, 3], { dtype: "complex128" }), pb.randn([3], { dtype: "complex128" })];
   const l = linalg.cholesky(z.T.conj().matmul(z));
-  expect([pb.allclose(l.matmul(l.T.conj()), z.T.conj().matmul(z)), pb.allclose(linalg.lstsq(z, z.matmul(x))[0], x)]).toEqual([true, true]);
+  expect([
+    pb.allclose(l.matmul(l.T.conj()), z.T.conj().matmul(z)),
+    pb.allclose(linalg.lstsq(z, z.matmul(x))[0], x),
+  ]).toEqual([true, true]);
 });

@@ -9,7 +9,11 @@ import { afterAll, describe } from "vitest";
 /** The project's folder, in which "pullback" resolves to the build. */
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 
-const onPath = (name: string) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)).find(existsSync);
+const onPath = (name: string) =>
+  (process.env.PATH ?? "")
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find(existsSync);
 
 export const CHROMIUM = process.env.PULLBACK_CHROMIUM ?? onPath("chromium");
 export const MPIRUN = process.env.PULLBACK_MPIRUN ?? onPath("mpirun");
@@ -36,7 +40,13 @@ type Options = { cwd?: string; env?: Record<string, string | undefined>; shell?:
 /** Runs a command to its end. One that hangs is killed, and has no exit code. */
 export function run(command: string, args: string[], { cwd = ROOT, env, shell }: Options = {}) {
   return new Promise<{ code: number | null; stdout: string; output: string }>((resolve, reject) => {
-    const child = spawn(command, args, { cwd, env: { ...process.env, ...env }, shell, timeout: 280_000, killSignal: "SIGKILL" });
+    const child = spawn(command, args, {
+      cwd,
+      env: { ...process.env, ...env },
+      shell,
+      timeout: 280_000,
+      killSignal: "SIGKILL",
+    });
     const texts = { stdout: "", output: "" };
     child.stdout.on("data", (text) => (texts.stdout += text));
     for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (texts.output += text));
@@ -54,7 +64,11 @@ export async function succeed(command: string, args: string[], options?: Options
 /** Node's arguments for a program that has `pb`, `nn`, `optim`, `io` and `assert`. */
 export function programOf(source: string): string[] {
   const imports = ["nn", "optim", "io"].map((name) => `import * as ${name} from "pullback/${name}";`);
-  return ["--input-type=module", "-e", `import assert from "node:assert/strict"; import * as pb from "pullback"; ${imports.join(" ")}\n${source}`];
+  return [
+    "--input-type=module",
+    "-e",
+    `import assert from "node:assert/strict"; import * as pb from "pullback"; ${imports.join(" ")}\n${source}`,
+  ];
 }
 
 /** Runs such a program in a process of its own, and gives what it prints. */

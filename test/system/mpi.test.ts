@@ -5,15 +5,27 @@ import * as io from "pullback/io";
 import { expect, test } from "vitest";
 import { describeWith, MPIRUN, programOf, run, scratchFolder, succeed } from "../support/system.js";
 
-const env = { OMPI_ALLOW_RUN_AS_ROOT: "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: "1", OMPI_MCA_rmaps_base_oversubscribe: "1" };
-const onTwo = (args: string[], more = {}) => run(MPIRUN!, ["-n", "2", process.execPath, ...args], { env: { ...env, ...more } });
-const script = (source: string) => programOf(`import * as d from "pullback/distributed"; d.init(); const rank = d.rank(); ${source}`);
+const env = {
+  OMPI_ALLOW_RUN_AS_ROOT: "1",
+  OMPI_ALLOW_RUN_AS_ROOT_CONFIRM: "1",
+  OMPI_MCA_rmaps_base_oversubscribe: "1",
+};
+const onTwo = (args: string[], more = {}) =>
+  run(MPIRUN!, ["-n", "2", process.execPath, ...args], { env: { ...env, ...more } });
+const script = (source: string) =>
+  programOf(`import * as d from "pullback/distributed"; d.init(); const rank = d.rank(); ${source}`);
 
 test("without mpirun the world is one process", () => {
   distributed.init();
   const x = pb.tensor([1, 2]);
   const results = [distributed.allReduce(x, "mean"), distributed.broadcast(x, 0), distributed.allGather(x)];
-  expect([distributed.rank(), distributed.worldSize(), ...results.map((y) => y.toArray())]).toEqual([0, 1, [1, 2], [1, 2], [[1, 2]]]);
+  expect([distributed.rank(), distributed.worldSize(), ...results.map((y) => y.toArray())]).toEqual([
+    0,
+    1,
+    [1, 2],
+    [1, 2],
+    [[1, 2]],
+  ]);
 });
 
 describeWith("MPI", MPIRUN, "two ranks", () => {
@@ -62,7 +74,10 @@ describeWith("MPI", MPIRUN, "two ranks", () => {
     ['if (rank) throw new Error("out of luck"); d.barrier();', /out of luck/],
     ['if (rank) process.kill(process.pid, "SIGKILL"); d.barrier();', /signal 9/i],
     ["if (rank) d.barrier();", /rank 0 is at the end of its program, and rank 1 at barrier/],
-    ['d.allReduce(pb.ones([2 + rank]), "sum");', /rank 0 is at allReduce\(float32\[2\], sum\), and rank 1 at allReduce\(float32\[3\], sum\)/],
+    [
+      'd.allReduce(pb.ones([2 + rank]), "sum");',
+      /rank 0 is at allReduce\(float32\[2\], sum\), and rank 1 at allReduce\(float32\[3\], sum\)/,
+    ],
   ])("end the job with a message after: %s", async (source, message) => {
     const { code, output } = await onTwo(script(source));
     expect(code).toBeGreaterThan(0);
@@ -70,12 +85,21 @@ describeWith("MPI", MPIRUN, "two ranks", () => {
   });
 
   test("name a missing MPI library", async () => {
-    expect((await onTwo(script(""), { PULLBACK_MPI_LIBRARY: "libabsent.so" })).output).toMatch(/TensorError: init: .*libabsent.so.*PULLBACK_MPI_LIBRARY/);
+    expect((await onTwo(script(""), { PULLBACK_MPI_LIBRARY: "libabsent.so" })).output).toMatch(
+      /TensorError: init: .*libabsent.so.*PULLBACK_MPI_LIBRARY/,
+    );
   });
 
   test("resume the GPT example from its checkpoint, with only rank 0 printing", async () => {
     const [shared, alone] = [scratchFolder(), scratchFolder()];
-    const example = (out: string, stop: number) => ["examples/gpt/train.js", "LICENSE", "--out", out, "--stop-at", `${stop}`];
+    const example = (out: string, stop: number) => [
+      "examples/gpt/train.js",
+      "LICENSE",
+      "--out",
+      out,
+      "--stop-at",
+      `${stop}`,
+    ];
     await onTwo(example(shared, 2));
     expect((await onTwo(example(shared, 5))).stdout.match(/from step \d/g)).toEqual(["from step 2"]);
     await succeed(process.execPath, example(alone, 5));

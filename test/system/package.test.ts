@@ -19,22 +19,42 @@ beforeAll(() => {
 });
 
 test("it trains on the fastest engine, and without its optional dependency on wasm", async () => {
-  expect([await node(full, "train.mjs"), await node(bare, "train.mjs")]).toEqual([`learned on ${ENGINES[0]}`, "learned on wasm"]);
+  expect([await node(full, "train.mjs"), await node(bare, "train.mjs")]).toEqual([
+    `learned on ${ENGINES[0]}`,
+    "learned on wasm",
+  ]);
 });
 
 test("each entry point can be required by itself", async () => {
-  for (const { specifier } of entryPoints) expect(Number(await node(full, "-p", `Object.keys(require("${specifier}")).length + ""`))).toBeGreaterThan(2);
+  for (const { specifier } of entryPoints)
+    expect(Number(await node(full, "-p", `Object.keys(require("${specifier}")).length + ""`))).toBeGreaterThan(2);
 });
 
 test.each(["esm", "cjs"] as const)("it trains in a minified %s bundle for Node", async (format) => {
   const outfile = join(full, `bundle.${format === "esm" ? "mjs" : "cjs"}`);
-  buildSync({ entryPoints: [join(full, "train.mjs")], outfile, format, platform: "node", bundle: true, minify: true, logLevel: "silent" });
+  buildSync({
+    entryPoints: [join(full, "train.mjs")],
+    outfile,
+    format,
+    platform: "node",
+    bundle: true,
+    minify: true,
+    logLevel: "silent",
+  });
   expect(await node(full, outfile)).toBe(`learned on ${ENGINES[0]}`);
 });
 
 test("the main entry takes at most 80 KB minified and gzipped, without the WebGPU code", () => {
   const stdin = { contents: 'export * from "pullback";', resolveDir: bare };
-  const { outputFiles } = buildSync({ stdin, outdir: bare, format: "esm", bundle: true, splitting: true, minify: true, write: false });
+  const { outputFiles } = buildSync({
+    stdin,
+    outdir: bare,
+    format: "esm",
+    bundle: true,
+    splitting: true,
+    minify: true,
+    write: false,
+  });
   const eager = outputFiles.filter(({ text }) => !text.includes("@compute"));
   expect(outputFiles.length - eager.length).toBe(1);
   expect(eager.reduce((sum, { contents }) => sum + gzipSync(contents).length, 0)).toBeLessThan(80_000);
@@ -49,6 +69,8 @@ test("the public API is the one in the committed snapshot and the reference", as
   const files = ["test/fixtures/api.txt", "docs/api.md"];
   await node(ROOT, "scripts/document-api.mjs", ...files.map((_, i) => join(full, `${i}`)));
   for (const [i, file] of files.entries()) {
-    expect(readFileSync(join(full, `${i}`), "utf8"), `if the change is meant, run npm run docs`).toBe(readFileSync(join(ROOT, file), "utf8"));
+    expect(readFileSync(join(full, `${i}`), "utf8"), `if the change is meant, run npm run docs`).toBe(
+      readFileSync(join(ROOT, file), "utf8"),
+    );
   }
 });

@@ -13,7 +13,8 @@ test("a loop that never yields and frees nothing stays small", async () => {
 });
 
 test("a chain of a million ops differentiates", async () => {
-  const source = "const x = pb.array(1, { requiresGrad: true }); let y = x; for (let i = 0; i < 1e6; i++) y = y.add(x); y.backward(); console.log(x.grad.item());";
+  const source =
+    "const x = pb.array(1, { requiresGrad: true }); let y = x; for (let i = 0; i < 1e6; i++) y = y.add(x); y.backward(); console.log(x.grad.item());";
   expect(await inProcess(source)).toBe("1000001");
 });
 

@@ -18,7 +18,8 @@ const WATCHED = `import { create } from "webgpu";
   Object.defineProperty(globalThis, "navigator", { value: { gpu: { requestAdapter } } });
   await pb.useWebGpu();`;
 
-const onGpu = (source: string, start = WATCHED) => inProcess(`${start} ${source}; process.exit();`, { env: { VK_ICD_FILENAMES: SOFTWARE_GPU } });
+const onGpu = (source: string, start = WATCHED) =>
+  inProcess(`${start} ${source}; process.exit();`, { env: { VK_ICD_FILENAMES: SOFTWARE_GPU } });
 
 describeWith("Chromium", SOFTWARE_GPU, "the WebGPU device", () => {
   test("stops making buffers over 1,000 awaited steps, and batches their commands", async () => {
@@ -71,6 +72,10 @@ describeWith("Chromium", SOFTWARE_GPU, "the WebGPU device", () => {
 });
 
 test("without an adapter, useWebGpu says so", async () => {
-  const start = 'Object.defineProperty(globalThis, "navigator", { value: { gpu: { requestAdapter: async () => null } } });';
-  await onGpu("await assert.rejects(pb.useWebGpu(), (error) => error instanceof pb.TensorError && /no adapter/.test(error.message))", start);
+  const start =
+    'Object.defineProperty(globalThis, "navigator", { value: { gpu: { requestAdapter: async () => null } } });';
+  await onGpu(
+    "await assert.rejects(pb.useWebGpu(), (error) => error instanceof pb.TensorError && /no adapter/.test(error.message))",
+    start,
+  );
 });

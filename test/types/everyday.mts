@@ -35,7 +35,16 @@ optimizer.loadStateDict(await io.load("optimizer.safetensors"));
 const x = pb.randn([2, 6], { requiresGrad: true });
 const [q, k, v] = x.split(3, -1);
 const [before, after] = x.split([1], 0);
-[q, k, v, before, after, x.grad, new pb.Tensor([1], { requiresGrad: true }).grad, nn.parameter(x).grad] satisfies pb.Tensor[];
+[
+  q,
+  k,
+  v,
+  before,
+  after,
+  x.grad,
+  new pb.Tensor([1], { requiresGrad: true }).grad,
+  nn.parameter(x).grad,
+] satisfies pb.Tensor[];
 x.getData({ dtype: "int64" }) satisfies BigInt64Array;
 x.get(0, "1:", null, [0, 1]).reshape(-1).var(0, { ddof: 1 }).toArray<number[]>() satisfies number[];
 x.mask = [[true]];

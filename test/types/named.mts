@@ -1,6 +1,16 @@
 // Compiled against the built types, never run.
 import * as pb from "pullback";
-import { combine, contract, Dim, type NamedTensor, named, permute, rangeOverDim, reduce, softmax } from "pullback/named";
+import {
+  combine,
+  contract,
+  Dim,
+  type NamedTensor,
+  named,
+  permute,
+  rangeOverDim,
+  reduce,
+  softmax,
+} from "pullback/named";
 
 const [batch, feature] = [new Dim("batch", 2), new Dim("feature", 8)];
 const time = new Dim("time", 5, { lengths: named(pb.tensor([5, 3], { dtype: "int32" }), [batch]) });

@@ -10,7 +10,7 @@ export interface Trial {
 const [SUFFICIENT_DECREASE, FLATTER_SLOPE] = [1e-3, 0.9];
 const MOST_TRIALS = 30;
 
-const isFinite = ({ value, slope }: Trial): boolean => Number.isFinite(value) && Number.isFinite(slope);
+const isUsable = ({ value, slope }: Trial): boolean => Number.isFinite(value) && Number.isFinite(slope);
 
 /** Where the cubic through two trials is lowest, or NaN if it has no minimum. */
 function cubicMinimum(a: Trial, b: Trial): number {
@@ -22,7 +22,7 @@ function cubicMinimum(a: Trial, b: Trial): number {
 /** The next step between the best trial and one on the far side of a minimum. */
 function between(best: Trial, far: Trial): number {
   const width = far.step - best.step;
-  if (!isFinite(far)) return best.step + width / 4;
+  if (!isUsable(far)) return best.step + width / 4;
   let share = (cubicMinimum(best, far) - best.step) / width;
   if (far.value > best.value) {
     // After a rise the cubic tends to stay too far out, so the parabola has a say, as with Moré and Thuente.
@@ -43,7 +43,7 @@ export function searchLine<T extends Trial>(
   for (let [step, trials] = [Math.min(first, longest), 0]; trials < MOST_TRIALS; trials++) {
     const [trial, previous] = [evaluate(step), best];
     if (
-      !isFinite(trial) ||
+      !isUsable(trial) ||
       trial.value > start.value + SUFFICIENT_DECREASE * step * start.slope ||
       trial.value >= best.value
     )

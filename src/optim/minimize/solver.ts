@@ -29,7 +29,7 @@ export interface Verdict {
   readonly message: string;
 }
 
-const isFinite = ({ value, gradient }: Point): boolean => Number.isFinite(value) && gradient.every(Number.isFinite);
+const isUsable = ({ value, gradient }: Point): boolean => Number.isFinite(value) && gradient.every(Number.isFinite);
 const difference = (a: Float64Array, b: Float64Array): Float64Array => a.map((value, i) => value - b[i]);
 
 /** The largest slope that is not pushing against a bound. As in SciPy, it counts for no more than the way to the bound. */
@@ -52,7 +52,7 @@ class Solver {
 
   run(): Verdict {
     const { box, gtol, ftol, maxIter, precision } = this.problem;
-    if (!isFinite(this.point))
+    if (!isUsable(this.point))
       return { success: false, message: "the loss or its gradient is NaN or infinite at the starting point" };
     for (let gain = Infinity; ; ) {
       const { x, value, gradient } = this.point;
@@ -104,7 +104,7 @@ class Solver {
         this.problem.box,
       ),
     );
-    this.metNaN ||= !isFinite(point);
+    this.metNaN ||= !isUsable(point);
     return { ...point, step, slope: dot(point.gradient, direction) };
   }
 
@@ -123,7 +123,7 @@ class Solver {
     const [{ x, value, gradient }, { lower, upper }] = [this.point, this.problem.box];
     const descent = gradient.map((slope, i) => (x[i] === (slope > 0 ? lower[i] : upper[i]) ? 0 : -slope));
     const point = this.along(descent, (4 * worthwhile) / dot(descent, descent));
-    return isFinite(point) && value - point.value > worthwhile ? point : null;
+    return isUsable(point) && value - point.value > worthwhile ? point : null;
   }
 }
 

@@ -32,7 +32,7 @@ export function emitFormula(
   fetch: (index: number) => string,
 ): [statements: string, outputs: string[]] {
   const { lines } = formula;
-  const valueOf = ({ op, dtype, args, value }: Line): string => {
+  const sourceOf = ({ op, dtype, args, value }: Line): string => {
     if (op === "input") return fetch(value);
     if (op === "scalar") return numberOf(shader.int(wordOf(scalars[value], dtype)), dtype);
     // A constant that overflows, or that leads to NaN, would not compile.
@@ -47,7 +47,7 @@ export function emitFormula(
     )})`;
   };
   return [
-    lines.map((line, i) => `let line${i} = ${valueOf(line)};`).join("\n  "),
+    lines.map((line, i) => `let line${i} = ${sourceOf(line)};`).join("\n  "),
     formula.results.map((result) => `line${result.lines[0]}`),
   ];
 }
@@ -58,7 +58,8 @@ const MOST_BINDINGS = 8;
 /** For a formula with too many operands to bind: they all pass through one buffer. */
 function mapThroughOneBuffer(gpu: Gpu, mapping: Mapping, inputs: readonly View[], outputs: readonly View[]): void {
   const views = [...inputs, ...outputs];
-  const starts = views.reduce((sums, { shape }, i) => [...sums, sums[i] + sizeOf(shape)], [0]);
+  const starts = [0];
+  for (const [i, { shape }] of views.entries()) starts.push(starts[i] + sizeOf(shape));
   gpu.withTemporary("int32", [starts[views.length]], ({ storage }) => {
     const parts = views.map(
       ({ dtype, shape }, i): View => ({ storage, dtype, shape, steps: rowMajorSteps(shape), offset: starts[i] }),
