@@ -1,15 +1,15 @@
 // Builds dist/: a few bundled chunks, since Node takes most of a millisecond for each module, and the types.
 import { execFileSync } from "node:child_process";
 import { rmSync } from "node:fs";
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
 import { entryPoints } from "./entry-points.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
 rmSync("dist", { recursive: true, force: true });
-await build({
+const shared = {
   entryPoints: entryPoints.map(({ source, stem }) => ({ in: source, out: stem })),
-  outdir: "dist",
   chunkNames: "chunks/[name]-[hash]",
   bundle: true,
   splitting: true,
@@ -18,7 +18,13 @@ await build({
   packages: "external",
   target: "es2023",
   logLevel: "warning",
-});
+};
+const withoutX64 = {
+  name: "without-x64",
+  setup: (bundler) => bundler.onResolve({ filter: /x64\/engine\.js$/ }, () => ({ path: resolve("src/engines/x64/absent.ts") })),
+};
+await build({ ...shared, outdir: "dist" });
+await build({ ...shared, outdir: "dist/browser", plugins: [withoutX64] });
 if (!process.argv.includes("--no-types")) {
   execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
 }

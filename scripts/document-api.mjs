@@ -50,7 +50,7 @@ function tensorMembers() {
 const tidy = (text) =>
   text
     .replace(/^(export )?(declare )?/, "")
-    .replace(/^ *#private;\n/gm, "")
+    .replace(/^(?: *\/\*\*.*\*\/\n)? *(?:#private|private .*);\n/gm, "")
     .replace(/import\(".*?"\)\./g, "");
 const withoutComments = (text) => text.replace(/^ *\/\*\*.*?\*\/\n/gms, "");
 

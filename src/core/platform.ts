@@ -18,7 +18,8 @@ export function environment(name: string): string | undefined {
 
 /** The path of this file or its bundle, from which optional packages are resolved. */
 export function ownLocation(): string {
-  return typeof __filename === "string" && __filename !== "[eval]" ? __filename : import.meta.url;
+  // Code from a string has a global __filename that is no path, such as "[worker eval]".
+  return typeof __filename === "string" && __filename[0] !== "[" ? __filename : import.meta.url;
 }
 
 /** Loads an optional package in a way that bundlers do not follow. Throws if it is missing. */

@@ -54,7 +54,8 @@ export type Parts<By extends number | readonly number[]> = By extends number
   ? number extends By
     ? Tensor[]
     : Tuple<By>
-  : [Tensor, ...({ -readonly [K in keyof By]: Tensor } & Tensor[])];
+  : [Tensor, ...TensorForEach<Exclude<By, number>>];
+type TensorForEach<List extends readonly number[]> = { -readonly [K in keyof List]: Tensor };
 
 /**
  * Views of a number of equal parts along an axis, or of the parts between cut points.

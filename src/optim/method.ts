@@ -33,9 +33,10 @@ const formulas = new Map<string, Formula>();
 export function formulaOf<S extends Settings>(
   method: Method<S>,
   settings: S,
-  { dtype, invalid }: Tensor,
+  param: Tensor,
   isLive: boolean,
 ): Formula {
+  const { dtype, invalid } = param;
   const key = `${method.op} ${method.variantOf(settings)} ${dtype} ${invalid === null} ${isLive}`;
   const known = formulas.get(key);
   if (known) return known;

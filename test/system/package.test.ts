@@ -44,7 +44,7 @@ test.each(["esm", "cjs"] as const)("it trains in a minified %s bundle for Node",
   expect(await node(full, outfile)).toBe(`learned on ${ENGINES[0]}`);
 });
 
-test("the main entry takes at most 80 KB minified and gzipped, without the WebGPU code", () => {
+test("the main entry takes at most 80 KB minified and gzipped, without the WebGPU code, in a bundle for browsers", () => {
   const stdin = { contents: 'export * from "pullback";', resolveDir: bare };
   const { outputFiles } = buildSync({
     stdin,
