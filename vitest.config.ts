@@ -10,5 +10,10 @@ const alias = entryPoints.map(({ specifier, source }) => ({
 
 export default defineConfig({
   resolve: { alias },
-  test: { include: ["test/**/*.test.ts"], setupFiles: process.env.PULLBACK_EMULATE_AVX512 ? ["test/emulated/setup.ts"] : [], testTimeout: 300_000, hookTimeout: 120_000 },
+  test: {
+    include: ["test/**/*.test.ts"],
+    setupFiles: process.env.PULLBACK_EMULATE_AVX512 ? ["test/emulated/setup.ts"] : [],
+    testTimeout: 300_000,
+    hookTimeout: 120_000,
+  },
 });

@@ -21,7 +21,8 @@ const shared = {
 };
 const withoutX64 = {
   name: "without-x64",
-  setup: (bundler) => bundler.onResolve({ filter: /x64\/engine\.js$/ }, () => ({ path: resolve("src/engines/x64/absent.ts") })),
+  setup: (bundler) =>
+    bundler.onResolve({ filter: /x64\/engine\.js$/ }, () => ({ path: resolve("src/engines/x64/absent.ts") })),
 };
 await build({ ...shared, outdir: "dist" });
 await build({ ...shared, outdir: "dist/browser", plugins: [withoutX64] });

@@ -30,12 +30,7 @@ const formulas = new Map<string, Formula>();
  * The update of a parameter. Its inputs are the gradient, the parameter, its buffers and any mask. The method's
  * numbers are its bare numbers or, if they are to be live, further inputs.
  */
-export function formulaOf<S extends Settings>(
-  method: Method<S>,
-  settings: S,
-  param: Tensor,
-  isLive: boolean,
-): Formula {
+export function formulaOf<S extends Settings>(method: Method<S>, settings: S, param: Tensor, isLive: boolean): Formula {
   const { dtype, invalid } = param;
   const key = `${method.op} ${method.variantOf(settings)} ${dtype} ${invalid === null} ${isLive}`;
   const known = formulas.get(key);

@@ -23,7 +23,7 @@ function findMailbox(pid: number, memory: number): number | undefined {
   const word = Buffer.alloc(8);
   for (const [, from, to] of readFileSync(`/proc/${pid}/maps`, "utf8").matchAll(/^(\w+)-(\w+) rw/gm)) {
     const [start, end] = [from, to].map((text) => Number.parseInt(text, 16));
-    for (let at = start; end - start > AT.end && at < start + 2 * AT.mailbox; at += 4096) {
+    for (let at = start; end - start > AT.end && at < end - AT.end + AT.mailbox; at += 4096) {
       readSync(memory, word, 0, 8, at);
       if (word.toString() === "pullback") return at;
     }
@@ -56,8 +56,10 @@ export async function startMachine() {
     mailbox = findMailbox(child.pid!, memory);
   }
   const offset = mailbox - AT.mailbox;
-  const write = (at: number, bytes: ArrayBufferView) => writeSync(memory, bytes as Uint8Array, 0, bytes.byteLength, offset + at);
-  const read = (at: number, bytes: ArrayBufferView) => readSync(memory, bytes as Uint8Array, 0, bytes.byteLength, offset + at);
+  const write = (at: number, bytes: ArrayBufferView) =>
+    writeSync(memory, bytes as Uint8Array, 0, bytes.byteLength, offset + at);
+  const read = (at: number, bytes: ArrayBufferView) =>
+    readSync(memory, bytes as Uint8Array, 0, bytes.byteLength, offset + at);
   const [waiting, pause] = [new Int32Array(1), new Int32Array(new SharedArrayBuffer(4))];
   const run = (blocks: number) => {
     waiting[0] = blocks;
