@@ -4,7 +4,8 @@ import { configure } from "../../src/engines/select.js";
 import { defineFormula } from "../../src/formulas/formula.js";
 import { FUNCTIONS } from "../../src/formulas/functions.js";
 import { isVectorizable, mapKernel } from "../../src/kernels/map.js";
-import { ENGINES, makeOutput, makeView, random, valuesOf } from "../support/views.js";
+import { ENGINES } from "../support/tensors.js";
+import { makeOutput, makeView, random, valuesOf } from "../support/views.js";
 
 const SPECIAL = [0, 1, 0.5, 2, 3, 1e-30, 1e-42, 1e-310, 88.5, 89.3, 709.5, 1e10, 3e38, 1e300, Infinity, NaN].flatMap(
   (x) => [x, -x],

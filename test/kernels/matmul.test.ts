@@ -6,7 +6,8 @@ import { configure } from "../../src/engines/select.js";
 import { type Expr, scalar } from "../../src/formulas/expr.js";
 import { defineFormula } from "../../src/formulas/formula.js";
 import { matmulKernel } from "../../src/kernels/matmul/matmul.js";
-import { ENGINES, expectValues, LAYOUTS, type Layout, makeOutput, makeView, pick, valuesOf } from "../support/views.js";
+import { ENGINES } from "../support/tensors.js";
+import { expectValues, LAYOUTS, type Layout, makeOutput, makeView, pick, valuesOf } from "../support/views.js";
 
 function reference(a: View, b: View): Float64Array {
   const [[m, depth], n] = [a.shape.slice(-2), b.shape[b.shape.length - 1]];

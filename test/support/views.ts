@@ -1,20 +1,8 @@
-// Views in awkward layouts for testing kernels, and the engines to test them on.
+// Views in awkward layouts for testing kernels.
 import { expect } from "vitest";
 import type { DType, NumberArray } from "../../src/core/dtype.js";
 import { range, rowMajorSteps, type Shape, sizeOf } from "../../src/core/shape.js";
 import { allocateView, forEachPosition, relayout, type View } from "../../src/core/view.js";
-import type { EngineName } from "../../src/engines/engine.js";
-import { configure } from "../../src/engines/select.js";
-
-/** The engines that this machine has. */
-export const ENGINES = (["x64", "wasm", "js"] as EngineName[]).filter((engine) => {
-  try {
-    configure({ engine });
-    return true;
-  } catch {
-    return false;
-  }
-});
 
 /** How a view lies in its storage. */
 export type Layout = "plain" | "transposed" | "padded" | "spread" | "reversed";
