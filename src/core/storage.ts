@@ -8,12 +8,28 @@ export type Device = "cpu" | "webgpu";
 const LEAST_UNCLEARED_BYTES = 16_384;
 const nodeBuffer = (globalThis as { Buffer?: { allocUnsafeSlow?(bytes: number): Uint8Array } }).Buffer;
 
+/** From this size on, glibc starts out by mapping each block afresh. */
+const LEAST_MAPPED_BYTES = 2 ** 17;
+/** Just under the largest block whose freeing glibc learns from. */
+const LESSON_BYTES = 2 ** 25 - 2 ** 13;
+let isAllocatorTaught = false;
+
+/**
+ * The collector frees tens of megabytes at a time. glibc would hand them back to the system, and the next results would
+ * pay a fault for each page. It keeps twice the largest block that it has seen freed, so it is shown one, untouched.
+ */
+function teachAllocator(): void {
+  isAllocatorTaught = true;
+  nodeBuffer?.allocUnsafeSlow?.(LESSON_BYTES);
+}
+
 /** An array for `size` elements, with undefined contents. */
 export function allocateArray(dtype: DType, size: number): TypedArray {
   const facts = DTYPES[dtype];
   const bytes = size * facts.itemsize;
   try {
     if (bytes < LEAST_UNCLEARED_BYTES || !nodeBuffer?.allocUnsafeSlow) return new facts.Array(size * facts.width);
+    if (!isAllocatorTaught && bytes >= LEAST_MAPPED_BYTES) teachAllocator();
     return new facts.Array(nodeBuffer.allocUnsafeSlow(bytes).buffer, 0, size * facts.width);
   } catch {
     throw misuse("allocate")`no memory for ${size} elements of ${dtype} (${bytes} bytes)`;

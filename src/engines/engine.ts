@@ -1,9 +1,15 @@
 import type { Storage } from "../core/storage.js";
 import type { View } from "../core/view.js";
-import type { Kernel, Target } from "../language/ir.js";
+import type { KernelSource, Target } from "../language/ir.js";
 
 /** The ways to run kernels on a CPU, fastest first. */
 export type EngineName = "x64" | "wasm" | "js";
+
+/** A translated kernel. Its statements are not kept: they would be half of what each garbage collection has to mark. */
+export interface Kernel extends Omit<KernelSource, "body" | "registerCount"> {
+  /** What the engine's `translate` gave. */
+  readonly code: unknown;
+}
 
 /** A kernel with its arguments. It touches no memory outside the extents of its views and its locals. */
 export interface Launch {
@@ -47,10 +53,12 @@ export interface Engine {
   readonly target: Target;
   /** How many threads a parallel launch would use if `wanted` were allowed. */
   threads(wanted: number): number;
-  /** Returns when every block is done. Translates the kernel on first use. */
+  /** The kernel in the form that this engine runs. */
+  translate(source: KernelSource): Kernel["code"];
+  /** Returns when every block is done. Loads the kernel's code on first use. */
   run(launch: Launch, threads: number): void;
   /** Readies a program. The memory that this takes goes when the runner is collected. */
   prepare(program: Program, threads: number): ProgramRunner;
-  /** Frees the translation of a kernel. If the kernel is run again, it is translated again. */
+  /** Unloads the code of a kernel. If the kernel is run again, it is loaded again. */
   forget(kernel: Kernel): void;
 }

@@ -7,8 +7,7 @@ import { provide, reclaim } from "../core/spares.js";
 import { NO_ARRAY, Storage } from "../core/storage.js";
 import { type View, wholeView } from "../core/view.js";
 import { KernelBuilder } from "../language/builder.js";
-import type { Kernel } from "../language/ir.js";
-import type { Engine, Launch, Step } from "./engine.js";
+import type { Engine, Kernel, Launch, Step } from "./engine.js";
 import { currentEngine, currentThreads } from "./select.js";
 
 const MOST_KERNELS = 1024;
@@ -29,7 +28,9 @@ export function kernelFor(name: string, dtype: LaneType, variant: string, build:
   return kernels.obtain(`${engine.target.name} ${name} ${dtype} ${variant}`, () => {
     const builder = new KernelBuilder(engine.target, dtype);
     build(builder);
-    return { kernel: builder.finish(name), engine };
+    const source = builder.finish(name);
+    const { lanes, parameters } = source;
+    return { kernel: { name, dtype, lanes, parameters, code: engine.translate(source) }, engine };
   }).kernel;
 }
 

@@ -1,5 +1,15 @@
 import type { LaneType } from "../core/dtype.js";
-import type { Condition, Kernel, Operand, Operation, Parameter, Register, Statement, Stored, Target } from "./ir.js";
+import type {
+  Condition,
+  KernelSource,
+  Operand,
+  Operation,
+  Parameter,
+  Register,
+  Statement,
+  Stored,
+  Target,
+} from "./ir.js";
 import { lanesOf } from "./ir.js";
 import { simplify } from "./simplify.js";
 import { type Emitter, Int, type IntLike, intOperand, type Mask, Pointer, Vector, vectorOperand } from "./values.js";
@@ -145,7 +155,7 @@ export class KernelBuilder implements Emitter {
   }
 
   /** The finished kernel. */
-  finish(name: string): Kernel {
+  finish(name: string): KernelSource {
     const { dtype, lanes, parameters, registerCount } = this;
     return { name, dtype, lanes, parameters, registerCount, body: simplify(this.statements, registerCount) };
   }

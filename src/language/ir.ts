@@ -161,7 +161,7 @@ export interface Parameter {
 }
 
 /** Code that a launch runs once for each block, in any order and on any thread. */
-export interface Kernel {
+export interface KernelSource {
   readonly name: string;
   readonly dtype: LaneType;
   readonly lanes: number;

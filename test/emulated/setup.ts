@@ -1,9 +1,8 @@
 // Makes the x64 engine generate AVX-512 and run it in an emulator, for machines that lack those instructions.
 import { afterAll, vi } from "vitest";
-import { DTYPES } from "../../src/core/dtype.js";
-import { localBytesOf, localSize } from "../../src/engines/locals.js";
+import { localBytesOf } from "../../src/engines/locals.js";
 import { X64Engine } from "../../src/engines/x64/engine.js";
-import { FRAME, translate } from "../../src/engines/x64/translate.js";
+import { frameBytesOf, writeFrame } from "../../src/engines/x64/frame.js";
 import { AT, startMachine } from "./machine.js";
 
 vi.mock("../../src/engines/x64/cpu.js", () => ({ detectTarget: () => ({ name: "avx512", vectorBytes: 64 }) }));
@@ -15,38 +14,25 @@ const padded = (bytes: number) => 64 * Math.ceil(bytes / 64);
 let [nextCode, kernels, launches] = [AT.code, 0, 0];
 
 X64Engine.prototype.run = (launch) => {
-  const { kernel, args } = launch;
+  const { kernel } = launch;
   if (!installed.has(kernel)) {
-    const code = translate(kernel, 64);
+    const code = kernel.code as Uint8Array;
     machine.write(nextCode, code);
     installed.set(kernel, nextCode);
     nextCode += padded(code.length);
     kernels++;
   }
-  const frame = new DataView(new ArrayBuffer(8 * (FRAME.arguments + args.length)));
-  const setWhole = (word: number, value: number) => frame.setBigInt64(8 * word, BigInt(value), true);
-  setWhole(FRAME.code, installed.get(kernel)!);
-  setWhole(FRAME.locals, AT.data);
-  setWhole(FRAME.localBytes, localBytesOf(launch));
+  const frame = new DataView(new ArrayBuffer(frameBytesOf(launch)));
   // Whole buffers travel, since the storages of a compiled step share one.
   const places = new Map<ArrayBufferLike, number>();
-  let [nextData, nextLocal] = [AT.data + padded(localBytesOf(launch)), 0];
-  for (const [i, arg] of args.entries()) {
-    const [word, { kind }] = [FRAME.arguments + i, kernel.parameters[i]];
-    if (typeof arg !== "number") {
-      const { buffer, byteOffset } = arg.storage.array;
-      if (!places.has(buffer)) {
-        places.set(buffer, nextData);
-        nextData += padded(buffer.byteLength);
-      }
-      setWhole(word, places.get(buffer)! + byteOffset + arg.offset * DTYPES[arg.dtype].itemsize);
-    } else if (kind === "int") setWhole(word, arg);
-    else if (kind === "local") {
-      setWhole(word, nextLocal);
-      nextLocal += localSize(launch, i);
-    } else if (kernel.dtype === "float32") frame.setFloat32(8 * word, arg, true);
-    else frame.setFloat64(8 * word, arg, true);
-  }
+  let nextData = AT.data + padded(localBytesOf(launch));
+  writeFrame(frame, launch, installed.get(kernel)!, AT.data, ({ array: { buffer, byteOffset } }) => {
+    if (!places.has(buffer)) {
+      places.set(buffer, nextData);
+      nextData += padded(buffer.byteLength);
+    }
+    return places.get(buffer)! + byteOffset;
+  });
   if (nextCode > AT.data || nextData > AT.end) throw new Error("the launch does not fit into the emulator");
   machine.write(AT.frame, frame);
   for (const [buffer, at] of places) machine.write(at, new Uint8Array(buffer));

@@ -3,7 +3,7 @@
 import { DTYPES, type NumberArray } from "../../core/dtype.js";
 import { roundToEven } from "../../core/half.js";
 import type { View } from "../../core/view.js";
-import type { Condition, Instruction, Kernel, Operand, Operation, Statement } from "../../language/ir.js";
+import type { Condition, Instruction, KernelSource, Operand, Operation, Statement } from "../../language/ir.js";
 import { forEachStatement, operandsOf } from "../../language/simplify.js";
 
 /** Runs every block of a kernel. */
@@ -166,7 +166,7 @@ function translate(statements: readonly Statement[], machine: Machine): Action {
 }
 
 /** Translates a kernel that was built for one lane. */
-export function interpret({ dtype, body, parameters, registerCount }: Kernel): Interpreted {
+export function interpret({ dtype, body, parameters, registerCount }: KernelSource): Interpreted {
   const blockSlot = registerCount + parameters.length;
   // An absent operand is a count, and stands for the one lane.
   const numbers = new Set([1]);

@@ -3,6 +3,7 @@ import type { Engine } from "../engine.js";
 import { giveArenaArrays } from "../in-place.js";
 import { Machine } from "./machine.js";
 import { StagedProgram } from "./program.js";
+import { translate } from "./translate.js";
 
 /**
  * Starts the engine that runs kernels as WebAssembly SIMD, on copies of their operands. Throws an error that says why,
@@ -15,6 +16,7 @@ export function startWasm(): Engine {
     name: "wasm",
     target: { name: "wasm", vectorBytes: 16 },
     threads: (wanted) => machine.threads(wanted),
+    translate: (source) => translate(source, machine.features),
     run(launch, threads) {
       new StagedProgram(machine, { steps: [launch], arena: noArena, arenaBytes: 0 }, machine.threads(threads)).run();
     },

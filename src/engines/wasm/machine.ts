@@ -1,11 +1,11 @@
 // Compiles kernels and calls them, on this thread and on workers.
-import type { Kernel } from "../../language/ir.js";
+import type { Kernel } from "../engine.js";
 import { type RunBlocks, ThreadPool } from "../threads/pool.js";
 import { mayStartWorkers } from "../threads/worker.js";
 import { type Code, encodeModule, flow, V128 } from "./binary.js";
 import { laneInstructions } from "./lanes.js";
 import { FIRST_SCRATCH_ADDRESS, Scratch } from "./memory.js";
-import { type Entry, type Features, translate } from "./translate.js";
+import type { Entry, Features } from "./translate.js";
 
 /** A kernel that is ready to be called. */
 export interface Compiled {
@@ -56,7 +56,7 @@ function probe(): boolean {
 /** A memory, the kernels compiled for it, and the threads that share it. */
 export class Machine {
   readonly scratch: Scratch;
-  private readonly features: Features;
+  readonly features: Features;
   private readonly pool: ThreadPool;
   private readonly moduleRoom: Uint8Array;
   private readonly compiled = new WeakMap<Kernel, Compiled>();
@@ -78,11 +78,11 @@ export class Machine {
     return this.scratch.shared ? this.pool.threads(wanted) : 1;
   }
 
-  /** Translates and compiles a kernel, the first time it is asked for. */
+  /** Compiles a kernel, the first time it is asked for. */
   compile(kernel: Kernel): Compiled {
     let compiled = this.compiled.get(kernel);
     if (!compiled) {
-      const bytes = translate(kernel, this.features);
+      const bytes = kernel.code as Uint8Array<ArrayBuffer>;
       const imports = { pullback: { memory: this.scratch.memory } };
       const { exports } = new WebAssembly.Instance(new WebAssembly.Module(bytes), imports);
       compiled = { id: this.compiledCount++, bytes, entry: exports.run as Entry };

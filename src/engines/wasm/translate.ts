@@ -1,7 +1,7 @@
 // Turns a kernel into a module. Every register becomes a variable; the JavaScript engine's compiler does the rest.
 import { DTYPES, type LaneType } from "../../core/dtype.js";
 import { range } from "../../core/shape.js";
-import type { Instruction, Kernel, Operand, Operation, Register, Statement } from "../../language/ir.js";
+import type { Instruction, KernelSource, Operand, Operation, Register, Statement } from "../../language/ir.js";
 import { isShuffle, sourceLane } from "../../language/shuffles.js";
 import { addressOf, type Elements, load, loadSplat, store } from "./access.js";
 import { type Code, encodeModule, flow, I32, i32, type Operator, type Routine, V128, v128 } from "./binary.js";
@@ -54,7 +54,7 @@ class Translation implements Context {
   private readonly vectors = new Map<string, { index: number; bytes: number[] }>();
 
   constructor(
-    private readonly kernel: Kernel,
+    private readonly kernel: KernelSource,
     private readonly features: Features,
   ) {
     this.dtype = kernel.dtype;
@@ -163,5 +163,5 @@ class Translation implements Context {
 }
 
 /** The bytes of a module that exports an `Entry` for the kernel. */
-export const translate = (kernel: Kernel, features: Features): Uint8Array<ArrayBuffer> =>
+export const translate = (kernel: KernelSource, features: Features): Uint8Array<ArrayBuffer> =>
   new Translation(kernel, features).module();

@@ -1,7 +1,7 @@
 // Turns a kernel into a function `(frame, thread, first, end)` of the System V calling convention, which runs the
 // blocks from `first` up to `end`. The frame stays in RDI.
 import { DTYPES } from "../../core/dtype.js";
-import type { Condition, Instruction, Kernel, Operand, Register, Statement } from "../../language/ir.js";
+import type { Condition, Instruction, KernelSource, Operand, Register, Statement } from "../../language/ir.js";
 import { forEachStatement } from "../../language/simplify.js";
 import {
   addressOf,
@@ -16,12 +16,10 @@ import {
 } from "./access.js";
 import { allocate, copyPiece, placeOf } from "./allocate.js";
 import { type Address, Assembler, CONDITIONS, Label, RAX, RBX, RCX, RDI, RDX, RSI, RSP } from "./assembler.js";
+import { FRAME } from "./frame.js";
 import { advance, computeInt, type IntValue, inSlot, intOperation } from "./integers.js";
 import { Listing, onStack, Slot, STACK } from "./listing.js";
 import { vectorOperators } from "./vectors.js";
-
-/** A frame is 64-bit words: the kernel's address, where locals start, the bytes of each thread's, then the arguments. */
-export const FRAME = { code: 0, locals: 1, localBytes: 2, arguments: 3 } as const;
 
 const CALLEE_SAVED = [RBX, 5, 12, 13, 14, 15];
 /** Well within the stack of any thread that calls a kernel. */
@@ -38,7 +36,7 @@ class Translation {
   private readonly writes: number[] = [];
 
   constructor(
-    private readonly kernel: Kernel,
+    private readonly kernel: KernelSource,
     vectorBytes: number,
   ) {
     this.listing = new Listing(kernel.dtype, vectorBytes);
@@ -212,7 +210,7 @@ function repeatAndLeave(code: Assembler, top: Label): void {
 }
 
 /** The kernel's machine code, followed by its constants. It may lie anywhere. */
-export function translate(kernel: Kernel, vectorBytes: number): Uint8Array {
+export function translate(kernel: KernelSource, vectorBytes: number): Uint8Array {
   const { listing } = new Translation(kernel, vectorBytes);
   const { pieces, stackBytes } = allocate(listing.pieces, vectorBytes);
   if (stackBytes > MOST_STACK_BYTES) throw new Error(`the kernel ${kernel.name} is too large for the stack`);
