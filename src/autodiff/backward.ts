@@ -6,8 +6,10 @@ import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import { accumulateGradient, setGradient } from "./gradients.js";
 import { ancestryOf, propagate } from "./propagate.js";
 import { Scraps } from "./scraps.js";
+import { noteReleased } from "./unseen.js";
 
 function release(node: GraphNode): void {
+  noteReleased(node.kept);
   node.letGo("released");
   for (const output of node.outputs) if (output.gradient) setGradient(output, null);
 }

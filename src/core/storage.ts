@@ -50,6 +50,8 @@ export class Storage {
   readonly id = storagesMade++;
   /** Counts in-place writes, so that a stale saved value is noticed. */
   version = 0;
+  /** How many times nodes of a graph have kept it, less those that have let go. */
+  keepers = 0;
   /** Where an engine has found or placed the values, or 0. Whoever replaces `array` resets it. */
   address = 0;
   /** What a device other than the CPU keeps the values in. */

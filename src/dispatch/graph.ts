@@ -65,6 +65,7 @@ export class GraphNode<Params = unknown> implements Memory<Params> {
     this.outputs = application.outputs.map((output) => new Variable(output, this));
     this.kept = primitive.keep?.(application, inputs.map(Boolean)) ?? NOTHING;
     this.versions = this.currentVersions();
+    for (let i = 0; i < this.kept.length; i++) this.kept[i].storage.keepers++;
     nodeWatch.nodes?.push(this);
   }
 

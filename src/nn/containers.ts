@@ -1,16 +1,28 @@
+import { abandon } from "../autodiff/unseen.js";
 import { checkInteger } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { checkAxis, sizeOf } from "../core/shape.js";
+import { nextStorageId, type Storage } from "../core/storage.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { asTensor } from "../ops/operands.js";
 import { reshape } from "../ops/shape.js";
-import { FunctionLayer } from "./activations.js";
+import { Dropout, FunctionLayer } from "./activations.js";
+import { ConvLayer } from "./conv-layers.js";
+import { Embedding, Linear } from "./linear.js";
 import { Module } from "./module.js";
+import { BatchNorm, GroupNorm, LayerNorm, RMSNorm } from "./norm-layers.js";
 
 /** Anything that turns one tensor into another. */
 export interface Layer {
   forward(x: Tensor): Tensor;
 }
+
+/** These show their input and result to no code of the program's, and keep neither. */
+const OWN_FORWARDS = new Set<unknown>(
+  [BatchNorm, ConvLayer, Dropout, Embedding, FunctionLayer, GroupNorm, LayerNorm, Linear, RMSNorm].map(
+    ({ prototype }) => prototype.forward,
+  ),
+);
 
 /**
  * Layers applied one after another. Their keys are their places, as in PyTorch.
@@ -34,7 +46,19 @@ export class Sequential extends Module {
 
   /** Applies each layer in turn. */
   forward(x: TensorLike): Tensor {
-    return this.layers.reduce((y, layer) => layer.forward(y), x as Tensor);
+    let y = x as Tensor;
+    /** The storage of `y`, if none but our own layers have seen it. */
+    let unseen: Storage | null = null;
+    for (const layer of this.layers) {
+      const [isOurs, firstId] = [OWN_FORWARDS.has(layer.forward), nextStorageId()];
+      y = layer.forward(y);
+      if (!isOurs || y.box) unseen = null;
+      else if (y.storage !== unseen) {
+        if (unseen) abandon(unseen);
+        unseen = y.storage.id >= firstId ? y.storage : null;
+      }
+    }
+    return y;
   }
 }
 

@@ -1,9 +1,13 @@
 import { misuse } from "../../core/errors.js";
 import * as at from "./board.js";
-import { mayStartWorkers, startWorker } from "./worker.js";
+import { mayStartWorkers, SPINS_A_TURN, startWorker } from "./worker.js";
 
 /** Runs the blocks from `first` up to `end` of the current job, as thread number `thread`. */
-export type RunBlocks = (thread: number, first: number, end: number) => void;
+export interface RunBlocks {
+  (thread: number, first: number, end: number): void;
+  /** Offers the core to another thread, such as the collector's. A thread that spins calls it now and then. */
+  giveWay?(): void;
+}
 
 /** A share is claimed in at most this many portions. */
 const MOST_PORTIONS = 5;
@@ -62,7 +66,7 @@ export class ThreadPool {
     this.publish(blocks, threads);
     let done = 0;
     for (let thread = 0; thread < threads; thread++) done += this.drain(at.SHARES + thread * at.LINE, runBlocks);
-    if (Atomics.sub(board, at.PENDING, done) !== done) this.join();
+    if (Atomics.sub(board, at.PENDING, done) !== done) this.join(runBlocks);
     if (this.failure || board[at.FAILED]) throw this.takeFailure();
   }
 
@@ -121,11 +125,12 @@ export class ThreadPool {
     }
   }
 
-  private join(): void {
+  private join({ giveWay }: RunBlocks): void {
     const { board } = this;
-    for (let spins = 0; ; spins++) {
+    for (let spins = 1; ; spins++) {
       const pending = Atomics.load(board, at.PENDING);
       if (pending === 0) return;
+      if (spins % SPINS_A_TURN === 0) giveWay?.();
       if (spins < SPINS_BEFORE_SLEEP || !this.maySleep) continue;
       Atomics.store(board, at.CALLER_SLEEPS, 1);
       try {

@@ -5,6 +5,8 @@ import * as at from "./board.js";
 
 /** Longer than the JavaScript between two launches of a training step, so that workers stay awake through one. */
 const SPIN_MILLISECONDS = 1;
+/** A few microseconds: how often a spinning thread looks at the clock and gives way. */
+export const SPINS_A_TURN = 1024;
 
 /** All that a worker is told. */
 export interface Briefing {
@@ -24,7 +26,8 @@ function serve({ buffer, thread, data }) {
     for (let spins = 1, deadline = 0; ; spins++) {
       const ticket = Atomics.load(board, ${at.TICKET});
       if (ticket !== last) return ticket;
-      if (spins % 1024 !== 0) continue;
+      if (spins % ${SPINS_A_TURN} !== 0) continue;
+      runBlocks.giveWay?.();
       deadline ||= performance.now() + ${SPIN_MILLISECONDS};
       if (performance.now() < deadline) continue;
       Atomics.add(board, ${at.SLEEPERS}, 1);

@@ -7,15 +7,18 @@ import { localBytesOf } from "../locals.js";
 import { type RunBlocks, ThreadPool } from "../threads/pool.js";
 import { detectTarget } from "./cpu.js";
 import { frameBytesOf, writeFrame } from "./frame.js";
-import { BIND_SOURCE, type Code, Native, type NativeFunction } from "./native.js";
+import { type Code, Native, type NativeFunction } from "./native.js";
 import { translate } from "./translate.js";
 
 /** `jmp [rdi]`: the one function that every thread calls, which goes on to the kernel that the frame names. */
 const TRAMPOLINE = Uint8Array.of(0xff, 0x27);
 
+/** koffi sets up its call stack when it loads a library, and crashes in a call made before that. */
 const WORKER_RUNNER = `({ location, trampoline }, job) => {
-  const call = (${BIND_SOURCE})(location, trampoline);
-  return (thread, first, end) => call(job[0], thread, first, end);
+  const koffi = process.getBuiltinModule("module").createRequire(location)("koffi");
+  const giveWay = koffi.load(null).func("sched_yield", "int", []);
+  const call = koffi.decode(BigInt(trampoline), koffi.proto("void", Array(4).fill("intptr_t")));
+  return Object.assign((thread, first, end) => call(job[0], thread, first, end), { giveWay });
 }`;
 
 /** Memory of the engine's own that grows on demand, aligned to 64 bytes. */
@@ -61,6 +64,7 @@ export class X64Engine implements Engine {
     const trampoline = this.native.install(TRAMPOLINE);
     this.call = this.native.bind(trampoline);
     this.pool = new ThreadPool(WORKER_RUNNER, { location: ownLocation(), trampoline: trampoline.address });
+    this.runBlocks.giveWay = () => this.native.giveWay();
   }
 
   threads(wanted: number): number {

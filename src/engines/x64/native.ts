@@ -7,16 +7,6 @@ type Koffi = typeof import("koffi");
 /** Generated code, as JavaScript calls it. */
 export type NativeFunction = (first: number, second: number, third: number, fourth: number) => void;
 
-/**
- * The source of a function `(location, address) => NativeFunction`, for workers. koffi sets up its call stack when it
- * loads a library, and crashes in a call made before that.
- */
-export const BIND_SOURCE = `(location, address) => {
-  const koffi = process.getBuiltinModule("module").createRequire(location)("koffi");
-  koffi.load(null);
-  return koffi.decode(BigInt(address), koffi.proto("void", Array(4).fill("intptr_t")));
-}`;
-
 const [READ, WRITE, EXECUTE] = [1, 2, 4];
 const [PAGE_BYTES, LEAST_HUGE_BYTES, ADVISE_HUGE_PAGES] = [4096, 2 ** 22, 14];
 const PRIVATE_AND_ANONYMOUS: Partial<Record<string, number>> = { linux: 0x22, darwin: 0x1002 };
@@ -32,7 +22,10 @@ export class Native {
   private readonly koffi: Koffi;
   private readonly flags: number;
   private readonly isLinux: boolean;
-  private readonly libc: Record<"mmap" | "mprotect" | "munmap" | "memcpy" | "madvise", (...args: unknown[]) => number>;
+  private readonly libc: Record<
+    "mmap" | "mprotect" | "munmap" | "memcpy" | "madvise" | "sched_yield",
+    (...args: unknown[]) => number
+  >;
 
   /** Throws an error that says why, on a system where generated code cannot be called. */
   constructor() {
@@ -54,6 +47,7 @@ export class Native {
       mprotect: library.func("mprotect", "int", ["intptr_t", "size_t", "int"]),
       munmap: library.func("munmap", "int", ["intptr_t", "size_t"]),
       madvise: library.func("madvise", "int", ["intptr_t", "size_t", "int"]),
+      sched_yield: library.func("sched_yield", "int", []),
       memcpy: library.func("memcpy", "void", ["intptr_t", "void *", "size_t"]),
     };
   }
@@ -86,6 +80,11 @@ export class Native {
   /** Frees code that no thread is running. */
   remove({ address, length }: Code): void {
     this.libc.munmap(address, length);
+  }
+
+  /** Offers this thread's core to any other that is ready to run. */
+  giveWay(): void {
+    this.libc.sched_yield();
   }
 
   /** Installed code as a function. */
