@@ -21,6 +21,7 @@ export type { Device } from "./core/storage.js";
 export type { CreationOptions, DataOptions, TensorLike } from "./dispatch/tensor.js";
 export type { EngineName } from "./engines/engine.js";
 export { configure, type Info, info } from "./engines/select.js";
+export { allclose } from "./ops/allclose.js";
 export { complex } from "./ops/binary.js";
 export {
   arange,
@@ -42,18 +43,9 @@ export { toDot, toMermaid } from "./ops/graph-text.js";
 export * from "./ops/index.js";
 export type { Index } from "./ops/index-plan.js";
 export { concatenate, meshgrid, stack } from "./ops/joining.js";
-export {
-  bernoulli,
-  getRngState,
-  manualSeed,
-  multinomial,
-  rand,
-  randint,
-  randn,
-  randperm,
-  setRngState,
-} from "./ops/random.js";
-export { allclose, where } from "./ops/selection.js";
+export { getRngState, manualSeed, rand, randint, randn, randperm, setRngState } from "./ops/random.js";
+export { bernoulli, multinomial } from "./ops/sampling.js";
+export { where } from "./ops/selection.js";
 export { detectAnomaly } from "./transforms/anomaly.js";
 export { checkpoint } from "./transforms/checkpoint.js";
 export { grad, valueAndGrad, vjp } from "./transforms/grad.js";

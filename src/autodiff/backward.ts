@@ -1,7 +1,7 @@
 import type { Storage } from "../core/storage.js";
 import { isWhole } from "../core/view.js";
-import { unrecorded } from "../dispatch/apply.js";
 import type { GraphNode, Variable } from "../dispatch/graph.js";
+import { unrecorded } from "../dispatch/modes.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import { accumulateGradient, setGradient } from "./gradients.js";
 import { ancestryOf, propagate } from "./propagate.js";

@@ -3,7 +3,8 @@
 import { isInexact, isLaneType } from "../core/dtype.js";
 import { type Spec, sizeOf } from "../core/shape.js";
 import type { View } from "../core/view.js";
-import { apply, isWatched } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
+import { isWatched } from "../dispatch/modes.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { currentEngine } from "../engines/select.js";

@@ -1,8 +1,9 @@
 // The gradient that a variable holds between passes. Every access tells the trace, which treats it as an input and
 // an output of the compiled function.
-import { unrecorded } from "../dispatch/apply.js";
+
 import { discard } from "../dispatch/devices.js";
 import type { Variable } from "../dispatch/graph.js";
+import { unrecorded } from "../dispatch/modes.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
 import { NO_SCALARS } from "../kernels/map.js";

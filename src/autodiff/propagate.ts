@@ -1,7 +1,7 @@
 // The backward walk that `backward`, `vjp` and `compile` share. It uses no recursion, so graphs may be of any depth.
 import { misuse } from "../core/errors.js";
-import { modes, withModes } from "../dispatch/apply.js";
 import type { GraphNode, Variable } from "../dispatch/graph.js";
+import { modes, withModes } from "../dispatch/modes.js";
 import { type Derivatives, nameOf } from "../dispatch/primitive.js";
 import { alias, type Tensor } from "../dispatch/tensor.js";
 import { plus } from "../primitives/arithmetic.js";
@@ -35,7 +35,7 @@ export function ancestryOf(roots: readonly Variable[], since = 0): Ancestry {
 }
 
 /** Throws unless a node still has the values that its gradient needs, or can compute them again. */
-export function checkIntact(node: GraphNode): void {
+function checkIntact(node: GraphNode): void {
   if (node.absence === "released") {
     throw misuse(
       "backward",

@@ -1,6 +1,8 @@
 // Reverse mode as a transform: a graph of its own, recorded over whatever its tensors already are.
-import { apply, type Box, Level, modes } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
 import { recordNode, Variable } from "../dispatch/graph.js";
+import { type Box, Level } from "../dispatch/level.js";
+import { modes } from "../dispatch/modes.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import { alias, type Tensor } from "../dispatch/tensor.js";
 import { addCotangent, ancestryOf, propagate } from "./propagate.js";

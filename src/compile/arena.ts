@@ -6,7 +6,7 @@ import type { Program, Step } from "../engines/engine.js";
 import { wholeLines } from "../engines/locals.js";
 
 /** The storages that a step touches. */
-export function storagesOfStep(step: Step): Storage[] {
+function storagesOfStep(step: Step): Storage[] {
   const views =
     "kernel" in step
       ? step.args.filter((arg): arg is View => typeof arg !== "number")

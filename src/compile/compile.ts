@@ -1,8 +1,8 @@
 import { checkFunction, isPlainObject } from "../core/checks.js";
 import { getDefaultDtype } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { modes } from "../dispatch/apply.js";
 import { nodeWatch } from "../dispatch/graph.js";
+import { modes } from "../dispatch/modes.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
 import { flattenTree } from "../transforms/tree.js";

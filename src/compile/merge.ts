@@ -1,6 +1,6 @@
 // Joins two formulas into one, and finds the views that the joined one reads.
 import { type Shape, sameShape, sizeOf } from "../core/shape.js";
-import { broadcastSteps, isContiguous, isWhole, relayout, reshapeView, sameView, type View } from "../core/view.js";
+import { broadcastView, isContiguous, isWhole, relayout, reshapeView, sameView, type View } from "../core/view.js";
 import { partsOf, type Value } from "../formulas/complex.js";
 import { scalar } from "../formulas/expr.js";
 import { Formula, inputValue } from "../formulas/formula.js";
@@ -52,13 +52,10 @@ export function merge(first: Merged, second: Stage, kept: readonly number[]): Me
   return { formula, inputs, scalars: [...first.scalars, ...second.scalars] };
 }
 
-/** A view broadcast to a shape. */
-export const stretched = (view: View, shape: Shape): View => relayout(view, shape, broadcastSteps(view, shape));
-
 /** Where a map's operand lies when the map's row-major result, of `shape`, is read as `reading`; `null` if no view says so. */
 export function seenThrough(operand: View, shape: Shape, reading: View): View | null {
   if (sizeOf(operand.shape) === 1) return relayout(operand, [], []);
-  const full = stretched(operand, shape);
+  const full = broadcastView(operand, shape);
   if (isContiguous(full)) return relayout(operand, reading.shape, reading.steps, operand.offset + reading.offset);
   if (!isWhole(reading)) return null;
   return sameShape(shape, reading.shape) ? full : reshapeView(full, reading.shape);

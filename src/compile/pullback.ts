@@ -2,9 +2,9 @@
 import { type Ancestry, addCotangent, ancestryOf, propagate } from "../autodiff/propagate.js";
 import { TensorError } from "../core/errors.js";
 import type { Storage } from "../core/storage.js";
-import { unrecorded } from "../dispatch/apply.js";
 import { placeholder } from "../dispatch/devices.js";
 import type { Variable } from "../dispatch/graph.js";
+import { unrecorded } from "../dispatch/modes.js";
 import type { Derivatives } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { withTracer } from "../dispatch/tracing.js";

@@ -1,14 +1,14 @@
 // One trace of a compiled function, and how it is run in place of the function.
 import { setGradient } from "../autodiff/gradients.js";
+import { callSynchronously } from "../core/checks.js";
 import type { Storage } from "../core/storage.js";
 import { sameView } from "../core/view.js";
-import { modes } from "../dispatch/apply.js";
 import { placeholder, wholeTensor } from "../dispatch/devices.js";
 import { recordNode, Variable } from "../dispatch/graph.js";
+import { modes } from "../dispatch/modes.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { withTracer } from "../dispatch/tracing.js";
-import { callSynchronously } from "../ops/gradients.js";
 import { copy } from "../primitives/map.js";
 import { type Flattened, flattenTree } from "../transforms/tree.js";
 import { Executable, type Stopwatch } from "./executable.js";

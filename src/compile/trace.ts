@@ -7,8 +7,7 @@ import { nextGraphId, type Variable } from "../dispatch/graph.js";
 import type { Call } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Effect, Tracer } from "../dispatch/tracing.js";
-import { conversion } from "../formulas/formula.js";
-import { NO_SCALARS } from "../kernels/map.js";
+import { copying } from "../kernels/map.js";
 import { mapPrimitive } from "../primitives/map.js";
 
 /** A call in a trace. Unless it is in place, its outputs are whole storages that nothing has written before. */
@@ -76,7 +75,7 @@ export class Trace implements Tracer {
     Object.assign(storage, { array: NO_ARRAY, handle: null, address: 0 });
     this.made.add(storage);
     const [inputs, outputs] = [original, storage].map((own) => [wholeView(own, [size])]);
-    const params = { formula: conversion(dtype, dtype), scalars: NO_SCALARS };
+    const params = copying(dtype);
     this.calls.unshift({ primitive: mapPrimitive, params, inputs, outputs, isInPlace: false, era: 0 });
   }
 

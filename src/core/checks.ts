@@ -59,3 +59,13 @@ export function checkFlag(op: string, what: string, value: unknown, fallback = f
 export function checkFunction(op: string, value: unknown): void {
   if (typeof value !== "function") throw misuse(op)`expected a function, got ${quote(value)}`;
 }
+
+/** Calls a function whose work must be done when it returns. */
+export function callSynchronously<T>(op: string, work: () => T): T {
+  checkFunction(op, work);
+  const isAsync = Object.prototype.toString.call(work) === "[object AsyncFunction]";
+  const result = isAsync ? undefined : work();
+  if (isAsync || result instanceof Promise)
+    throw misuse(op)`the function must not be async: what follows an await would escape it`;
+  return result as T;
+}

@@ -64,7 +64,7 @@ export const checkDtype = (op: string, value: unknown): DType => checkChoice(op,
 /** Whether elements have a real and an imaginary part. */
 export const isComplex = (dtype: DType): boolean => dtype === "complex64" || dtype === "complex128";
 /** Whether the dtype is one of the two 16-bit floats. */
-export const isHalf = (dtype: DType): boolean => dtype === "float16" || dtype === "bfloat16";
+export const isHalf = (dtype: DType): dtype is "float16" | "bfloat16" => dtype === "float16" || dtype === "bfloat16";
 /** Whether vector kernels compute in this dtype. */
 export const isLaneType = (dtype: DType): dtype is LaneType => dtype === "float32" || dtype === "float64";
 /** Whether the dtype is float or complex, and so can have a gradient. */
@@ -78,6 +78,14 @@ export function realOf(dtype: DType): DType {
 
 /** The smallest complex dtype that holds a float dtype. */
 export const complexOf = (dtype: DType): DType => (realOf(dtype) === "float64" ? "complex128" : "complex64");
+
+/** The dtype with the most digits among those that are, like this one, real or complex. */
+export const widestOf = (dtype: DType): "float64" | "complex128" => (isComplex(dtype) ? "complex128" : "float64");
+
+const FRACTION_BITS: Partial<Record<DType, number>> = { float16: 10, bfloat16: 7, float32: 23 };
+
+/** The gap between 1 and the next number of a float or complex dtype. */
+export const epsilonOf = (dtype: DType): number => 2 ** -(FRACTION_BITS[realOf(dtype)] ?? 52);
 
 /** The dtype of a result with operands of two dtypes, by PyTorch's rules. */
 export function promote(a: DType, b: DType): DType {

@@ -38,3 +38,6 @@ export const quote = (value: unknown): string => show(value, 1);
 export function misuse(op: string): (text: TemplateStringsArray, ...values: unknown[]) => TensorError {
   return (text, ...values) => new TensorError(`${op}: ${String.raw({ raw: text }, ...values.map((v) => show(v)))}`);
 }
+
+/** The first line of the message of an error that was caught. */
+export const reasonOf = (error: unknown): string => (error as Error).message.split("\n")[0];

@@ -14,7 +14,7 @@ export interface Spec {
 }
 
 /** Indices are int32, which bounds the elements of a tensor. */
-export const MOST_ELEMENTS = 2 ** 31 - 1;
+const MOST_ELEMENTS = 2 ** 31 - 1;
 /** The most axes that a tensor may have. */
 export const MOST_AXES = 64;
 
@@ -112,3 +112,6 @@ export function checkAxes(op: string, axes: Axes | undefined, x: Spec): number[]
   if (checked.some((axis, i) => checked.indexOf(axis) !== i)) throw misuse(op)`axes ${axes} repeat an axis of ${x}`;
   return checked;
 }
+
+/** The next multiple of `unit`. */
+export const roundUp = (size: number, unit: number): number => Math.ceil(size / unit) * unit;

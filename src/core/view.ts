@@ -151,3 +151,12 @@ export function forEachPosition(
     }
   }
 }
+
+/** The view with its last two axes exchanged. */
+export function transposeView(view: View): View {
+  const swap = (values: readonly number[]): number[] => [...values.slice(0, -2), ...values.slice(-2).reverse()];
+  return relayout(view, swap(view.shape), swap(view.steps));
+}
+
+/** A view broadcast to a shape. */
+export const broadcastView = (view: View, shape: Shape): View => relayout(view, shape, broadcastSteps(view, shape));

@@ -8,8 +8,10 @@ import { castValue, fromParts, partsOf, type Value } from "../formulas/complex.j
 import { scalar } from "../formulas/expr.js";
 import { defineFormula, perDtype } from "../formulas/formula.js";
 import { dataOf } from "../ops/values.js";
-import { cut, narrow, reshape } from "../primitives/layout.js";
+import { reshape } from "../primitives/layout.js";
 import { copyInto, fill, mapInto } from "../primitives/map.js";
+import { cut } from "../primitives/partition.js";
+import { narrow } from "../primitives/slices.js";
 import { wireDtype } from "./collectives.js";
 import type { WireType } from "./mpi.js";
 import { meet } from "./world.js";

@@ -1,6 +1,6 @@
 // The system's MPI, through koffi. Open MPI's handles are the addresses of its globals, and MPICH's are fixed ints.
 import type { TypedArray } from "../core/dtype.js";
-import { misuse } from "../core/errors.js";
+import { misuse, reasonOf } from "../core/errors.js";
 import { builtin, environment, requireOptional } from "../core/platform.js";
 
 type Koffi = typeof import("koffi");
@@ -46,7 +46,7 @@ function loadLibrary(): [Koffi, Library] {
       // Open MPI's plugins look its symbols up globally.
       return [koffi, koffi.load(name, { global: true })];
     } catch (error) {
-      reasons.push((error as Error).message.split("\n")[0]);
+      reasons.push(reasonOf(error));
     }
   }
   throw misuse(

@@ -1,38 +1,15 @@
-// How kernels get work done. Each request is carried out at once, or written down while `record` runs. So code
-// outside `onHost` must never look at an array: under `compile` there is none yet.
-import { BoundedCache } from "../core/cache.js";
-import type { DType, LaneType } from "../core/dtype.js";
+import type { DType } from "../core/dtype.js";
 import { type Shape, sizeOf } from "../core/shape.js";
 import { provide, reclaim } from "../core/spares.js";
 import { NO_ARRAY, Storage } from "../core/storage.js";
 import { type View, wholeView } from "../core/view.js";
-import { KernelBuilder } from "../language/builder.js";
-import type { Engine, Kernel, Launch, Step } from "./engine.js";
+import type { Kernel, Launch, Step } from "./engine.js";
 import { currentEngine, currentThreads } from "./select.js";
 
-const MOST_KERNELS = 1024;
 /** Less work than this, in vector-unit operations on single elements, is over before a second thread can help. */
 const LEAST_PARALLEL_WORK = 200_000;
 
-const kernels = new BoundedCache<string, { kernel: Kernel; engine: Engine }>(MOST_KERNELS, ({ kernel, engine }) =>
-  engine.forget(kernel),
-);
 let recording: Step[] | null = null;
-
-/**
- * The kernel for the current engine, built on first use. `variant` must spell out all else that `build` depends on:
- * the layout class, never a size.
- */
-export function kernelFor(name: string, dtype: LaneType, variant: string, build: (k: KernelBuilder) => void): Kernel {
-  const engine = currentEngine();
-  return kernels.obtain(`${engine.target.name} ${name} ${dtype} ${variant}`, () => {
-    const builder = new KernelBuilder(engine.target, dtype);
-    build(builder);
-    const source = builder.finish(name);
-    const { lanes, parameters } = source;
-    return { kernel: { name, dtype, lanes, parameters, code: engine.translate(source) }, engine };
-  }).kernel;
-}
 
 /** A launch's arguments, under the names that the kernel declared. Others are ignored. */
 export type Arguments = Readonly<Record<string, View | number | readonly (View | number)[] | null | undefined>>;

@@ -1,9 +1,10 @@
 // The size of the memory that each thread has to itself during a launch.
 import { DTYPES } from "../core/dtype.js";
+import { roundUp } from "../core/shape.js";
 import type { Launch } from "./engine.js";
 
 /** The next multiple of a cache line. */
-export const wholeLines = (bytes: number): number => 64 * Math.ceil(bytes / 64);
+export const wholeLines = (bytes: number): number => roundUp(bytes, 64);
 
 /** The bytes of the local that is argument number `index`. */
 export const localSize = ({ kernel, args }: Launch, index: number): number =>

@@ -1,6 +1,6 @@
 // Which engine runs kernels, and on how many threads.
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
-import { misuse } from "../core/errors.js";
+import { misuse, reasonOf } from "../core/errors.js";
 import { builtin, environment } from "../core/platform.js";
 import type { Engine, EngineName } from "./engine.js";
 import { jsEngine } from "./js/engine.js";
@@ -26,7 +26,7 @@ function start(name: EngineName): Engine | string {
     try {
       started.set(name, STARTERS[name]());
     } catch (error) {
-      started.set(name, `${name} is unavailable: ${(error as Error).message.split("\n")[0]}`);
+      started.set(name, `${name} is unavailable: ${reasonOf(error)}`);
     }
   }
   return started.get(name) as Engine | string;

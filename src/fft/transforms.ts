@@ -11,9 +11,10 @@ import { refuseMask } from "../ops/masks.js";
 import "../ops/methods.js";
 import { asTensor, refuseComplex, workingDtype } from "../ops/operands.js";
 import { alongAxis } from "../primitives/families.js";
-import { narrow, reshape } from "../primitives/layout.js";
+import { reshape } from "../primitives/layout.js";
 import { cast, copy } from "../primitives/map.js";
 import { iota } from "../primitives/sequences.js";
+import { narrow } from "../primitives/slices.js";
 import type { Transform } from "./kernels/direct.js";
 import { transformLines } from "./kernels/transform.js";
 

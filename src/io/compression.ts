@@ -10,7 +10,7 @@ const CHUNK_BYTES = 8192;
 let crcTable: Int32Array | undefined;
 
 /** The checksum of zip and gzip. */
-export function crc32(bytes: Uint8Array): number {
+function crc32(bytes: Uint8Array): number {
   crcTable ??= Int32Array.from({ length: 256 }, (_, byte) => {
     let crc = byte;
     for (let bit = 0; bit < 8; bit++) crc = (crc >>> 1) ^ (crc & 1 ? 0xedb88320 : 0);

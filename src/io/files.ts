@@ -4,7 +4,7 @@ import { misuse, quote, TensorError } from "../core/errors.js";
 import { builtin } from "../core/platform.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { StateDict } from "../ops/state.js";
-import { read } from "../ops/values.js";
+import { read } from "../ops/transfer.js";
 import { type Contents, entriesOf, FORMATS, piecesOf, readContents, unzipped, type WriteOptions } from "./formats.js";
 import { joined, type Limits, type Reading, readFromMemory, Source } from "./reading.js";
 import { type Metadata, readMetadata } from "./safetensors.js";

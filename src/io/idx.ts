@@ -1,7 +1,8 @@
 // The format of MNIST: two zero bytes, a type, a rank, and then big-endian sizes and elements.
 import { range } from "../core/shape.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { type Encoding, measure, type Reading, readTensor, type Source } from "./reading.js";
+import { type Encoding, measure, readTensor } from "./elements.js";
+import type { Reading, Source } from "./reading.js";
 
 const TYPES: Partial<Record<number, Encoding["type"]>> = {
   8: "uint8",

@@ -6,7 +6,8 @@ import type { Tensor } from "../dispatch/tensor.js";
 import { dataOf } from "../ops/values.js";
 import { permute } from "../primitives/layout.js";
 import { copy } from "../primitives/map.js";
-import { bytesOf, type Encoding, type Reading, readTensor, type Source } from "./reading.js";
+import { bytesOf, type Encoding, readTensor } from "./elements.js";
+import type { Reading, Source } from "./reading.js";
 
 /** What every such file begins with. */
 export const NPY_MAGIC = [0x93, ...new TextEncoder().encode("NUMPY")];

@@ -4,7 +4,8 @@ import { misuse, quote } from "../core/errors.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { StateDict } from "../ops/state.js";
 import { dataOf } from "../ops/values.js";
-import { bytesOf, type Encoding, measure, type Reading, readTensor, type Source } from "./reading.js";
+import { bytesOf, type Encoding, measure, readTensor } from "./elements.js";
+import type { Reading, Source } from "./reading.js";
 
 /** Text that is saved beside the tensors. */
 export type Metadata = Record<string, string>;

@@ -1,15 +1,15 @@
 // Scaled dot-product attention. Scores exist for one strip of queries at a time, in local memory, and the backward
 // pass computes them again: so memory grows with the length of the sequences, not with its square.
 import type { LaneType } from "../core/dtype.js";
-import { sizeOf } from "../core/shape.js";
+import { roundUp, sizeOf } from "../core/shape.js";
 import type { View } from "../core/view.js";
-import { kernelFor, launch, temporary } from "../engines/launch.js";
+import { kernelFor } from "../engines/kernel-cache.js";
+import { launch, temporary } from "../engines/launch.js";
 import { expOfNonPositive } from "../formulas/vector/exponential.js";
 import type { KernelBuilder } from "../language/builder.js";
 import type { Int, Pointer, Vector } from "../language/values.js";
-import { contiguousView } from "./map.js";
-import { loadAlong, pack, packedSize, roundUp } from "./matmul/pack.js";
-import { type Order, orderOf, Stacks, stackArguments } from "./matmul/stack.js";
+import { loadAlong, pack, packedSize } from "./matmul/pack.js";
+import { type Order, orderOf, rowMajor, Stacks, stackArguments } from "./matmul/stack.js";
 import {
   flipped,
   inPlace,
@@ -228,8 +228,6 @@ function buildBackward(k: KernelBuilder, variant: Variant): void {
   });
 }
 
-const withNeighbours = (view: View): View => (orderOf(view) === "rowMajor" ? view : contiguousView(view));
-
 function launchHeads(
   name: string,
   build: typeof buildForward,
@@ -238,7 +236,7 @@ function launchHeads(
   mask: View | undefined,
   parts: number,
 ): void {
-  const views = given.map(withNeighbours);
+  const views = given.map(rowMajor);
   const [[queries, depth], [keys, width]] = [views[0].shape.slice(-2), views[2].shape.slice(-2)];
   const [dtype, batch] = [views[0].dtype as LaneType, views[0].shape.slice(0, -2)];
   const variant: Variant = {

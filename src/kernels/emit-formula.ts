@@ -1,10 +1,7 @@
-// Writes a formula into a kernel. Each lane holds exactly a value of its line's dtype, as in the plain loops.
-import { BoundedCache } from "../core/cache.js";
-import { type DType, isLaneType, type LaneType, realOf } from "../core/dtype.js";
+import type { DType } from "../core/dtype.js";
 import type { Formula, Line } from "../formulas/formula.js";
 import { FUNCTIONS, type FunctionName, type Row } from "../formulas/functions.js";
 import type { KernelBuilder } from "../language/builder.js";
-import type { Stored } from "../language/ir.js";
 import { Mask, type Vector } from "../language/values.js";
 
 /** Gives the real (0) or imaginary (1) part of an input, converted to the lane type. A bool is 0 or 1. */
@@ -12,62 +9,8 @@ export type Fetch = (index: number, part: number) => Vector;
 
 type Lanes = Vector | Mask;
 
-const LOGIC = ["and", "or", "xor", "not", "where"];
 /** These give one of their arguments or a small whole number, so that the result needs no rounding or wrapping. */
 const SELECTIONS = ["input", "hold", "where", "maximum", "minimum", "relu", "sign", "floor", "ceil", "trunc", "round"];
-
-/** What a pointer to a dtype points at; `null` if kernels cannot reach it. */
-export function storedAs(dtype: DType): Stored | null {
-  const real = realOf(dtype);
-  if (real === "bool") return "uint8";
-  return isLaneType(real) || real === "int32" || real === "uint8" ? real : null;
-}
-
-function hasVectorForm({ op, dtype, args }: Line): boolean {
-  if (!storedAs(dtype)) return false;
-  if (args.length === 0 || op === "cast" || LOGIC.includes(op)) return true;
-  const { vector, whole, isTest, inDoubles } = FUNCTIONS[op as FunctionName];
-  if (inDoubles === "float32" && dtype !== inDoubles) return false;
-  return isTest || (vector !== undefined && (isLaneType(dtype) || !whole));
-}
-
-function chooseLaneType({ lines, results }: Formula): LaneType | null {
-  if (!lines.every(hasVectorForm)) return null;
-  // A float32 lane rounds an int32, which does no harm only if that is what the formula does first.
-  const isInt32 = (line: number): boolean => lines[line].dtype === "int32";
-  const fitsFloat32 = ({ op, dtype, args }: Line): boolean =>
-    op === "input"
-      ? dtype !== "float64"
-      : (dtype === "float32" || dtype === "bool") && (op === "cast" || !args.some(isInt32));
-  const needsDoubles =
-    lines.some(({ op }) => FUNCTIONS[op as FunctionName]?.inDoubles) || results.some(({ dtype }) => dtype === "int32");
-  return lines.every(fitsFloat32) && !needsDoubles ? "float32" : "float64";
-}
-
-/** What kernels need to know of a formula. */
-export interface VectorForm {
-  /** The narrowest lanes that can compute it; `null` if it needs the plain loops. */
-  readonly laneType: LaneType | null;
-  /** Stands for its key in the variant of a kernel, since a key is too long to look up at each launch. */
-  readonly id: number;
-  /** Roughly, its instructions. */
-  readonly cost: number;
-}
-
-const forms = new BoundedCache<string, VectorForm>(4096);
-let formsMade = 0;
-
-/** The facts about a formula, which all formulas with its key share. */
-export function vectorFormOf(formula: Formula): VectorForm {
-  return forms.obtain(formula.key, () => ({
-    laneType: chooseLaneType(formula),
-    id: formsMade++,
-    cost: formula.lines.reduce((sum, { op }) => sum + (FUNCTIONS[op as FunctionName]?.cost ?? 1), 0),
-  }));
-}
-
-/** The narrowest lanes that can compute a formula; `null` if it needs the plain loops. */
-export const laneTypeOf = (formula: Formula): LaneType | null => vectorFormOf(formula).laneType;
 
 const asVector = (value: Lanes): Vector => (value instanceof Mask ? value.select(1, 0) : value);
 
@@ -155,7 +98,3 @@ export function stageFormula(
     return results.map((result) => result.lines.map((line) => asVector(known[line] as Lanes)));
   };
 }
-
-/** `stageFormula` with nothing taken out of the loop. */
-export const emitFormula = (k: KernelBuilder, formula: Formula, fetch: Fetch): Vector[][] =>
-  stageFormula(k, formula)(fetch);

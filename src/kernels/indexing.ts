@@ -1,7 +1,8 @@
 import { DTYPES, isLaneType, type LaneType } from "../core/dtype.js";
 import { sizeOf } from "../core/shape.js";
 import { coalesce, partView, type View } from "../core/view.js";
-import { kernelFor, launch, onHost, temporary } from "../engines/launch.js";
+import { kernelFor } from "../engines/kernel-cache.js";
+import { launch, onHost, temporary } from "../engines/launch.js";
 import type { KernelBuilder } from "../language/builder.js";
 import { copyKernel } from "./map.js";
 import { gatherPlainly, scatterPlainly } from "./plain/indexing.js";

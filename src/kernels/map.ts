@@ -1,11 +1,12 @@
+import type { DType } from "../core/dtype.js";
 import { sizeOf } from "../core/shape.js";
 import { isContiguous, type View } from "../core/view.js";
 import { onHost, temporary } from "../engines/launch.js";
 import { conversion, type Formula } from "../formulas/formula.js";
-import { laneTypeOf } from "./emit-formula.js";
 import { mapPlainly } from "./plain/map.js";
 import { repaysKernel } from "./stream/choice.js";
 import { mapOnVectors } from "./stream/map.js";
+import { laneTypeOf } from "./vector-form.js";
 
 /** A formula with its bare numbers. */
 export interface Mapping {
@@ -16,10 +17,8 @@ export interface Mapping {
 /** The scalars of a formula that takes none. */
 export const NO_SCALARS: readonly number[] = [];
 
-/** Whether a formula can run on the vector kernels. `compile` does not fuse one that can with one that cannot. */
-export function isVectorizable(formula: Formula): boolean {
-  return laneTypeOf(formula) !== null;
-}
+/** What copies, or converts between two dtypes. */
+export const copying = (from: DType, to = from): Mapping => ({ formula: conversion(from, to), scalars: NO_SCALARS });
 
 /**
  * Computes a formula for each element. The inputs broadcast to the shape that the outputs share. Any view may be
@@ -28,13 +27,13 @@ export function isVectorizable(formula: Formula): boolean {
 export function mapKernel({ formula, scalars }: Mapping, inputs: readonly View[], outputs: readonly View[]): void {
   const size = sizeOf(outputs[0].shape);
   if (size === 0) return;
-  if (repaysKernel(size) && isVectorizable(formula)) mapOnVectors(formula, scalars, inputs, outputs);
+  if (repaysKernel(size) && laneTypeOf(formula)) mapOnVectors(formula, scalars, inputs, outputs);
   else onHost(inputs, outputs, () => mapPlainly(formula, scalars, inputs, outputs));
 }
 
 /** Copies into a view, broadcasting and converting. */
 export function copyKernel(source: View, target: View): void {
-  mapKernel({ formula: conversion(source.dtype, target.dtype), scalars: NO_SCALARS }, [source], [target]);
+  mapKernel(copying(source.dtype, target.dtype), [source], [target]);
 }
 
 /** The view itself if its elements lie in row-major order, else a temporary copy in which they do. */

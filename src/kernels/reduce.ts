@@ -3,12 +3,12 @@ import { broadcastShapes, sizeOf } from "../core/shape.js";
 import { partView, type View } from "../core/view.js";
 import { onHost, temporary } from "../engines/launch.js";
 import type { Expr } from "../formulas/expr.js";
-import { conversion, defineFormula, type Formula, perDtype } from "../formulas/formula.js";
-import { laneTypeOf } from "./emit-formula.js";
-import { copyKernel, type Mapping, mapKernel, NO_SCALARS } from "./map.js";
+import { defineFormula, type Formula, perDtype } from "../formulas/formula.js";
+import { copying, copyKernel, type Mapping, mapKernel, NO_SCALARS } from "./map.js";
 import { argReducePlainly, type Reduction, reducePlainly } from "./plain/reduce.js";
 import { repaysKernel } from "./stream/choice.js";
 import { reduceOnVectors } from "./stream/reduce.js";
+import { laneTypeOf } from "./vector-form.js";
 
 /** What to reduce. */
 export interface ReduceParams {
@@ -39,7 +39,7 @@ export function reduceKernel({ kind, axes, prologue }: ReduceParams, inputs: rea
   const size = sizeOf(shape);
   if (size === 0) return;
   const [x, terms] = [inputs[0], size / sizeOf(output.shape)];
-  const mapping = prologue ?? { formula: conversion(x.dtype, x.dtype), scalars: NO_SCALARS };
+  const mapping = prologue ?? copying(x.dtype);
   const laneType = terms > 1 && repaysKernel(size) && laneTypeFor(mapping.formula, terms, output);
   if (laneType) {
     const totals = output.dtype === "int64" ? temporary("float64", output.shape) : output;

@@ -1,7 +1,7 @@
 // The pseudo-inverse and least squares. Their derivatives do not pass through the singular vectors, which have none
 // where singular values are equal.
 import { checkNumber, checkOptions } from "../core/checks.js";
-import { isComplex } from "../core/dtype.js";
+import { epsilonOf, isComplex } from "../core/dtype.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
@@ -35,7 +35,7 @@ function inverseFactors(
   a: Tensor,
   options?: CutoffOptions,
 ): { left: Tensor; right: Tensor; values: Tensor; counts: Tensor } {
-  const usual = 2 ** (a.dtype === "float64" ? -52 : -23) * Math.max(...a.shape.slice(-2));
+  const usual = epsilonOf(a.dtype) * Math.max(...a.shape.slice(-2));
   const rcond = checkNumber(op, "rcond", checkOptions(op, options, ["rcond"]).rcond ?? usual, 0);
   const [u, values, vT] = singularOf(op, a);
   const counts = values.greater(values.get("...", ":1").mul(rcond));

@@ -28,7 +28,7 @@ export class Dim<const Name extends string = string> {
 }
 
 /** Throws unless two dims of one name are the same axis. */
-export function checkSame(op: string, a: Dim, b: Dim): void {
+function checkSame(op: string, a: Dim, b: Dim): void {
   if (a.size !== b.size) throw misuse(op)`the dim ${quote(a.name)} has two sizes, ${a.size} and ${b.size}`;
   if (a.lengths?.rawTensor !== b.lengths?.rawTensor) throw misuse(op)`the dim ${quote(a.name)} has two sets of lengths`;
 }

@@ -1,6 +1,7 @@
 // Padded dims, as masks on tensors.
 import { isInexact } from "../core/dtype.js";
-import { apply, isWatched } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
+import { isWatched } from "../dispatch/modes.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { masked, unionOf } from "../ops/masks.js";
@@ -10,7 +11,7 @@ import type { Dim } from "./dim.js";
 import { aligned, NamedTensor } from "./named-tensor.js";
 
 /** True for the padding of a tensor with these dims; `null` if it has none. */
-export function paddingOf(dims: readonly Dim[]): Tensor | null {
+function paddingOf(dims: readonly Dim[]): Tensor | null {
   const masks = dims.map((dim) => {
     if (!dim.lengths) return null;
     const { rawTensor, dims: own } = dim.lengths as NamedTensor;

@@ -24,10 +24,24 @@ import { NamedTensor } from "./named-tensor.js";
 import { guardPadding, withoutPadding } from "./padding.js";
 
 const KINDS: Record<Combination | Comparison, BinaryOp> = {
-  ...{ add: ops.add, sub: ops.sub, mul: ops.mul, truediv: ops.div, floordiv: ops.floorDiv, mod: ops.mod, pow: ops.pow },
-  ...{ maximum: ops.maximum, minimum: ops.minimum, squared_difference: ops.squaredDifference },
-  ...{ logical_and: ops.logicalAnd, logical_or: ops.logicalOr, equal: ops.equal, not_equal: ops.notEqual },
-  ...{ less: ops.less, less_equal: ops.lessEqual, greater: ops.greater, greater_equal: ops.greaterEqual },
+  add: ops.add,
+  sub: ops.sub,
+  mul: ops.mul,
+  truediv: ops.div,
+  floordiv: ops.floorDiv,
+  mod: ops.mod,
+  pow: ops.pow,
+  maximum: ops.maximum,
+  minimum: ops.minimum,
+  squared_difference: ops.squaredDifference,
+  logical_and: ops.logicalAnd,
+  logical_or: ops.logicalOr,
+  equal: ops.equal,
+  not_equal: ops.notEqual,
+  less: ops.less,
+  less_equal: ops.lessEqual,
+  greater: ops.greater,
+  greater_equal: ops.greaterEqual,
 };
 
 /** What a reduction of floats gives where all its terms are padding; 0 for the others. */

@@ -1,14 +1,10 @@
-// Activations and dropout, as functions and as layers.
-import { checkChoice, checkFlag, checkInteger, checkNumber, checkOptions } from "../core/checks.js";
-import { misuse } from "../core/errors.js";
+// Activations, as functions and as layers.
+import { checkChoice, checkInteger, checkNumber, checkOptions } from "../core/checks.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { greaterEqual } from "../ops/binary.js";
 import { elementwise, type UnaryOp, unary } from "../ops/elementwise.js";
-import { asTensor } from "../ops/operands.js";
 import { softmax } from "../ops/softmax.js";
 import { relu, sigmoid, tanh } from "../ops/unary.js";
-import { draw } from "../primitives/random.js";
-import { Module } from "./module.js";
+import { FunctionLayer } from "./function-layer.js";
 
 const GELUS = {
   none: unary("gelu", "inexact", (x) => x.mul(x.call("normalCdf"))),
@@ -63,38 +59,6 @@ const leaky = elementwise({
 /** x where it is positive, else x times the slope. */
 export const leakyRelu = (x: TensorLike, slope = 0.01): Tensor => leaky(x, checkNumber("leakyRelu", "slope", slope));
 
-const thinned = elementwise({
-  name: "dropout",
-  domain: "inexact",
-  conditions: 1,
-  real: (stays, x, scale) => x.mul(stays.select(scale, 0)),
-});
-
-/** In training, zeroes each element with probability `p` and scales the others up to keep the mean. */
-export function dropout(x: TensorLike, p: number, options: { training: boolean }): Tensor {
-  const source = asTensor("dropout", x);
-  const { training } = checkOptions("dropout", options, ["training"]);
-  if (training === undefined)
-    throw misuse("dropout")`say whether it is training: dropout(x, p, { training: this.training })`;
-  if (checkNumber("dropout", "p", p, 0, 1) === 0 || !checkFlag("dropout", "training", training)) return source;
-  return thinned(greaterEqual(draw(source.shape, "float32", source.device), p), source, p < 1 ? 1 / (1 - p) : 0);
-}
-
-/** A layer that has no parameters and applies a function. */
-export abstract class FunctionLayer extends Module {
-  readonly #apply: UnaryOp;
-
-  protected constructor(apply: UnaryOp) {
-    super();
-    this.#apply = apply;
-  }
-
-  /** Applies the layer. */
-  forward(x: TensorLike): Tensor {
-    return this.#apply(x);
-  }
-}
-
 /** `relu` as a layer. */
 export class ReLU extends FunctionLayer {
   constructor() {
@@ -143,18 +107,5 @@ export class Softmax extends FunctionLayer {
   constructor(axis = -1) {
     checkInteger("Softmax", "axis", axis);
     super((x) => softmax(x, axis));
-  }
-}
-
-/** `dropout` as a layer, which does nothing in evaluation mode. */
-export class Dropout extends Module {
-  constructor(readonly p = 0.5) {
-    super();
-    checkNumber("Dropout", "p", p, 0, 1);
-  }
-
-  /** Applies the layer. */
-  forward(x: TensorLike): Tensor {
-    return dropout(x, this.p, { training: this.training });
   }
 }

@@ -2,7 +2,7 @@ import { fusedOp } from "../autodiff/fused.js";
 import { checkFlag, checkNumber, checkOptions } from "../core/checks.js";
 import { misuse } from "../core/errors.js";
 import { broadcastShapes, broadcastsTo } from "../core/shape.js";
-import { isWatched } from "../dispatch/apply.js";
+import { isWatched } from "../dispatch/modes.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { type Attending, attentionGradientKernel, attentionKernel } from "../kernels/attention.js";
 import { add, equal, greater, mul } from "../ops/binary.js";
@@ -15,7 +15,7 @@ import { logicalNot } from "../ops/unary.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { broadcast, reshape, swapLast } from "../primitives/layout.js";
 import { iota } from "../primitives/sequences.js";
-import { dropout } from "./activations.js";
+import { dropout } from "./dropout.js";
 import { inFloats, type Optional, present } from "./floats.js";
 
 /** The options of `scaledDotProductAttention`. */

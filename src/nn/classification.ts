@@ -8,13 +8,13 @@ import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { withTracer } from "../dispatch/tracing.js";
 import { crossEntropyGradientKernel, crossEntropyKernel } from "../kernels/rows/softmax.js";
 import { add, div, equal, logicalOr, mul } from "../ops/binary.js";
-import { filledWith, masked, rearranged } from "../ops/masks.js";
+import { filledWith, masked, rearranged, reshapeMasked } from "../ops/masks.js";
 import { asDtype, asIndices, rawIndices } from "../ops/operands.js";
 import { sum } from "../ops/reductions.js";
 import { logSoftmax } from "../ops/softmax.js";
 import { takeChecked } from "../ops/take.js";
+import { transferred } from "../ops/transfer.js";
 import { logicalNot, neg } from "../ops/unary.js";
-import { transferred } from "../ops/values.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { gather } from "../primitives/indexing.js";
 import { moveAxis, reshape } from "../primitives/layout.js";
@@ -91,7 +91,7 @@ function labelLoss(
   if (!sameShape(target.shape, shape))
     throw misuse(op)`the labels ${target} must have shape ${shape}, that of the input ${x} without axis 1, its classes`;
   const ignoreIndex = checkInteger(op, "ignoreIndex", options.ignoreIndex ?? -100);
-  const flat = rearranged(target, (y) => reshape(y, [y.size]));
+  const flat = reshapeMasked(target, [target.size]);
   let isIgnored = filledWith(equal(flat, ignoreIndex), 1);
   const labels = asIndices(replaceWhere(flat, isIgnored, 0), { op, length: rows.shape[1], wraps: false }, x.device);
   const [own, extra] = each(samples, labels);
@@ -100,8 +100,7 @@ function labelLoss(
   const weighted = weights ? mul(own, weights) : own;
   const losses = replaceWhere(extra ? add(weighted, extra) : weighted, isIgnored, 0);
   const reduction = checkReduction(op, options.reduction);
-  if (reduction === "none")
-    return rearranged(masked(losses, flat.invalid || own.invalid ? isIgnored : null), (y) => reshape(y, shape));
+  if (reduction === "none") return reshapeMasked(masked(losses, flat.invalid || own.invalid ? isIgnored : null), shape);
   if (reduction === "sum") return sum(losses);
   return div(sum(losses), sum(weights ? replaceWhere(weights, isIgnored, 0) : cast(logicalNot(isIgnored), x.dtype)));
 }
@@ -139,11 +138,7 @@ export function crossEntropy(input: TensorLike, target: TensorLike, options?: Cr
         mul(asRows(asDtype(op, targets, x.dtype, x.device)), 1 - smoothing),
         smoothing / rows.shape[1],
       );
-      return reduced(
-        op,
-        rearranged(against(logSoftmax(rows), shares, weight), (y) => reshape(y, shape)),
-        checked.reduction,
-      );
+      return reduced(op, reshapeMasked(against(logSoftmax(rows), shares, weight), shape), checked.reduction);
     }
     return labelLoss(op, x, targets, checked, ({ rows, weight }, labels) => {
       if (smoothing === 0)

@@ -6,11 +6,14 @@ import { nextStorageId, type Storage } from "../core/storage.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { asTensor } from "../ops/operands.js";
 import { reshape } from "../ops/shape.js";
-import { Dropout, FunctionLayer } from "./activations.js";
+import { BatchNorm } from "./batch-norm.js";
 import { ConvLayer } from "./conv-layers.js";
-import { Embedding, Linear } from "./linear.js";
+import { Dropout } from "./dropout.js";
+import { Embedding } from "./embedding.js";
+import { FunctionLayer } from "./function-layer.js";
+import { Linear } from "./linear.js";
 import { Module } from "./module.js";
-import { BatchNorm, GroupNorm, LayerNorm, RMSNorm } from "./norm-layers.js";
+import { GroupNorm, LayerNorm, RMSNorm } from "./norm-layers.js";
 
 /** Anything that turns one tensor into another. */
 export interface Layer {

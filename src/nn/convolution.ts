@@ -10,7 +10,8 @@ import { add } from "../ops/binary.js";
 import { refuseMask } from "../ops/masks.js";
 import { multiplyStacks } from "../ops/products.js";
 import { flip } from "../ops/shape.js";
-import { moveAxis, narrow, reshape } from "../primitives/layout.js";
+import { moveAxis, reshape } from "../primitives/layout.js";
+import { narrow } from "../primitives/slices.js";
 import { inFloats, type Optional, present } from "./floats.js";
 import { bordered, checkFits, onImages, type PerAxis, pairOf, unfolded } from "./windows.js";
 

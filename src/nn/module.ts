@@ -55,10 +55,9 @@ export class Module {
 
   /** Each parameter once, with its key. */
   namedParameters(): [string, Leaf][] {
-    const seen = new Set<Tensor>();
-    return tensorsOf(this).filter(
-      (entry): entry is [string, Leaf] => isParameter(entry[1]) && seen.size < seen.add(entry[1]).size,
-    );
+    const firstKeys = new Map<Leaf, string>();
+    for (const [key, x] of tensorsOf(this)) if (isParameter(x) && !firstKeys.has(x)) firstKeys.set(x, key);
+    return Array.from(firstKeys, ([x, key]) => [key, x]);
   }
 
   /** Each parameter once. */

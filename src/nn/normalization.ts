@@ -1,26 +1,24 @@
 // The norms, as functions.
 import { fusedOp } from "../autodiff/fused.js";
 import { checkInteger, checkNumber, checkOptions } from "../core/checks.js";
+import { epsilonOf } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { checkShape, type Shape, sameShape, sizeOf } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { type Normalization, normalizeGradientKernel, normalizeKernel } from "../kernels/rows/normalize.js";
 import { add, mul, sub } from "../ops/binary.js";
-import { rearranged } from "../ops/masks.js";
+import { reshapeMasked } from "../ops/masks.js";
 import { mean } from "../ops/statistics.js";
 import { rsqrt, square } from "../ops/unary.js";
-import { reshape } from "../primitives/layout.js";
 import { inFloats, type Optional, present } from "./floats.js";
 
 /** With fewer columns than this, the composite's reductions, which run across rows, fill vectors better. */
 const LEAST_SEGMENT = 8;
 
-const shaped = (x: Tensor, shape: Shape): Tensor => rearranged(x, (y) => reshape(y, shape));
-
 /** `x × weight + bias`, either of which may be absent, with both in a shape that broadcasts. */
 export function affine(x: Tensor, weight: Tensor | null, bias: Tensor | null, shape: Shape): Tensor {
-  const scaled = weight ? mul(x, shaped(weight, shape)) : x;
-  return bias ? add(scaled, shaped(bias, shape)) : scaled;
+  const scaled = weight ? mul(x, reshapeMasked(weight, shape)) : x;
+  return bias ? add(scaled, reshapeMasked(bias, shape)) : scaled;
 }
 
 function composite([x, ...others]: readonly Tensor[], norm: Normalization): Tensor {
@@ -48,9 +46,9 @@ export function normalize(
   bias: Tensor | null,
   how: Omit<Normalization, "hasWeight" | "hasBias">,
 ): Tensor {
-  const inputs = [shaped(x, layout), ...present([weight, bias]).map((y) => shaped(y, [y.size]))];
+  const inputs = [reshapeMasked(x, layout), ...present([weight, bias]).map((y) => reshapeMasked(y, [y.size]))];
   const isPlain = inputs.some((y) => y.invalid) || (layout[0] > 1 && layout[2] < LEAST_SEGMENT);
-  return shaped(
+  return reshapeMasked(
     (isPlain ? composite : fused)(inputs, { ...how, hasWeight: weight !== null, hasBias: bias !== null }),
     x.shape,
   );
@@ -82,7 +80,7 @@ function overLastAxes(
     if (leading < 0 || !sameShape(x.shape.slice(leading), shape))
       throw misuse(op)`the last axes of ${x} must have shape ${shape}`;
     checkAffine(op, [w, b], shape);
-    const usual = centers ? 1e-5 : 2 ** (x.dtype === "float64" ? -52 : -23);
+    const usual = centers ? 1e-5 : epsilonOf(x.dtype);
     const how = { eps: checkNumber(op, "eps", eps ?? usual, 0), centers, affinePer: "column" } as const;
     return normalize(x, [1, sizeOf(x.shape.slice(0, leading)), sizeOf(shape)], w, b, how);
   });

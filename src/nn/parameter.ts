@@ -3,14 +3,14 @@ import type { DType } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import type { Shape } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
-import { unrecorded } from "../dispatch/apply.js";
 import { Variable } from "../dispatch/graph.js";
+import { unrecorded } from "../dispatch/modes.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { mul, sub } from "../ops/binary.js";
 import { tensor } from "../ops/creation.js";
 import type { Leaf } from "../ops/gradients.js";
 import { rand } from "../ops/random.js";
-import { transferred } from "../ops/values.js";
+import { transferred } from "../ops/transfer.js";
 import { cast, copy } from "../primitives/map.js";
 
 const parameters = new WeakSet<Tensor>();

@@ -11,8 +11,8 @@ import { gather } from "../primitives/indexing.js";
 import { reshape } from "../primitives/layout.js";
 import { fill } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
-import { FunctionLayer } from "./activations.js";
 import { inFloats } from "./floats.js";
+import { FunctionLayer } from "./function-layer.js";
 import { bordered, checkFits, onImages, type PerAxis, pairOf, unfolded } from "./windows.js";
 
 /** The options of both poolings. */

@@ -3,8 +3,6 @@ import { checkChoice, checkFlag, checkInteger, checkNumber, checkOptions } from 
 import { misuse, quote } from "../core/errors.js";
 import { range, sameShape } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import type { Expr } from "../formulas/expr.js";
-import { defineFormula, type Formula, perDtype } from "../formulas/formula.js";
 import { zeros } from "../ops/creation.js";
 import type { Leaf } from "../ops/gradients.js";
 import { concatenate, stack } from "../ops/joining.js";
@@ -14,46 +12,12 @@ import { where } from "../ops/selection.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { map } from "../primitives/map.js";
 import { iota } from "../primitives/sequences.js";
-import { dropout } from "./activations.js";
+import { CELLS, type Cell } from "./cells.js";
+import { dropout } from "./dropout.js";
 import type { Optional } from "./floats.js";
 import { linear } from "./linear.js";
 import { inputFor, Module } from "./module.js";
 import { uniformParameter } from "./parameter.js";
-
-/** What sets one kind of recurrent layer apart. */
-export interface Cell {
-  readonly op: string;
-  readonly gates: number;
-  readonly states: number;
-  /** From each gate's part of the input, then of the hidden state, then the states, to the next states. */
-  readonly formula: (dtype: Tensor["dtype"]) => Formula;
-}
-
-function cell(op: string, gates: number, states: number, step: (x: Expr[], h: Expr[], state: Expr[]) => Expr[]): Cell {
-  const define = (...all: Expr[]): Expr[] =>
-    step(all.slice(0, gates), all.slice(gates, 2 * gates), all.slice(2 * gates));
-  return {
-    op,
-    gates,
-    states,
-    formula: perDtype((dtype) => defineFormula(op, Array(2 * gates + states).fill(dtype), define)),
-  };
-}
-
-const CELLS = {
-  tanh: cell("RNN", 1, 1, ([x], [h]) => [x.add(h).call("tanh")]),
-  relu: cell("RNN", 1, 1, ([x], [h]) => [x.add(h).call("relu")]),
-  lstm: cell("LSTM", 4, 2, (x, h, [, memory]) => {
-    const [input, forget, news, output] = x.map((part, i) => part.add(h[i]).call(i === 2 ? "tanh" : "sigmoid"));
-    const next = forget.mul(memory).add(input.mul(news));
-    return [output.mul(next.call("tanh")), next];
-  }),
-  gru: cell("GRU", 3, 1, (x, h, [state]) => {
-    const [reset, update] = [0, 1].map((i) => x[i].add(h[i]).call("sigmoid"));
-    const news = x[2].add(reset.mul(h[2])).call("tanh");
-    return [news.add(update.mul(state.sub(news)))];
-  }),
-};
 
 /** The options of a recurrent layer. */
 export interface RecurrentOptions {

@@ -6,8 +6,9 @@ import { type Pair, placesOf, type Window } from "../kernels/windows/window.js";
 import { add, mul } from "../ops/binary.js";
 import { refuseMask } from "../ops/masks.js";
 import { takeChecked } from "../ops/take.js";
-import { embed, reshape, wholeAxis } from "../primitives/layout.js";
+import { reshape } from "../primitives/layout.js";
 import { iota } from "../primitives/sequences.js";
+import { embed, wholeAxis } from "../primitives/slices.js";
 
 /** One number for every axis of an image, or one for each. */
 export type PerAxis = number | readonly number[];

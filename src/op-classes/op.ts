@@ -1,6 +1,7 @@
 import { misuse, quote } from "../core/errors.js";
 import { broadcastsTo } from "../core/shape.js";
-import { apply, isWatched } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
+import { isWatched } from "../dispatch/modes.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { filledWith, masked } from "../ops/masks.js";

@@ -4,44 +4,29 @@ import { misuse } from "../core/errors.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { Complex } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
-import { type BinaryOp, binary } from "./elementwise.js";
+import type { FunctionName } from "../formulas/functions.js";
+import { type BinaryOp, binary, type Definition } from "./elementwise.js";
+
+/** The op for a row of the table of functions. */
+const fromTable = (name: FunctionName, domain: Definition["domain"], complex?: Definition["complex"]): BinaryOp =>
+  binary(name, domain, (a, b) => a.call(name, b), complex);
 
 /** a + b. */
-export const add: BinaryOp = binary(
-  "add",
-  undefined,
-  (a, b) => a.add(b),
-  (a, b) => a.add(b),
-);
+export const add: BinaryOp = fromTable("add", undefined, (a, b) => a.add(b));
 /** a − b. */
-export const sub: BinaryOp = binary(
-  "sub",
-  "numeric",
-  (a, b) => a.sub(b),
-  (a, b) => a.sub(b),
-);
+export const sub: BinaryOp = fromTable("sub", "numeric", (a, b) => a.sub(b));
 /** a × b. */
-export const mul: BinaryOp = binary(
-  "mul",
-  undefined,
-  (a, b) => a.mul(b),
-  (a, b) => a.mul(b),
-);
+export const mul: BinaryOp = fromTable("mul", undefined, (a, b) => a.mul(b));
 /** a / b. Integers give the default dtype. */
-export const div: BinaryOp = binary(
-  "div",
-  "inexact",
-  (a, b) => a.div(b),
-  (a, b) => a.div(b),
-);
+export const div: BinaryOp = fromTable("div", "inexact", (a, b) => a.div(b));
 /** a / b, rounded toward minus infinity. An integer over 0 gives 0. */
-export const floorDiv: BinaryOp = binary("floorDiv", "numeric", (a, b) => a.call("floorDiv", b));
+export const floorDiv: BinaryOp = fromTable("floorDiv", "numeric");
 /** The remainder of `floorDiv`, which has the sign of b. */
-export const mod: BinaryOp = binary("mod", "numeric", (a, b) => a.call("mod", b));
+export const mod: BinaryOp = fromTable("mod", "numeric");
 /** The larger, or NaN if either is. Tied operands share the gradient. */
-export const maximum: BinaryOp = binary("maximum", undefined, (a, b) => a.call("maximum", b));
+export const maximum: BinaryOp = fromTable("maximum", undefined);
 /** The smaller, or NaN if either is. Tied operands share the gradient. */
-export const minimum: BinaryOp = binary("minimum", undefined, (a, b) => a.call("minimum", b));
+export const minimum: BinaryOp = fromTable("minimum", undefined);
 /** (a − b)². */
 export const squaredDifference: BinaryOp = binary(
   "squaredDifference",
@@ -50,29 +35,19 @@ export const squaredDifference: BinaryOp = binary(
   (a, b) => a.sub(b).square(),
 );
 /** The angle of the point whose y is a and whose x is b. */
-export const arctan2: BinaryOp = binary("arctan2", "inexact", (a, b) => a.call("arctan2", b));
+export const arctan2: BinaryOp = fromTable("arctan2", "inexact");
 /** √(a² + b²), without overflow. */
-export const hypot: BinaryOp = binary("hypot", "inexact", (a, b) => a.call("hypot", b));
+export const hypot: BinaryOp = fromTable("hypot", "inexact");
 /** ln(eᵃ + eᵇ), without overflow. */
-export const logaddexp: BinaryOp = binary("logaddexp", "inexact", (a, b) => a.call("logaddexp", b));
+export const logaddexp: BinaryOp = fromTable("logaddexp", "inexact");
 /** a = b. */
-export const equal: BinaryOp = binary(
-  "equal",
-  "exact",
-  (a, b) => a.equal(b),
-  (a, b) => a.equal(b),
-);
+export const equal: BinaryOp = fromTable("equal", "exact", (a, b) => a.equal(b));
 /** a ≠ b. */
-export const notEqual: BinaryOp = binary(
-  "notEqual",
-  "exact",
-  (a, b) => a.call("notEqual", b),
-  (a, b) => a.equal(b).not(),
-);
+export const notEqual: BinaryOp = fromTable("notEqual", "exact", (a, b) => a.equal(b).not());
 /** a < b. */
-export const less: BinaryOp = binary("less", "exact", (a, b) => a.less(b));
+export const less: BinaryOp = fromTable("less", "exact");
 /** a ≤ b. */
-export const lessEqual: BinaryOp = binary("lessEqual", "exact", (a, b) => a.lessEqual(b));
+export const lessEqual: BinaryOp = fromTable("lessEqual", "exact");
 /** a > b. */
 export const greater: BinaryOp = binary("greater", "exact", (a, b) => a.greater(b));
 /** a ≥ b. */
@@ -87,12 +62,7 @@ export const logicalXor: BinaryOp = binary("logicalXor", "logical", (a, b) => a.
 /** The complex numbers with these real and imaginary parts. */
 export const complex: BinaryOp = binary("complex", "inexact", (re, im) => new Complex(re, im));
 
-const anyPower = binary(
-  "pow",
-  undefined,
-  (a, b) => a.call("pow", b),
-  (a, b) => a.pow(b),
-);
+const anyPower = fromTable("pow", undefined, (a, b) => a.pow(b));
 
 /** Powers that arithmetic gives sooner and more exactly. Complex numbers have the same methods. */
 const SHORTCUTS: readonly [number, (x: Expr) => Expr][] = [

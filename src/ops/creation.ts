@@ -14,7 +14,7 @@ import { type FlatData, flattenData, tensorFromFlat } from "./convert.js";
 import { type Made, setRequiresGrad } from "./gradients.js";
 import { checkMask, unionOf } from "./masks.js";
 import { asDtype, asTensor, defaultDtypeFor } from "./operands.js";
-import { transferred } from "./values.js";
+import { transferred } from "./transfer.js";
 
 /** Options whose `requiresGrad` shows in the type of the result. */
 export type Making<Grad extends boolean, Options = CreationOptions> = Options & { requiresGrad?: Grad };

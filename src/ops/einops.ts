@@ -6,11 +6,12 @@ import { checkSize, range, type Shape, sizeOf } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { broadcast, permute, reshape } from "../primitives/layout.js";
 import { copy } from "../primitives/map.js";
-import { rearranged } from "./masks.js";
+import { contiguous } from "./copies.js";
+import { rearranged, reshapeMasked } from "./masks.js";
 import { asTensor } from "./operands.js";
 import { type Atom, parsePattern, type Side } from "./pattern.js";
 import { all, any, max, min, prod, sum } from "./reductions.js";
-import { contiguous, viewOf } from "./shape.js";
+import { viewOf } from "./shape.js";
 import { mean } from "./statistics.js";
 
 /** The lengths of axes that a shape does not tell. */
@@ -125,10 +126,7 @@ export function reducePattern(x: TensorLike, pattern: string, reduction: Pattern
   const reductions = { sum, mean, max, min, prod, any, all };
   checkChoice("reducePattern", "the reduction", reduction, Object.keys(reductions));
   const { opened, reduced, order, shape } = recipeFor("reducePattern", pattern, source, sizes);
-  const result = reductions[reduction](
-    rearranged(source, (y) => reshape(y, opened)),
-    reduced,
-  );
+  const result = reductions[reduction](reshapeMasked(source, opened), reduced);
   return contiguous(rearranged(result, (y) => reshape(permute(y, order), shape)));
 }
 

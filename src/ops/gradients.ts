@@ -2,12 +2,13 @@
 
 import { backwardFrom, resetGraph } from "../autodiff/backward.js";
 import { exposedGradient, setGradient } from "../autodiff/gradients.js";
-import { checkFlag, checkFunction, checkOptions } from "../core/checks.js";
+import { callSynchronously, checkFlag, checkOptions } from "../core/checks.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo, sameShape } from "../core/shape.js";
-import { unboxed, unrecorded } from "../dispatch/apply.js";
 import { Variable } from "../dispatch/graph.js";
+import { unboxed } from "../dispatch/level.js";
+import { unrecorded } from "../dispatch/modes.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
@@ -113,16 +114,6 @@ export function zeroGrad(x: Tensor): void {
 export function zeroGradAll(x: Tensor): void {
   const variable = variableOf(x);
   if (variable) resetGraph(variable);
-}
-
-/** Calls a function whose work must be done when it returns. */
-export function callSynchronously<T>(op: string, work: () => T): T {
-  checkFunction(op, work);
-  const isAsync = Object.prototype.toString.call(work) === "[object AsyncFunction]";
-  const result = isAsync ? undefined : work();
-  if (isAsync || result instanceof Promise)
-    throw misuse(op)`the function must not be async: what follows an await would escape it`;
-  return result as T;
 }
 
 /**

@@ -23,6 +23,7 @@ export {
   squaredDifference,
   sub,
 } from "./binary.js";
+export { astype, clone, contiguous, detach } from "./copies.js";
 export { diag, diagonal, trace, tril, triu } from "./diagonals.js";
 export { rearrange, reducePattern, repeatPattern } from "./einops.js";
 export { get, withEntries as with } from "./indexing.js";
@@ -33,21 +34,7 @@ export { dot, matmul, outer, tensordot } from "./products.js";
 export { shuffle } from "./random.js";
 export { all, any, argmax, argmin, max, min, prod, sum } from "./reductions.js";
 export { clip, maskedFill } from "./selection.js";
-export {
-  astype,
-  broadcastTo,
-  clone,
-  contiguous,
-  detach,
-  flatten,
-  flip,
-  moveaxis,
-  reshape,
-  squeeze,
-  swapaxes,
-  transpose,
-  unsqueeze,
-} from "./shape.js";
+export { broadcastTo, flatten, flip, moveaxis, reshape, squeeze, swapaxes, transpose, unsqueeze } from "./shape.js";
 export { logSoftmax, softmax } from "./softmax.js";
 export { argsort, cumprod, cumsum, sort, topk } from "./sorting.js";
 export { logsumexp, mean, norm, std, variance as var } from "./statistics.js";

@@ -2,17 +2,19 @@
 import { DTYPES } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo, type Shape, sameShape } from "../core/shape.js";
-import { isWatched, modes, unboxed, unrecorded } from "../dispatch/apply.js";
 import { fromArray } from "../dispatch/devices.js";
+import { unboxed } from "../dispatch/level.js";
+import { isWatched, modes, unrecorded } from "../dispatch/modes.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { gather, scatter } from "../primitives/indexing.js";
-import { broadcast, embed, hold, reshape } from "../primitives/layout.js";
+import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { copy, copyInto, spread } from "../primitives/map.js";
 import { iota } from "../primitives/sequences.js";
+import { embed } from "../primitives/slices.js";
 import { greaterEqual, maximum } from "./binary.js";
 import { hasHistory } from "./gradients.js";
 import { type Index, type IndexPlan, planIndex, select } from "./index-plan.js";
-import { filledWith, fullMaskOf, masked, rearranged, refuseMask } from "./masks.js";
+import { filledWith, fullMaskOf, masked, refuseMask, reshapeMasked } from "./masks.js";
 import { asDtype, asTensor } from "./operands.js";
 import { where } from "./selection.js";
 import { viewOf } from "./shape.js";
@@ -119,5 +121,5 @@ export function assignData(x: Tensor, values: TensorLike): void {
   const source = isRaw
     ? fromArray(values.slice(), x.dtype, x.shape, x.device)
     : asDtype("data", values, x.dtype, x.device);
-  set(x, source.ndim === 1 && source.size === x.size ? rearranged(source, (y) => reshape(y, x.shape)) : source);
+  set(x, source.ndim === 1 && source.size === x.size ? reshapeMasked(source, x.shape) : source);
 }

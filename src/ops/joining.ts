@@ -3,9 +3,11 @@ import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { type Axes, checkAxis, checkShape, checkSize, range, sameShape } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { broadcast, cut, join, narrow, reshape } from "../primitives/layout.js";
+import { broadcast, reshape } from "../primitives/layout.js";
 import { copy } from "../primitives/map.js";
-import { fullMaskOf, masked, rearranged } from "./masks.js";
+import { cut, join } from "../primitives/partition.js";
+import { narrow } from "../primitives/slices.js";
+import { fullMaskOf, masked, rearranged, reshapeMasked } from "./masks.js";
 import { asTensor, promoted } from "./operands.js";
 import { flatten } from "./shape.js";
 import { take } from "./take.js";
@@ -38,7 +40,7 @@ export function stack(list: readonly TensorLike[], axis = 0): Tensor {
   const along = checkAxis("stack", axis, first, first.ndim + 1);
   const shape = first.shape.toSpliced(along, 0, 1);
   return joinMasked(
-    parts.map((x) => rearranged(x, (y) => reshape(y, shape))),
+    parts.map((x) => reshapeMasked(x, shape)),
     along,
   );
 }
@@ -93,7 +95,7 @@ export function roll(x: TensorLike, shift: number | readonly number[], axis?: Ax
   const source = asTensor("roll", x);
   const shifts = [shift].flat().map((by) => checkInteger("roll", "a shift", by));
   if (axis === undefined || axis === null) {
-    return rearranged(roll(flatten(source), shifts, 0), (y) => reshape(y, source.shape));
+    return reshapeMasked(roll(flatten(source), shifts, 0), source.shape);
   }
   const axes = [axis].flat().map((along) => checkAxis("roll", along, source));
   const count = shifts.length === 1 ? axes.length : shifts.length;

@@ -2,13 +2,13 @@
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { type Shape, sameShape } from "../core/shape.js";
-import { isWatched } from "../dispatch/apply.js";
+import { isWatched } from "../dispatch/modes.js";
 import { alias, type Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
 import { Complex, type Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
 import { choose, replaceWhere } from "../primitives/arithmetic.js";
-import { broadcast } from "../primitives/layout.js";
+import { broadcast, reshape } from "../primitives/layout.js";
 import { copy, mapper, spread } from "../primitives/map.js";
 import { asDtype, asTensor } from "./operands.js";
 
@@ -55,6 +55,9 @@ export function rearranged(x: Tensor, move: (x: Tensor) => Tensor): Tensor {
   return x.invalid ? masked(move(masked(x, null)), move(x.invalid)) : move(x);
 }
 
+/** `reshape` for a tensor that may have a mask. */
+export const reshapeMasked = (x: Tensor, shape: Shape): Tensor => rearranged(x, (y) => reshape(y, shape));
+
 /** A copy of a mask that a caller gave for `x`. */
 export function checkMask(op: string, given: TensorLike, x: Tensor): Tensor {
   const mask = asDtype(op, given, "bool", x.device);
@@ -73,7 +76,8 @@ export function withMask(x: TensorLike, mask: TensorLike): Tensor {
   return masked(shielded(source, union), union);
 }
 
-const substitute = mapper("filled", (x: Value, mask: Expr, value: Value) => choose(mask, value, x));
+/** Of [x, mask, value]: the value where the mask is set, else x. */
+export const substitute = mapper("filled", (x: Value, mask: Expr, value: Value) => choose(mask, value, x));
 
 /** A copy without a mask, with `value` for each invalid entry. */
 export function filled(x: TensorLike, value: TensorLike): Tensor {

@@ -21,7 +21,8 @@ import type { Parts } from "./joining.js";
 import { checkMask } from "./masks.js";
 import { asText, describe } from "./print.js";
 import { gradFlatten } from "./shape.js";
-import { dataOf, getData, item, read, to, toArray } from "./values.js";
+import { read, to } from "./transfer.js";
+import { dataOf, getData, item, toArray } from "./values.js";
 
 type Ops = Omit<typeof ops, "split" | "reshape">;
 type Methods = {
@@ -107,7 +108,16 @@ const requiresGrad = (x: Tensor): boolean =>
 
 const METHODS: Record<string | symbol, (x: Tensor, ...rest: never[]) => unknown> = {
   ...ops,
-  ...{ getData, item, toArray, read, to, set, gradFlatten, backward, zeroGrad, zeroGradAll },
+  getData,
+  item,
+  toArray,
+  read,
+  to,
+  set,
+  gradFlatten,
+  backward,
+  zeroGrad,
+  zeroGradAll,
   toJSON: (x) => toArray(x),
   toString: asText,
   [Symbol.iterator]: iterate,

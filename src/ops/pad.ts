@@ -2,10 +2,10 @@ import { checkChoice, checkInteger, checkNumber, checkOptions } from "../core/ch
 import { misuse } from "../core/errors.js";
 import { checkSize } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { embed } from "../primitives/layout.js";
+import { embed } from "../primitives/slices.js";
+import { clone } from "./copies.js";
 import { masked } from "./masks.js";
 import { asTensor } from "./operands.js";
-import { clone } from "./shape.js";
 import { take } from "./take.js";
 
 const wrapped = (i: number, period: number): number => ((i % period) + period) % period;

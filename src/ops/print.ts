@@ -3,10 +3,12 @@ import { type DType, isComplex, isHalf, isInexact, realOf } from "../core/dtype.
 import { show } from "../core/errors.js";
 import { HALF } from "../core/half.js";
 import { range, sizeOf } from "../core/shape.js";
-import { unboxed, unrecorded } from "../dispatch/apply.js";
+import { unboxed } from "../dispatch/level.js";
+import { unrecorded } from "../dispatch/modes.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
-import { join, narrow } from "../primitives/layout.js";
+import { join } from "../primitives/partition.js";
+import { narrow } from "../primitives/slices.js";
 import { rearranged } from "./masks.js";
 import { type Element, elementReader } from "./values.js";
 
@@ -18,7 +20,7 @@ const MOST_DECIMALS = 8;
 /** The shortest number that the dtype would round to the same value. */
 function shortest(value: number, dtype: DType): number {
   if (dtype === "float64") return value;
-  const format = isHalf(dtype) ? HALF[dtype as keyof typeof HALF] : { encode: Math.fround };
+  const format = isHalf(dtype) ? HALF[dtype] : { encode: Math.fround };
   const digits = range(9).find((i) => format.encode(Number(value.toPrecision(i + 1))) === format.encode(value));
   return Number(value.toPrecision((digits ?? 8) + 1));
 }

@@ -8,7 +8,7 @@ import { broadcast, permute, reshape } from "../primitives/layout.js";
 import { cast } from "../primitives/map.js";
 import { product } from "../primitives/matmul.js";
 import { add, complex, equal, mul, sub } from "./binary.js";
-import { filledWith, masked, rearranged, validityOf } from "./masks.js";
+import { filledWith, masked, reshapeMasked, validityOf } from "./masks.js";
 import { promoted, workingDtype } from "./operands.js";
 import { imag, real } from "./unary.js";
 
@@ -111,8 +111,5 @@ export function dot(a: TensorLike, b: TensorLike): Tensor {
 /** The matrix of each element of `a` times each element of `b`. */
 export function outer(a: TensorLike, b: TensorLike): Tensor {
   const [x, y] = promoted("outer", [a, b]);
-  return mul(
-    rearranged(x, (z) => reshape(z, [z.size, 1])),
-    rearranged(y, (z) => reshape(z, [z.size])),
-  );
+  return mul(reshapeMasked(x, [x.size, 1]), reshapeMasked(y, [y.size]));
 }

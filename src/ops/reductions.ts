@@ -1,16 +1,18 @@
 // Reductions that are one primitive, or a few. Invalid entries are skipped.
 import { checkFlag, checkOptions } from "../core/checks.js";
-import { isInexact } from "../core/dtype.js";
+import { isInexact, widestOf } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { type Axes, checkAxes, range, sizeOf } from "../core/shape.js";
 import { apply } from "../dispatch/apply.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
-import { cut, embed, hold, join, permute, reshape, wholeAxis } from "../primitives/layout.js";
+import { hold, permute, reshape } from "../primitives/layout.js";
 import { cast, copy, mapper } from "../primitives/map.js";
+import { cut, join } from "../primitives/partition.js";
 import { argReducePrimitive, keptShape, reduce, sumDtypeOf } from "../primitives/reduce.js";
+import { embed, wholeAxis } from "../primitives/slices.js";
 import { mul } from "./binary.js";
-import { filledWith, masked, rearranged } from "./masks.js";
+import { filledWith, masked, rearranged, reshapeMasked, substitute } from "./masks.js";
 import { asTensor, converted, refuseComplex } from "./operands.js";
 
 /** The options of a reduction. */
@@ -30,7 +32,7 @@ const reducedAxes = (op: string, axis: Axes | undefined, x: Tensor): number[] =>
 export const termsOf = (x: Tensor, axes: readonly number[]): number => sizeOf(axes.map((axis) => x.shape[axis]));
 
 /** True for each result that has no valid entry; `null` for an unmasked tensor. */
-export function emptinessOf(x: Tensor, axes: readonly number[]): Tensor | null {
+function emptinessOf(x: Tensor, axes: readonly number[]): Tensor | null {
   return x.invalid && termsOf(x, axes) > 0 ? reduce("min", x.invalid, axes) : null;
 }
 
@@ -48,7 +50,7 @@ export function reduction<Options extends ReduceOptions = ReduceOptions>(
     const values = compute(x, axes, checked);
     const kept = x.invalid ? masked(values, values.invalid ?? emptinessOf(x, axes)) : values;
     const shape = x.shape.filter((_, i) => !axes.includes(i));
-    return keepdims ? kept : rearranged(kept, (y) => reshape(y, shape));
+    return keepdims ? kept : reshapeMasked(kept, shape);
   };
 }
 
@@ -76,11 +78,8 @@ export const prod: ReductionOp = reduction("prod", (x, axes) => {
 
 /** The dtype in which long products are least likely to overflow on the way to a result that fits. */
 export function widestLike(x: Tensor): Tensor["dtype"] {
-  if (!isInexact(x.dtype) || x.device !== "cpu") return sumDtypeOf(x);
-  return x.dtype.startsWith("complex") ? "complex128" : "float64";
+  return isInexact(x.dtype) && x.device === "cpu" ? widestOf(x.dtype) : sumDtypeOf(x);
 }
-
-const substitute = mapper("filled", (x: Expr, mask: Expr, value: Expr) => mask.select(value, x));
 
 /** The largest or smallest valid entry along axes, which stay. */
 export function extremeOf(op: string, kind: "max" | "min", x: Tensor, axes: readonly number[]): Tensor {
@@ -95,12 +94,7 @@ export const max: ReductionOp = reduction("max", (x, axes) => extremeOf("max", "
 export const min: ReductionOp = reduction("min", (x, axes) => extremeOf("min", "min", x, axes));
 
 const logical = (op: string, kind: "max" | "min", neutral: number): ReductionOp =>
-  reduction(op, (x, axes) => {
-    const flags = filledWith(converted(x, "bool"), neutral);
-    if (termsOf(x, axes) > 0) return reduce(kind, flags, axes);
-    const shape = x.shape.map((length, axis) => (axes.includes(axis) ? length || 1 : length));
-    return reduce(kind, embed(flags, { shape, stretches: x.shape.map(wholeAxis), filler: neutral }), axes);
-  });
+  reduction(op, (x, axes) => reduce(kind, filledWith(converted(x, "bool"), neutral), axes, neutral));
 
 /** Whether any element is true, or not 0. */
 export const any: ReductionOp = logical("any", "max", 0);

@@ -1,17 +1,10 @@
-// The elementwise ops that choose between operands.
-import { checkNumber, checkOptions } from "../core/checks.js";
-import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo } from "../core/shape.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
-import { add, equal, lessEqual, logicalAnd, logicalOr, mul, sub } from "./binary.js";
 import { binary, elementwise } from "./elementwise.js";
-import { filledWith, masked, shielded, unionOf } from "./masks.js";
-import { asDtype, asTensor, converted, promoted, workingDtype } from "./operands.js";
-import { all } from "./reductions.js";
-import { abs, isfinite } from "./unary.js";
-import { item } from "./values.js";
+import { masked, shielded, unionOf } from "./masks.js";
+import { asDtype, asTensor } from "./operands.js";
 
 const select = elementwise({
   name: "where",
@@ -56,16 +49,4 @@ const between = elementwise({ name: "clip", real: (x, low, high) => lower(raise(
 export function clip(x: TensorLike, min: TensorLike | null, max: TensorLike | null = null): Tensor {
   if (min === null || min === undefined) return max === null ? atMost(x, x) : atMost(x, max);
   return max === null ? atLeast(x, min) : between(x, min, max);
-}
-
-/** Whether `|a − b| ≤ atol + rtol × |b|` for all valid elements. NaN is close to nothing. */
-export function allclose(a: TensorLike, b: TensorLike, options?: { rtol?: number; atol?: number }): boolean {
-  const { rtol = 1e-5, atol = 1e-8 } = checkOptions("allclose", options, ["rtol", "atol"]);
-  checkNumber("allclose", "rtol", rtol, 0);
-  checkNumber("allclose", "atol", atol, 0);
-  const [x, y] = promoted("allclose", [a, b]).map((side) =>
-    converted(side, isInexact(side.dtype) || side.device !== "cpu" ? workingDtype(side.dtype) : "float64"),
-  );
-  const isNear = logicalAnd(lessEqual(abs(sub(x, y)), add(mul(abs(y), rtol), atol)), isfinite(y));
-  return item(all(filledWith(logicalOr(isNear, equal(x, y)), 1))) === 1;
 }

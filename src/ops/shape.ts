@@ -1,12 +1,10 @@
 // Ops that give the same elements another shape. Most return views.
 import { checkFlag, checkOptions } from "../core/checks.js";
-import { checkDtype, type DType } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { type Axes, broadcastsTo, checkAxes, checkAxis, checkShape, range, type Shape, sizeOf } from "../core/shape.js";
-import { isContiguous } from "../core/view.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import * as layout from "../primitives/layout.js";
-import { copy } from "../primitives/map.js";
+import { slice, wholeAxis } from "../primitives/slices.js";
 import { get } from "./indexing.js";
 import { masked, rearranged, validityOf } from "./masks.js";
 import { asTensor } from "./operands.js";
@@ -111,25 +109,7 @@ export function flip(x: TensorLike, axis?: Axes): Tensor {
   const source = asTensor("flip", x);
   const axes = checkAxes("flip", axis, source);
   const stretches = source.shape.map((length, i) =>
-    axes.includes(i) ? { start: length - 1, step: -1, length } : layout.wholeAxis(length),
+    axes.includes(i) ? { start: length - 1, step: -1, length } : wholeAxis(length),
   );
-  return viewOf(source, (y) => layout.slice(y, stretches));
+  return viewOf(source, (y) => slice(y, stretches));
 }
-
-/** A copy in another dtype. Fractions are dropped, integers wrap, and complex numbers give their real part. */
-export function astype(x: TensorLike, dtype: DType): Tensor {
-  const source = asTensor("astype", x);
-  return masked(copy(source, checkDtype("astype", dtype)), source.invalid);
-}
-
-/** A copy that gradients pass through. */
-export const clone = (x: TensorLike): Tensor => rearranged(asTensor("clone", x), (y) => copy(y));
-
-/** The tensor itself if its elements lie in row-major order, else a copy in which they do. */
-export function contiguous(x: TensorLike): Tensor {
-  const source = asTensor("contiguous", x);
-  return isContiguous(source) && !source.box ? source : clone(source);
-}
-
-/** A copy that is cut off from the graph. */
-export const detach = (x: TensorLike): Tensor => rearranged(asTensor("detach", x), (y) => copy(layout.hold(y)));

@@ -4,11 +4,11 @@ import { isComplex } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { type Spec, sameShape } from "../core/shape.js";
 import { checkReadable } from "../core/storage.js";
-import { unrecorded } from "../dispatch/apply.js";
+import { unrecorded } from "../dispatch/modes.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { hold } from "../primitives/layout.js";
 import { cast, copy, copyInto } from "../primitives/map.js";
-import { transferred } from "./values.js";
+import { transferred } from "./transfer.js";
 
 /** Tensors by name, as `stateDict` gives them and `io.save` takes them. */
 export type StateDict = Record<string, Tensor>;

@@ -1,12 +1,12 @@
 // Ops that pick elements by their indices along one axis.
 import { misuse } from "../core/errors.js";
-import { broadcastPair, broadcastsTo, checkAxis, range, type Shape } from "../core/shape.js";
+import { broadcastPair, broadcastsTo, checkAxis, range, type Shape, sizeOf } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { gather, scatter } from "../primitives/indexing.js";
 import { broadcast, reshape } from "../primitives/layout.js";
 import { cast } from "../primitives/map.js";
-import { filledWith, masked, rearranged, shielded } from "./masks.js";
+import { filledWith, masked, rearranged, reshapeMasked, shielded } from "./masks.js";
 import { asDtype, asIndices, asTensor, converted } from "./operands.js";
 import { dataOf } from "./values.js";
 
@@ -23,12 +23,7 @@ export function takeChecked(x: Tensor, indices: Tensor, axis: number): Tensor {
 /** The entries at some indices along an axis, or of the flattened tensor. Negative indices count from the end. */
 export function take(x: TensorLike, indices: TensorLike, axis?: number | null): Tensor {
   const source = asTensor("take", x);
-  if (axis === undefined || axis === null)
-    return take(
-      rearranged(source, (y) => reshape(y, [y.size])),
-      indices,
-      0,
-    );
+  if (axis === undefined || axis === null) return take(reshapeMasked(source, [source.size]), indices, 0);
   const along = checkAxis("take", axis, source);
   const picks = asIndices(indices, { op: "take", length: source.shape[along], wraps: true }, source.device);
   return rearranged(source, (y) => takeChecked(y, picks, along));
@@ -75,7 +70,7 @@ export function nonzero(x: TensorLike): Tensor[] {
   const places = new Int32Array(flags.reduce((count, flag) => count + Math.sign(flag), 0));
   for (let i = 0, next = 0; i < flags.length; i++) if (flags[i]) places[next++] = i;
   return range(source.ndim).map((axis) => {
-    const inner = source.shape.slice(axis + 1).reduce((a, b) => a * b, 1);
+    const inner = sizeOf(source.shape.slice(axis + 1));
     return fromArray(
       places.map((place) => Math.floor(place / inner) % source.shape[axis]),
       "int32",

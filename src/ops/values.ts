@@ -1,21 +1,19 @@
-// From tensors back to JavaScript's numbers and arrays, and between devices.
+// From tensors back to JavaScript's numbers and arrays.
 import { checkFlag, checkOptions } from "../core/checks.js";
 import { type ArrayOf, checkDtype, DTYPES, type DType, isComplex, isHalf, type TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { HALF } from "../core/half.js";
-import { range, type Shape, sizeOf } from "../core/shape.js";
-import { checkReadable, type Device, NO_ARRAY } from "../core/storage.js";
+import { range, type Shape } from "../core/shape.js";
+import { checkReadable } from "../core/storage.js";
 import { isContiguous } from "../core/view.js";
-import { unboxed } from "../dispatch/apply.js";
-import { accelerator, checkDevice, fromArray } from "../dispatch/devices.js";
-import { type Tensor, type TensorLike, tensorOf } from "../dispatch/tensor.js";
-import { tracing, withTracer } from "../dispatch/tracing.js";
+import { unboxed } from "../dispatch/level.js";
+import { type Tensor, tensorOf } from "../dispatch/tensor.js";
+import { tracing } from "../dispatch/tracing.js";
 import { copy } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
-import { asTensor } from "./operands.js";
 
 /** The tensor that holds the values, with no history. Throws while they are unknown. */
-function known(op: string, x: Tensor): Tensor {
+export function withValues(op: string, x: Tensor): Tensor {
   const inner = unboxed(op, x);
   if (tracing.tracer) {
     throw misuse(
@@ -27,7 +25,7 @@ function known(op: string, x: Tensor): Tensor {
 
 /** The elements in row-major order: the tensor's own memory if it is contiguous, else a copy. */
 export function dataOf(op: string, given: Tensor): TypedArray {
-  const x = known(op, given);
+  const x = withValues(op, given);
   if (x.device !== "cpu") throw misuse(op)`${x} is on ${x.device}. Use await x.read() to get a tensor on the CPU.`;
   checkReadable(op, x.storage);
   if (!isContiguous(x)) return copy(x).storage.array;
@@ -41,7 +39,7 @@ export function getData(x: Tensor, options?: { copy?: boolean; dtype?: DType }):
 export function getData(x: Tensor, options?: { copy?: boolean; dtype?: DType }): TypedArray {
   const { copy: wantsCopy, dtype = x.dtype } = checkOptions("getData", options, ["copy", "dtype"]);
   const isCopied = checkFlag("getData", "copy", wantsCopy) || checkDtype("getData", dtype) !== x.dtype;
-  return dataOf("getData", isCopied ? copy(known("getData", x), checkDtype("getData", dtype)) : x);
+  return dataOf("getData", isCopied ? copy(withValues("getData", x), checkDtype("getData", dtype)) : x);
 }
 
 /** One element as `toArray` gives it. */
@@ -53,7 +51,7 @@ export function elementReader(op: string, x: Tensor): (index: number) => Element
   return (i) => {
     if (mask?.[i]) return null;
     if (isComplex(dtype)) return { re: data[2 * i], im: data[2 * i + 1] };
-    if (isHalf(dtype)) return HALF[dtype as keyof typeof HALF].decode(data[i]);
+    if (isHalf(dtype)) return HALF[dtype].decode(data[i]);
     return dtype === "bool" ? data[i] !== 0 : data[i];
   };
 }
@@ -87,42 +85,4 @@ export function toArray<T = unknown>(x: Tensor): T {
 export function checkEverywhere(op: string, holds: Tensor, demand: string): void {
   if (holds.box || tracing.tracer || holds.device !== "cpu" || holds.size === 0) return;
   if (item(reduce("min", holds, range(holds.ndim))) === 0) throw misuse(op)`${demand}`;
-}
-
-/** A copy of a CPU tensor's values on another device. */
-export function transferred(op: string, x: Tensor, device: Device): Tensor {
-  if (tracing.tracer && x.storage.array === NO_ARRAY) {
-    throw misuse(op)`a tensor cannot change device inside a compiled function. Move it before the call.`;
-  }
-  return fromArray(
-    withTracer(null, () => dataOf(op, x)),
-    x.dtype,
-    x.shape,
-    device,
-  );
-}
-
-/** The tensor itself if it is on the device, else a new leaf there. From a GPU, use `read`. */
-export function to(given: TensorLike, device: Device): Tensor {
-  const x = asTensor("to", given);
-  if (checkDevice("to", device ?? null) === x.device) return x;
-  if (x.variable?.node || x.box)
-    throw misuse("to")`${x} has a history, which cannot cross devices. Use detach() first.`;
-  const moved = transferred("to", x, device);
-  moved.invalid = x.invalid && transferred("to", x.invalid, device);
-  moved.requiresGrad = x.requiresGrad;
-  moved.name = x.name;
-  return moved;
-}
-
-/** A copy on the CPU with the same values and mask, from any device. */
-export async function read(given: Tensor): Promise<Tensor> {
-  // Both copies are made before anything is awaited, so that later writes are not seen.
-  const fetch = async (x: Tensor): Promise<Tensor> => {
-    if (x.device === "cpu") return copy(x);
-    const { storage, offset } = isContiguous(x) ? x : copy(x);
-    return fromArray(await accelerator().read(storage, offset, sizeOf(x.shape)), x.dtype, x.shape);
-  };
-  const [values, invalid] = await Promise.all([given, given.invalid].map((x) => x && fetch(known("read", x))));
-  return Object.assign(values as Tensor, { invalid });
 }

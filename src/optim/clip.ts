@@ -1,7 +1,7 @@
 import { reachedGradient } from "../autodiff/gradients.js";
 import { checkNumber } from "../core/checks.js";
 import { realOf } from "../core/dtype.js";
-import { unrecorded } from "../dispatch/apply.js";
+import { unrecorded } from "../dispatch/modes.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { fromParts, partsOf, type Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
@@ -12,7 +12,7 @@ import { zeros } from "../ops/creation.js";
 import { variableOf } from "../ops/gradients.js";
 import { stack } from "../ops/joining.js";
 import { cast, mapInto } from "../primitives/map.js";
-import { checkParameters } from "./optimizer.js";
+import { checkParameters } from "./parameters.js";
 
 const scaling = perDtype((dtype) =>
   defineFormula("clipGradNorm", [dtype, realOf(dtype)], (x: Value, factor: Expr) => [

@@ -1,21 +1,24 @@
 // What the optimizers share. Each gives a rule for one element, which runs as one kernel for each parameter.
 import { reachedGradient } from "../autodiff/gradients.js";
 import { checkInteger, checkOptions, isPlainObject } from "../core/checks.js";
-import { isInexact, realOf } from "../core/dtype.js";
-import { misuse, quote } from "../core/errors.js";
+import { realOf } from "../core/dtype.js";
+import { misuse } from "../core/errors.js";
 import { range, type Spec } from "../core/shape.js";
-import { unrecorded } from "../dispatch/apply.js";
 import { fromArray, liveNumbers } from "../dispatch/devices.js";
+import { unrecorded } from "../dispatch/modes.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { eachRun, lastingTensor, tracing } from "../dispatch/tracing.js";
-import { hasHistory, variableOf, zeroGrad } from "../ops/gradients.js";
+import { variableOf, zeroGrad } from "../ops/gradients.js";
 import "../ops/methods.js";
 import { workingDtype } from "../ops/operands.js";
 import { checkIsState, checkState, copyAll, type StateDict, snapshot } from "../ops/state.js";
-import { getData, to } from "../ops/values.js";
-import { narrow, reshape } from "../primitives/layout.js";
+import { to } from "../ops/transfer.js";
+import { getData } from "../ops/values.js";
+import { reshape } from "../primitives/layout.js";
 import { cast, fill, mapInto } from "../primitives/map.js";
+import { narrow } from "../primitives/slices.js";
 import { formulaOf, type Method, type Settings } from "./method.js";
+import { checkParameters } from "./parameters.js";
 
 /** Some parameters with settings of their own. */
 export type Group<S> = S & { params: Tensor[] };
@@ -30,20 +33,6 @@ interface State {
 
 /** The layout of `stateDict`, which is saved with it. */
 const FORMAT = 1;
-
-/** The tensors of a list, each of which must be a float leaf that is not in `seen` yet. */
-export function checkParameters(op: string, given: unknown, seen = new Set<Tensor>()): Tensor[] {
-  const isList =
-    !(given instanceof Tensor) && typeof (given as Iterable<unknown> | null)?.[Symbol.iterator] === "function";
-  if (!isList) throw misuse(op)`expected an array of parameters, such as model.parameters(), got ${quote(given)}`;
-  return Array.from(given as Iterable<unknown>, (x) => {
-    if (!(x instanceof Tensor) || hasHistory(x) || !isInexact(x.dtype))
-      throw misuse(op)`a parameter must be a float tensor without a history, got ${quote(x)}`;
-    if (seen.has(x)) throw misuse(op)`the parameter ${x} is listed twice`;
-    seen.add(x);
-    return x;
-  });
-}
 
 const asNumbers = (value: Settings[string]): Tensor =>
   fromArray(Float64Array.from([value].flat(), Number), "float64", Array.isArray(value) ? [value.length] : []);

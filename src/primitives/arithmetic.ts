@@ -1,5 +1,3 @@
-// The elementwise functions that rules are written with. Operands have one dtype, and masks are ignored.
-import { isComplex } from "../core/dtype.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { Complex, castValue, type Value } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
@@ -17,11 +15,6 @@ export const plus = (a: Tensor, b: Tensor): Tensor => map(addition(a.dtype), [a,
 /** The sum of the terms that are there, or `null` if none is. */
 export const total = (terms: readonly (Tensor | null | undefined)[]): Tensor | null =>
   terms.reduce<Tensor | null>((sum, term) => (sum && term ? plus(sum, term) : (sum ?? term ?? null)), null);
-
-const conjugate = mapper("conj", (z: Complex) => z.conj());
-
-/** The complex conjugate; a real tensor as it is. */
-export const conjugateOf = (x: Tensor): Tensor => (isComplex(x.dtype) ? conjugate([x]) : x);
 
 /** `a` where the bool holds, else `b`, which has the same dtype. */
 export const choose = (holds: Expr, a: Value, b: Value): Value =>

@@ -10,7 +10,7 @@ import { alongAxis, overStacks } from "./families.js";
 import { zerosBeside, zerosFor } from "./map.js";
 
 /** Turns indices of any real dtype into int32 from 0 up, and throws for one that is not in range. */
-export const checkIndicesPrimitive: Primitive<IndexRange> = overStacks({
+const checkIndicesPrimitive: Primitive<IndexRange> = overStacks({
   name: "checkIndices",
   infer: ([{ shape }]) => [{ shape, dtype: "int32" }],
   kernel: ([x], [y], range) => onHost([x], [y], () => checkIndicesPlainly(range, x, y)),
@@ -21,7 +21,7 @@ export const checkedIndices = (indices: Tensor, range: IndexRange): Tensor =>
   apply(checkIndicesPrimitive, [indices], range)[0];
 
 /** Picks along an axis. */
-export const gatherPrimitive: Primitive<{ readonly axis: number }> = alongAxis({
+const gatherPrimitive: Primitive<{ readonly axis: number }> = alongAxis({
   name: "gather",
   infer: ([{ dtype }, { shape }]) => [{ shape, dtype }],
   kernel: ([x, indices], [y], { axis }) => gatherKernel(axis, x, indices, y),
@@ -37,7 +37,7 @@ export const gather = (x: Tensor, indices: Tensor, axis: number): Tensor =>
   apply(gatherPrimitive, [x, indices], { axis })[0];
 
 /** Adds along an axis, or keeps the largest. */
-export const scatterPrimitive: Primitive<{ readonly axis: number; readonly kind: "sum" | "max" }> = alongAxis({
+const scatterPrimitive: Primitive<{ readonly axis: number; readonly kind: "sum" | "max" }> = alongAxis({
   name: "scatter",
   infer: ([x]) => [x],
   kernel: ([x, indices, values], [y], { kind, axis }) => scatterKernel(kind, axis, x, indices, values, y),

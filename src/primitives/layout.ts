@@ -1,14 +1,13 @@
-// The primitives that only rearrange elements. Most give views.
+// The primitives that give all the elements another layout.
 import { checkSize, range, type Shape, type Spec, sameShape } from "../core/shape.js";
-import { broadcastSteps, narrowView, permuteView, relayout, reshapeView, type View } from "../core/view.js";
+import { broadcastView, permuteView, reshapeView } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { copyKernel, mapKernel } from "../kernels/map.js";
-import { copy, fillingWith, zerosBeside, zerosFor } from "./map.js";
+import { copy } from "./map.js";
 
 /** For a primitive of one input: what a rule is when it does the same to the derivative. */
-const onFirst =
+export const onFirst =
   <Params>(op: (x: Tensor, params: Params) => Tensor) =>
   ([x]: Derivatives, { params }: { params: Params }): Derivatives => [op(x as Tensor, params)];
 
@@ -55,7 +54,7 @@ export const swapLast = (x: Tensor): Tensor => moveAxis(x, x.ndim - 1, x.ndim - 
 
 const broadcastPrimitive: Primitive<Shape> = {
   name: "broadcastTo",
-  view: (x, shape) => [relayout(x, shape, broadcastSteps(x, shape))],
+  view: (x, shape) => [broadcastView(x, shape)],
   gradient: (cotangents) => cotangents,
   tangent: onFirst(broadcast),
   batch([x], shape, _, size) {
@@ -76,136 +75,10 @@ const holdPrimitive: Primitive<null> = { name: "detach", view: (x) => [x], batch
 /** A view through which no derivative passes. */
 export const hold = (x: Tensor): Tensor => apply(holdPrimitive, [x], null)[0];
 
-/** Evenly spaced entries along one axis. */
-export interface Stretch {
-  readonly start: number;
-  readonly step: number;
-  readonly length: number;
-}
-
-/** All of an axis. */
-export const wholeAxis = (length: number): Stretch => ({ start: 0, step: 1, length });
-
-/** The part of a view that has these stretches, one for each axis. */
-export function sliceView(x: View, stretches: readonly Stretch[]): View {
-  const shape = stretches.map(({ length }) => length);
-  const start = stretches.reduce((sum, stretch, axis) => sum + stretch.start * x.steps[axis], x.offset);
-  const steps = stretches.map(({ step, length }, axis) => (length > 1 ? step : 1) * x.steps[axis]);
-  return relayout(x, shape, steps, shape.includes(0) ? x.offset : start);
-}
-
-const slicePrimitive: Primitive<readonly Stretch[]> = {
-  name: "slice",
-  view: (x, stretches) => [sliceView(x, stretches)],
-  gradient: ([dy], { params, inputs }) => [
-    embed(dy as Tensor, { stretches: params, shape: (inputs[0] as Spec).shape }),
-  ],
-  tangent: onFirst(slice),
-  batch: ([x], stretches, _, size) => [slice(x, [wholeAxis(size), ...stretches])],
-};
-
-/** A view of some entries along each axis. */
-export function slice(x: Tensor, stretches: readonly Stretch[]): Tensor {
-  const isWhole = stretches.every(({ step, length }, axis) => step === 1 && length === x.shape[axis]);
-  return isWhole ? x : apply(slicePrimitive, [x], stretches)[0];
-}
-
-/** A view of `length` entries along one axis. */
-export const narrow = (x: Tensor, axis: number, start: number, length: number, step = 1): Tensor =>
-  slice(x, x.shape.map(wholeAxis).with(axis, { start, step, length }));
-
-/** Where `embed` puts its input. */
-export interface Embedding {
-  readonly shape: Shape;
-  readonly stretches: readonly Stretch[];
-  /** What is everywhere else; 0 by default. */
-  readonly filler?: number;
-}
-
-/** Puts its input into a slice of a constant tensor. */
-export const embedPrimitive: Primitive<Embedding> = {
-  name: "embed",
-  infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
-  kernel([x], [y], { stretches, filler = 0 }) {
-    mapKernel(fillingWith(filler, y.dtype), [], [y]);
-    copyKernel(x, sliceView(y, stretches));
-  },
-  gradient: ([dy], { params }) => [slice(dy as Tensor, params.stretches)],
-  tangent: ([dx], { params }) => [embed(dx as Tensor, { ...params, filler: 0 })],
-  batch: ([x], { shape, stretches, filler }, _, size) => [
-    embed(x, { shape: [size, ...shape], stretches: [wholeAxis(size), ...stretches], filler }),
-  ],
-};
-
-/** The reverse of `slice`. */
-export const embed = (x: Tensor, embedding: Embedding): Tensor => apply(embedPrimitive, [x], embedding)[0];
-
-/** How an axis is divided. */
-export interface Partition {
-  readonly axis: number;
-  readonly lengths: readonly number[];
-}
-
-/** Views of the parts. */
-export function partViews(whole: View, { axis, lengths }: Partition): View[] {
-  let end = 0;
-  return lengths.map((length) => {
-    end += length;
-    return narrowView(whole, axis, length > 0 ? end - length : 0, length);
-  });
-}
-
-const splitPrimitive: Primitive<Partition> = {
-  name: "split",
-  view: partViews,
-  gradient: (cotangents, { params, outputs }) => [
-    join(
-      cotangents.map((dy, i) => dy ?? zerosBeside(outputs[i], cotangents)),
-      params.axis,
-    ),
-  ],
-  tangent: ([dx], { params }) => cut(dx as Tensor, params.axis, params.lengths),
-  batch: ([x], { axis, lengths }) => cut(x, axis + 1, lengths),
-};
-
-/** Views of consecutive parts that together cover an axis. */
-export const cut = (x: Tensor, axis: number, lengths: readonly number[]): readonly Tensor[] =>
-  apply(splitPrimitive, [x], { axis, lengths });
-
-/** Joins its inputs along an axis. */
-export const joinPrimitive: Primitive<Partition> = {
-  name: "concatenate",
-  infer: ([{ shape, dtype }], { axis, lengths }) => [
-    {
-      shape: shape.with(
-        axis,
-        lengths.reduce((a, b) => a + b),
-      ),
-      dtype,
-    },
-  ],
-  kernel(inputs, [y], partition) {
-    for (const [i, part] of partViews(y, partition).entries()) copyKernel(inputs[i], part);
-  },
-  variant: ({ axis }) => axis,
-  gradient: ([dy], { params }) => cut(dy as Tensor, params.axis, params.lengths),
-  tangent: (tangents, { inputs, params }) => [
-    join(
-      inputs.map((x, i) => tangents[i] ?? zerosFor(x, x.device)),
-      params.axis,
-    ),
-  ],
-  batch: (inputs, { axis }, isBatched, size) => [join(allBatched(inputs, isBatched, size), axis + 1)],
-};
-
-/** The reverse of `cut`, for tensors of one dtype. */
-export const join = (parts: readonly Tensor[], axis: number): Tensor =>
-  apply(joinPrimitive, parts, { axis, lengths: parts.map((x) => x.shape[axis]) })[0];
+/** Another tensor for the same view, with a place of its own in the graph. */
+export const sameAgain = (x: Tensor): Tensor => apply(reshapePrimitive, [x], x.shape)[0];
 
 /** The inputs of a batching rule, each with the batch axis. */
 export function allBatched(inputs: readonly Tensor[], isBatched: readonly boolean[], size: number): Tensor[] {
   return inputs.map((x, i) => (isBatched[i] ? x : broadcast(x, [size, ...x.shape])));
 }
-
-/** Another tensor for the same view, with a place of its own in the graph. */
-export const sameAgain = (x: Tensor): Tensor => apply(reshapePrimitive, [x], x.shape)[0];

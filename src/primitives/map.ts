@@ -13,7 +13,7 @@ import { castValue, type Value } from "../formulas/complex.js";
 import { type Derivative, forwardDerivative, reverseDerivative, type Source } from "../formulas/derivative.js";
 import { scalar } from "../formulas/expr.js";
 import { conversion, defineFormula, type Formula, perDtype } from "../formulas/formula.js";
-import { type Mapping, mapKernel, NO_SCALARS } from "../kernels/map.js";
+import { copying, type Mapping, mapKernel, NO_SCALARS } from "../kernels/map.js";
 import { broadcast, reshape } from "./layout.js";
 
 /** A formula to compute. Without inputs, it needs to be told where and how many times. */
@@ -144,5 +144,5 @@ export function mapInto(params: Mapping, inputs: readonly Tensor[], targets: rea
 
 /** Overwrites a tensor with another's values, broadcast and converted. */
 export function copyInto(source: Tensor, target: Tensor): void {
-  mapInto({ formula: conversion(source.dtype, target.dtype), scalars: NO_SCALARS }, [source], [target]);
+  mapInto(copying(source.dtype, target.dtype), [source], [target]);
 }

@@ -25,7 +25,7 @@ function nextKey(): number[] {
 }
 
 /** Random bits as int32, or float32 or float64 from 0 up to 1. Its input is the key. */
-export const randomPrimitive: Primitive<{ readonly shape: Shape; readonly dtype: DType }> = {
+const randomPrimitive: Primitive<{ readonly shape: Shape; readonly dtype: DType }> = {
   name: "random",
   infer: (_, spec) => [spec],
   kernel: ([key], [y]) => onHost([key], [y], () => randomPlainly(key, y)),

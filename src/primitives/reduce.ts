@@ -5,10 +5,11 @@ import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
 import type { Reduction } from "../kernels/plain/reduce.js";
-import { argReduceKernel, type ReduceParams, reduceKernel } from "../kernels/reduce.js";
+import { argReduceKernel, type ReduceParams, reaches, reduceKernel } from "../kernels/reduce.js";
 import { alongAxis } from "./families.js";
-import { broadcast, embed, reshape, wholeAxis } from "./layout.js";
-import { cast, mapper } from "./map.js";
+import { broadcast, reshape } from "./layout.js";
+import { cast, map, mapper } from "./map.js";
+import { embed, wholeAxis } from "./slices.js";
 
 /** The dtype of a sum. A GPU has no int64. */
 export function sumDtypeOf({ dtype, device }: Tensor): DType {
@@ -20,12 +21,11 @@ export function sumDtypeOf({ dtype, device }: Tensor): DType {
 export const keptShape = (shape: Shape, axes: readonly number[]): number[] =>
   shape.map((length, axis) => (axes.includes(axis) ? 1 : length));
 
-const reaches = mapper("reaches", (x: Expr, extreme: Expr) => x.equal(extreme).or(x.isNaN()));
 const sharedOut = mapper("share", (d: Expr, isTied: Expr, ties: Expr) => isTied.select(d.div(ties), 0));
 
 /** `d` divided evenly among the entries of `x` that equal its maximum or minimum. */
 function share(d: Tensor, x: Tensor, extreme: Tensor, axes: readonly number[]): Tensor {
-  const isTied = reaches([x, extreme]);
+  const [isTied] = map(reaches(x.dtype), [x, extreme]);
   return sharedOut([d, isTied, reduce("sum", cast(isTied, x.dtype), axes)]);
 }
 
@@ -51,12 +51,12 @@ export const reducePrimitive: Primitive<ReduceParams> = {
   },
 };
 
-/** Reduces over ascending axes, which stay with length 1. Only a sum may be over nothing. */
-export function reduce(kind: Reduction, x: Tensor, axes: readonly number[]): Tensor {
+/** Reduces over ascending axes, which stay with length 1. Over nothing it gives `neutral`. */
+export function reduce(kind: Reduction, x: Tensor, axes: readonly number[], neutral = 0): Tensor {
   if (!axes.some((axis) => x.shape[axis] === 0)) return apply(reducePrimitive, [x], { kind, axes })[0];
-  // A sum of nothing is 0, and still part of the graph.
+  // Padded, so that the result is still part of the graph.
   const shape = x.shape.map((length, axis) => (axes.includes(axis) ? length || 1 : length));
-  return reduce(kind, embed(x, { shape, stretches: x.shape.map(wholeAxis) }), axes);
+  return reduce(kind, embed(x, { shape, stretches: x.shape.map(wholeAxis), filler: neutral }), axes);
 }
 
 /** Undoes broadcasting: the sum of all that each element of `shape` was spread over. */

@@ -8,7 +8,7 @@ import { argsortPlainly, cumsumPlainly } from "../kernels/plain/sequences.js";
 import { alongAxis } from "./families.js";
 
 /** Counts from 0. */
-export const iotaPrimitive: Primitive<{ readonly length: number; readonly device: Device }> = {
+const iotaPrimitive: Primitive<{ readonly length: number; readonly device: Device }> = {
   name: "iota",
   infer: (_, { length }) => [{ shape: [length], dtype: "int32" }],
   device: ({ device }) => device,

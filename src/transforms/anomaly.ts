@@ -1,10 +1,10 @@
+import { callSynchronously } from "../core/checks.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { modes, withModes } from "../dispatch/apply.js";
+import { modes, withModes } from "../dispatch/modes.js";
 import { type Call, nameOf } from "../dispatch/primitive.js";
 import { tensorOf } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
-import { callSynchronously } from "../ops/gradients.js";
 import { any } from "../ops/reductions.js";
 import { isnan } from "../ops/unary.js";
 import { item } from "../ops/values.js";

@@ -1,12 +1,11 @@
 // Trades memory for time. The graph is recorded as usual, but its nodes let go of their values, and get them back
 // from the nodes of a second run when a backward pass arrives.
-import { checkFunction } from "../core/checks.js";
+import { callSynchronously, checkFunction } from "../core/checks.js";
 import { misuse } from "../core/errors.js";
-import { modes, withModes } from "../dispatch/apply.js";
 import { type GraphNode, nodeWatch } from "../dispatch/graph.js";
+import { modes, withModes } from "../dispatch/modes.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
-import { callSynchronously } from "../ops/gradients.js";
 import { keySource } from "../primitives/random.js";
 
 /** Runs `work` with its random keys intercepted, and returns the nodes that it records. */

@@ -1,10 +1,9 @@
 // Reverse mode as functions of functions.
 import { ReverseLevel } from "../autodiff/reverse.js";
-import { checkFunction, checkInteger, checkOptions } from "../core/checks.js";
+import { callSynchronously, checkFunction, checkInteger, checkOptions } from "../core/checks.js";
 import { isComplex, isInexact } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { callSynchronously } from "../ops/gradients.js";
 import { masked } from "../ops/masks.js";
 import { type AnyFunction, finished, flattenPrimals, seedsFor } from "./differentiate.js";
 import { flattenTree, type MapTree } from "./tree.js";

@@ -1,5 +1,5 @@
 import { checkNumber, checkOptions } from "../core/checks.js";
-import { isComplex, isInexact } from "../core/dtype.js";
+import { isComplex, isInexact, widestOf } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { rowMajorSteps, type Shape } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
@@ -12,10 +12,8 @@ import { generator } from "../primitives/random.js";
 import { withPullback } from "./grad.js";
 import { flattenTree } from "./tree.js";
 
-const widest = (x: Tensor): "float64" | "complex128" => (isComplex(x.dtype) ? "complex128" : "float64");
-
 /** The real numbers of a tensor, two for each complex element. Those of invalid entries are 0. */
-const numbersOf = (x: Tensor): Float64Array => getData(filledWith(x, 0), { dtype: widest(x), copy: true });
+const numbersOf = (x: Tensor): Float64Array => getData(filledWith(x, 0), { dtype: widestOf(x.dtype), copy: true });
 
 function entryName({ shape, dtype }: { shape: Shape; dtype: Tensor["dtype"] }, position: number): string {
   const element = isComplex(dtype) ? position >> 1 : position;
@@ -37,7 +35,7 @@ export function gradcheck(
   if (!Array.isArray(inputs)) throw misuse("gradcheck")`inputs must be an array of the arguments, got ${quote(inputs)}`;
   const points = inputs
     .map((input) => array(input))
-    .map((x) => (isInexact(x.dtype) ? array(x, { dtype: widest(x) }) : x));
+    .map((x) => (isInexact(x.dtype) ? array(x, { dtype: widestOf(x.dtype) }) : x));
   const [argnums, draws] = [points.flatMap((x, i) => (isInexact(x.dtype) ? [i] : [])), generator.slice()];
   const results = (...args: Tensor[]): Tensor[] => {
     generator.set(draws);
@@ -55,7 +53,7 @@ export function gradcheck(
         const unit = (other: Tensor): Tensor =>
           fromArray(
             numbersOf(other).map((_, i) => Number(other === y && i === row)),
-            widest(other),
+            widestOf(other.dtype),
             other.shape,
           );
         return pullback(outputs.map(unit)).map(numbersOf);

@@ -1,10 +1,12 @@
 // Forward mode: each tensor carries its tangent along.
+
+import { callSynchronously } from "../core/checks.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
-import { apply, type Box, Level } from "../dispatch/apply.js";
+import { apply } from "../dispatch/apply.js";
+import { type Box, Level } from "../dispatch/level.js";
 import { nameOf, type Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { callSynchronously } from "../ops/gradients.js";
 import { masked } from "../ops/masks.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { finished, flattenPrimals, seedsFor } from "./differentiate.js";

@@ -1,13 +1,12 @@
 // Batching: each tensor hides a first axis from the function, and each primitive is applied once to all of it.
-import { checkFunction, checkOptions, isPlainObject } from "../core/checks.js";
+import { callSynchronously, checkFunction, checkOptions, isPlainObject } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { checkAxis } from "../core/shape.js";
-import { type Box, Level } from "../dispatch/apply.js";
+import { type Box, Level } from "../dispatch/level.js";
 import { type Lift, nameOf, type Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { callSynchronously } from "../ops/gradients.js";
+import { contiguous } from "../ops/copies.js";
 import { rearranged } from "../ops/masks.js";
-import { contiguous } from "../ops/shape.js";
 import { broadcast, moveAxis } from "../primitives/layout.js";
 import { flattenTree } from "./tree.js";
 

@@ -126,8 +126,12 @@ const DECLARATIONS = new Map([
 export function preludeFor(code: string): string {
   const needed = new Set<string>();
   const scan = (text: string): void => {
-    for (const [name] of text.matchAll(/\w+(?=\()/g))
-      if (DECLARATIONS.has(name) && needed.size < needed.add(name).size) scan(DECLARATIONS.get(name) as string);
+    for (const [name] of text.matchAll(/\w+(?=\()/g)) {
+      const declaration = DECLARATIONS.get(name);
+      if (!declaration || needed.has(name)) continue;
+      needed.add(name);
+      scan(declaration);
+    }
   };
   scan(code);
   return [...needed].map((name) => `fn ${name}${DECLARATIONS.get(name)}`).join("\n");

@@ -1,4 +1,4 @@
-import { misuse } from "../core/errors.js";
+import { misuse, reasonOf } from "../core/errors.js";
 import { builtin, requireOptional } from "../core/platform.js";
 import type { Accelerator } from "../dispatch/devices.js";
 import { Gpu } from "./gpu.js";
@@ -15,7 +15,7 @@ function findEntryPoint(): GPU {
   } catch (error) {
     throw misuse(
       "useWebGpu",
-    )`in Node it needs the package webgpu (npm install webgpu), which did not load: ${(error as Error).message.split("\n")[0]}`;
+    )`in Node it needs the package webgpu (npm install webgpu), which did not load: ${reasonOf(error)}`;
   }
 }
 

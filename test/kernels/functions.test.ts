@@ -3,7 +3,8 @@ import { range } from "../../src/core/shape.js";
 import { configure } from "../../src/engines/select.js";
 import { defineFormula } from "../../src/formulas/formula.js";
 import { FUNCTIONS } from "../../src/formulas/functions.js";
-import { isVectorizable, mapKernel } from "../../src/kernels/map.js";
+import { mapKernel } from "../../src/kernels/map.js";
+import { laneTypeOf } from "../../src/kernels/vector-form.js";
 import { ENGINES } from "../support/tensors.js";
 import { makeOutput, makeView, random, valuesOf } from "../support/views.js";
 
@@ -21,7 +22,7 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("vector functions on 
     test.each(ROWS)("%s is within a few units in the last place of JavaScript's", (name: any, row) => {
       configure({ engine });
       const formula = defineFormula(name, [dtype, dtype], (a: any, b: any) => [a.call(name, b)]);
-      expect(isVectorizable(formula)).toBe(!(name === "pow" && dtype === "float64"));
+      expect(laneTypeOf(formula) !== null).toBe(!(name === "pow" && dtype === "float64"));
       const inputs = [LEFT, RIGHT].map((values) => makeView(dtype, [values.length], "plain", (i) => values[i]));
       const output = makeOutput(dtype, [LEFT.length]);
       mapKernel({ formula, scalars: [] }, inputs, [output]);

@@ -14,7 +14,7 @@ export const V128 = 0x7b;
 export const MOST_PAGES = 65_536;
 
 /** The bytes in order. */
-export function flatten(code: Code, bytes: number[] = []): number[] {
+function flatten(code: Code, bytes: number[] = []): number[] {
   if (typeof code === "number") bytes.push(code);
   else for (const part of code) flatten(part, bytes);
   return bytes;

@@ -1,5 +1,6 @@
 // The calls into the C library and into generated code, through koffi.
 import type { TypedArray } from "../../core/dtype.js";
+import { reasonOf } from "../../core/errors.js";
 import { builtin, requireOptional } from "../../core/platform.js";
 
 type Koffi = typeof import("koffi");
@@ -39,7 +40,7 @@ export class Native {
     try {
       this.koffi = requireOptional<Koffi>("koffi");
     } catch (error) {
-      throw new Error(`the optional package koffi did not load (${(error as Error).message.split("\n")[0]})`);
+      throw new Error(`the optional package koffi did not load (${reasonOf(error)})`);
     }
     const library = this.koffi.load(null);
     this.libc = {

@@ -3,7 +3,8 @@
 import { complexOf, DTYPES, type LaneType, realOf } from "../../core/dtype.js";
 import { range, sizeOf } from "../../core/shape.js";
 import { coalesce, type View, type Walk } from "../../core/view.js";
-import { kernelFor, launch } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { launch } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer } from "../../language/values.js";
 import { type Layout, type Lines, readLines, writeLines } from "./access.js";

@@ -1,7 +1,7 @@
 // Brings a transform of any length down to ones that the kernel does directly.
 import { complexOf, type DType, isComplex } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
-import { allocateView, narrowView, relayout, type View } from "../../core/view.js";
+import { allocateView, narrowView, relayout, transposeView, type View } from "../../core/view.js";
 import { immediately, temporary } from "../../engines/launch.js";
 import { currentEngine } from "../../engines/select.js";
 import { Complex, castValue, type Value } from "../../formulas/complex.js";
@@ -26,11 +26,6 @@ function asMatrices(lines: View, rows: number, columns: number): View {
     [...lines.shape.slice(0, -1), rows, columns],
     [...lines.steps.slice(0, -1), columns * step, step],
   );
-}
-
-function transposed(matrices: View): View {
-  const swap = (values: readonly number[]): number[] => [...values.slice(0, -2), ...values.slice(-2).reverse()];
-  return relayout(matrices, swap(matrices.shape), swap(matrices.steps));
 }
 
 function multiply(source: View, factors: View, target: View): void {
@@ -62,9 +57,9 @@ function transformInTwoRounds(source: View, target: View, transform: Transform):
   const rows = directDivisorOf(length);
   const columns = length / rows;
   const matrices = asMatrices(whole, rows, columns);
-  transformLines(transposed(asMatrices(source, columns, rows)), matrices, { length: columns, sign, scale: 1 });
+  transformLines(transposeView(asMatrices(source, columns, rows)), matrices, { length: columns, sign, scale: 1 });
   multiply(matrices, twiddlesTable(whole.dtype, sign, rows, columns), matrices);
-  transformLines(transposed(matrices), transposed(matrices), { ...transform, length: rows });
+  transformLines(transposeView(matrices), transposeView(matrices), { ...transform, length: rows });
   if (whole !== target) copyKernel(partOf(whole, 0, lengthOf(target)), target);
 }
 

@@ -1,7 +1,8 @@
 // How a product is cut into blocks. Only the cuts along the depth decide how sums round, and they are fixed by the
 // problem. Rows and columns are cut to suit the threads.
+
+import { roundUp } from "../../core/shape.js";
 import type { Target } from "../../language/ir.js";
-import { roundUp } from "./pack.js";
 
 /** How many terms are summed in one register before the sum is set aside, which bounds its error. */
 export const LONGEST_CHUNK = 512;
@@ -18,7 +19,7 @@ export const CACHED_BYTES: Record<Target["name"], number> = {
 const [EXTRA_ROWS, EXTRA_COLUMNS] = [12, 8];
 
 /** The length of the pieces when `size` is cut into `parts` that are about equal, as a multiple of `unit`. */
-export const pieceLength = (size: number, parts: number, unit = 1): number => roundUp(size / parts, unit);
+const pieceLength = (size: number, parts: number, unit = 1): number => roundUp(size / parts, unit);
 
 /** The length of the fewest pieces of about equal length that are no longer than `most`, a multiple of `unit`. */
 export const evenPieces = (size: number, most: number, unit = 1): number =>

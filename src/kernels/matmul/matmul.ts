@@ -1,12 +1,12 @@
 import { isComplex, isLaneType, type LaneType } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
-import { broadcastSteps, isContiguous, narrowView, relayout, type View } from "../../core/view.js";
+import { broadcastView, isContiguous, narrowView, relayout, type View } from "../../core/view.js";
 import { isRecording, onHost, temporary } from "../../engines/launch.js";
 import { currentEngine } from "../../engines/select.js";
-import { laneTypeOf } from "../emit-formula.js";
 import { copyKernel, type Mapping, mapKernel } from "../map.js";
 import { matmulPlainly } from "../plain/matmul.js";
 import { reduceKernel } from "../reduce.js";
+import { laneTypeOf } from "../vector-form.js";
 import { LONGEST_CHUNK } from "./blocking.js";
 import { launchProduct } from "./plan.js";
 
@@ -59,7 +59,7 @@ export function matmulKernel(a: View, b: View, outputs: readonly View[], epilogu
   const isPlain = !isLaneType(dtype) || isTiny || currentEngine().name === "js";
   const isLong = depth >= 2 * SEGMENT;
   if (epilogue && !isPlain && !isLong && fuses(epilogue, dtype)) {
-    const inputs = epilogue.inputs.map((input) => relayout(input, shape, broadcastSteps(input, shape)));
+    const inputs = epilogue.inputs.map((input) => broadcastView(input, shape));
     launchProduct([a, b, ...inputs, ...outputs], epilogue);
     return;
   }

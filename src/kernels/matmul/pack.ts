@@ -1,11 +1,8 @@
 // Copies of matrices into the layout that the register tile reads fastest.
-import { range } from "../../core/shape.js";
+import { range, roundUp } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
 import { type Matrix, type Panels, times } from "./tile.js";
-
-/** The next multiple of `unit`. */
-export const roundUp = (size: number, unit: number): number => Math.ceil(size / unit) * unit;
 
 /** How many elements `pack` needs. */
 export const packedSize = (rows: number, columns: number, width: number, lanes: number): number =>

@@ -1,18 +1,19 @@
 // Chooses how a product of floats is computed, and launches it.
 import { DTYPES, type LaneType } from "../../core/dtype.js";
-import { sizeOf } from "../../core/shape.js";
-import { relayout, type View } from "../../core/view.js";
-import { kernelFor, launch, temporary } from "../../engines/launch.js";
+import { roundUp, sizeOf } from "../../core/shape.js";
+import { relayout, transposeView, type View } from "../../core/view.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { launch } from "../../engines/launch.js";
 import { currentEngine, currentThreads } from "../../engines/select.js";
 import { conversion } from "../../formulas/formula.js";
 import { lanesOf } from "../../language/ir.js";
-import { vectorFormOf } from "../emit-formula.js";
-import { copyKernel, type Mapping, NO_SCALARS } from "../map.js";
+import { type Mapping, NO_SCALARS } from "../map.js";
+import { vectorFormOf } from "../vector-form.js";
 import { buildProduct, type Method, type Variant } from "./blocked.js";
 import { blockShape, CACHED_BYTES, evenPieces, LONGEST_CHUNK } from "./blocking.js";
 import { DOT_COLUMNS } from "./dots.js";
-import { packedSize, roundUp } from "./pack.js";
-import { joinBatchAxes, orderOf, stackArguments, transposeView } from "./stack.js";
+import { packedSize } from "./pack.js";
+import { joinBatchAxes, orderOf, rowMajor, stackArguments } from "./stack.js";
 import { STRIP_WIDTH, tileFor } from "./tile.js";
 
 /** Up to this many rows do not repay a packed copy of the right factor. */
@@ -44,13 +45,6 @@ function foldBatch(views: readonly View[]): readonly View[] {
       steps.toSpliced(rows === 1 ? axis + 1 : axis, 1),
     );
   });
-}
-
-function rowMajor(view: View): View {
-  if (orderOf(view) === "rowMajor") return view;
-  const copy = temporary(view.dtype, view.shape);
-  copyKernel(view, copy);
-  return copy;
 }
 
 /** The method, and the views for it: perhaps those of the transposed product, or with a copy of a thin factor. */

@@ -3,6 +3,7 @@ import { sizeOf } from "../../core/shape.js";
 import { coalesce, relayout, type View } from "../../core/view.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer } from "../../language/values.js";
+import { contiguousView } from "../map.js";
 import type { Matrix } from "./tile.js";
 
 /** Which entries of a matrix are neighbours: all that its kernel may know of its steps. */
@@ -25,12 +26,6 @@ export function stackArguments(views: readonly View[]): {
   const steps: number[] = [];
   for (const view of views) steps.push(...view.steps);
   return { views, steps, sizes: views[0].shape };
-}
-
-/** The view with its last two axes exchanged. */
-export function transposeView(view: View): View {
-  const swap = (values: readonly number[]): number[] => [...values.slice(0, -2), ...values.slice(-2).reverse()];
-  return relayout(view, swap(view.shape), swap(view.steps));
 }
 
 /** The same stacks with as few batch axes as possible. */
@@ -79,4 +74,9 @@ export class Stacks {
       columnStep: known[order] ?? step(this.batchRank + 1),
     };
   }
+}
+
+/** The view itself if the entries of its rows are neighbours, else a temporary copy in which they are. */
+export function rowMajor(view: View): View {
+  return orderOf(view) === "rowMajor" ? view : contiguousView(view);
 }

@@ -1,5 +1,5 @@
 // Evaluates a formula in any dtypes, a line at a time over a run of elements, so that each loop stays simple.
-import { DTYPES, type DType, isComplex, Kind } from "../../core/dtype.js";
+import { DTYPES, type DType, isComplex, isHalf, Kind } from "../../core/dtype.js";
 import { HALF } from "../../core/half.js";
 import { sizeOf } from "../../core/shape.js";
 import { broadcastSteps, coalesce, forEachPosition, isFlat, partView, type View } from "../../core/view.js";
@@ -28,7 +28,7 @@ function narrow(dtype: DType, y: Float64Array, count: number): void {
   if (dtype === "float32") for (let i = 0; i < count; i++) y[i] = Math.fround(y[i]);
   else if (dtype === "bool") for (let i = 0; i < count; i++) y[i] = y[i] === 0 ? 0 : 1;
   else if (dtype === "uint8") for (let i = 0; i < count; i++) y[i] &= 0xff;
-  else if (dtype === "float16" || dtype === "bfloat16") {
+  else if (isHalf(dtype)) {
     for (let i = 0; i < count; i++) y[i] = HALF[dtype].decode(HALF[dtype].encode(y[i]));
   } else if (dtype !== "float64") {
     const spareBits = 32 - 8 * DTYPES[dtype].itemsize;

@@ -1,5 +1,6 @@
 // Plain loops work on runs of doubles, or of bigints for int64, so that one loop serves every dtype.
 import type { DType, NumberArray } from "../../core/dtype.js";
+import { isHalf } from "../../core/dtype.js";
 import { HALF } from "../../core/half.js";
 import { forEachPosition, type View } from "../../core/view.js";
 
@@ -21,14 +22,13 @@ export function readRun({ storage, dtype }: View, start: number, step: number, c
   else if (array instanceof Float32Array) for (let i = 0; i < count; i++) into[i] = array[start + i * step];
   else if (array instanceof Float64Array) for (let i = 0; i < count; i++) into[i] = array[start + i * step];
   else for (let i = 0; i < count; i++) into[i] = array[start + i * step];
-  if (dtype === "float16" || dtype === "bfloat16")
-    for (let i = 0; i < count; i++) into[i] = HALF[dtype].decode(into[i]);
+  if (isHalf(dtype)) for (let i = 0; i < count; i++) into[i] = HALF[dtype].decode(into[i]);
 }
 
 /** The reverse of `readRun`. Floats are rounded and integers wrap; bools must be 0 or 1. */
 export function writeRun({ storage, dtype }: View, start: number, step: number, count: number, run: Run): void {
   const [array, from] = [storage.array as NumberArray, run as Float64Array];
-  if (dtype === "float16" || dtype === "bfloat16") {
+  if (isHalf(dtype)) {
     for (let i = 0; i < count; i++) array[start + i * step] = HALF[dtype].encode(from[i]);
   } else if (step === 1 && count >= LEAST_BULK) array.set(from.subarray(0, count), start);
   else if (array instanceof Float32Array) for (let i = 0; i < count; i++) array[start + i * step] = from[i];

@@ -3,7 +3,8 @@
 import type { LaneType } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import { relayout, type View } from "../../core/view.js";
-import { type Arguments, kernelFor, launch, temporary } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { type Arguments, launch, temporary } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
 import { contiguousView } from "../map.js";

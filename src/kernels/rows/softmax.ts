@@ -2,7 +2,8 @@
 import type { LaneType } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
-import { type Arguments, kernelFor, launch } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { type Arguments, launch } from "../../engines/launch.js";
 import { exp, expOfNonPositive } from "../../formulas/vector/exponential.js";
 import { log } from "../../formulas/vector/logarithm.js";
 import type { KernelBuilder } from "../../language/builder.js";

@@ -4,7 +4,8 @@ import { range } from "../../core/shape.js";
 import type { Formula } from "../../formulas/formula.js";
 import type { Stored } from "../../language/ir.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
-import { stageFormula, storedAs } from "../emit-formula.js";
+import { stageFormula } from "../emit-formula.js";
+import { storedAs } from "../vector-form.js";
 import type { Span } from "./sweep.js";
 import type { Tile } from "./tiles.js";
 

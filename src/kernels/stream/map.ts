@@ -1,11 +1,12 @@
 import { isComplex, type LaneType } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import { broadcastSteps, isFlat, type View, type Walk } from "../../core/view.js";
-import { kernelFor, launch } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { launch } from "../../engines/launch.js";
 import type { Formula } from "../../formulas/formula.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Stored } from "../../language/ir.js";
-import { storedAs, vectorFormOf } from "../emit-formula.js";
+import { storedAs, vectorFormOf } from "../vector-form.js";
 import { type Access, accessFor, Cursor, inputCursors, stageRow, TURNED_SIDE } from "./cursor.js";
 import { sweep, waysFor } from "./sweep.js";
 import { moveAxis, TILE_ELEMENTS, Tile, type Tiling, tilingOf, walkInOrder } from "./tiles.js";

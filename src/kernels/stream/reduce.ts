@@ -3,14 +3,15 @@
 import type { LaneType } from "../../core/dtype.js";
 import { type Shape, sizeOf } from "../../core/shape.js";
 import { broadcastSteps, relayout, type View } from "../../core/view.js";
-import { kernelFor, launch, temporary } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { launch, temporary } from "../../engines/launch.js";
 import { currentEngine } from "../../engines/select.js";
 import { conversion, type Formula } from "../../formulas/formula.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { lanesOf, type Stored } from "../../language/ir.js";
 import type { Int, Vector } from "../../language/values.js";
-import { storedAs, vectorFormOf } from "../emit-formula.js";
 import type { Reduction } from "../plain/reduce.js";
+import { storedAs, vectorFormOf } from "../vector-form.js";
 import { type Access, accessFor, inputCursors, stageRow } from "./cursor.js";
 import { FOLDS, foldLanes, MOST_TERMS } from "./fold.js";
 import { sweep, waysFor } from "./sweep.js";

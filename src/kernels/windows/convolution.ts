@@ -1,14 +1,15 @@
 // Convolution as matrix products. A tile of places at a time, what the window sees is laid out in local memory as
 // "patches": a row for each channel and tap, and a column for each place.
 import type { LaneType } from "../../core/dtype.js";
-import { sizeOf } from "../../core/shape.js";
+import { roundUp, sizeOf } from "../../core/shape.js";
 import { permuteView, relayout, type View, wholeView } from "../../core/view.js";
-import { type Arguments, kernelFor, launch, temporary } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { type Arguments, launch, temporary } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer } from "../../language/values.js";
 import { contiguousView, copyKernel } from "../map.js";
 import { evenPieces } from "../matmul/blocking.js";
-import { pack, packedSize, roundUp } from "../matmul/pack.js";
+import { pack, packedSize } from "../matmul/pack.js";
 import { flipped, inPlace, type Matrix, multiply, tileFor, times } from "../matmul/tile.js";
 import { reduceKernel } from "../reduce.js";
 import { sweep } from "../stream/sweep.js";
@@ -208,7 +209,15 @@ function planFor(convolution: Convolution, x: View, weight: View) {
   // An odd number of cache lines keeps the rows of the patches from falling into the same sets.
   const patchStep = roundUp(tileRows * tileColumns + SLACK / 2, 2 * SLACK) + SLACK;
   return {
-    ...{ ...sizes, groups, channels, filters, depth, tileRows, tileColumns, tilesAcross, patchStep },
+    ...sizes,
+    groups,
+    channels,
+    filters,
+    depth,
+    tileRows,
+    tileColumns,
+    tilesAcross,
+    patchStep,
     tiles: tilesAcross * Math.ceil(sizes.outHeight / tileRows),
     patches: depth * patchStep,
     planes: x.shape[0] * groups,

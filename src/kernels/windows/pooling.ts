@@ -2,7 +2,8 @@
 import type { LaneType } from "../../core/dtype.js";
 import { range, sizeOf } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
-import { type Arguments, kernelFor, launch } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { type Arguments, launch } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
 import { contiguousView } from "../map.js";

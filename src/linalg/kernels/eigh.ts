@@ -1,13 +1,9 @@
-// The symmetric eigenproblem: reflections to a tridiagonal matrix, then QR steps with Wilkinson's shift.
-import { misuse } from "../../core/errors.js";
 import { range } from "../../core/shape.js";
 import { Reflections } from "./householder.js";
+import { deflate, prepare } from "./iteration.js";
 import { Matrix } from "./matrix.js";
 import { lengthOf, Rotations } from "./rotations.js";
 import { dotRows, subtractSymmetric } from "./rows.js";
-
-/** Two or three steps for each value are usual. */
-export const MOST_STEPS_EACH = 60;
 
 function tridiagonalize(a: Matrix, diagonal: Float64Array, beside: Float64Array): Reflections {
   const n = a.rows;
@@ -48,37 +44,6 @@ function qrStep(d: Float64Array, e: Float64Array, low: number, high: number, rot
     }
     rotations.rotate(i, i + 1, cos, sin);
   }
-}
-
-/**
- * Calls `step` on the last block whose entries beside the diagonal all matter, until none does. `floor` is a size
- * below which an entry is rounding, whatever its neighbours.
- */
-export function deflate(
-  op: string,
-  d: Float64Array,
-  e: Float64Array,
-  step: (low: number, high: number, floor: number) => void,
-): void {
-  const floor =
-    (Number.EPSILON / 16) * d.reduce((largest, value, i) => Math.max(largest, Math.abs(value), Math.abs(e[i] ?? 0)), 0);
-  const matters = (i: number): boolean =>
-    Math.abs(e[i]) > Math.max(floor, (Number.EPSILON / 2) * (Math.abs(d[i]) + Math.abs(d[i + 1])));
-  for (let high = d.length - 1, steps = 0; high > 0; ) {
-    let low = high;
-    while (low > 0 && matters(low - 1)) low--;
-    if (low > 0) e[low - 1] = 0;
-    if (low === high) high--;
-    else if (steps++ < MOST_STEPS_EACH * d.length) step(low, high, floor);
-    else throw misuse(op)`the iteration did not converge in ${steps} steps`;
-  }
-}
-
-/** Scales a matrix that is to be iterated on, and returns what undoes that. */
-export function prepare(op: string, a: Matrix): number {
-  const scale = a.normalize();
-  if (Number.isNaN(scale)) throw misuse(op)`the matrix holds NaN or an infinity, so the iteration cannot converge`;
-  return scale;
 }
 
 /** The ascending eigenvalues of the symmetric matrix that has the upper triangle of `a`, and its eigenvectors as rows. */

@@ -1,7 +1,8 @@
 // Gaussian elimination with partial pivoting, by halving the columns down to thin panels.
 import { range } from "../../core/shape.js";
 import { allocateView } from "../../core/view.js";
-import { kernelFor, launch } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { launch } from "../../engines/launch.js";
 import { copyKernel } from "../../kernels/map.js";
 import { maxOfRow } from "../../kernels/rows/rows.js";
 import { FOLDS, foldLanes } from "../../kernels/stream/fold.js";

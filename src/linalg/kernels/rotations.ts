@@ -2,7 +2,8 @@
 // band of columns after another, so that each band stays in the cache.
 import { range } from "../../core/shape.js";
 import { allocateView, narrowView } from "../../core/view.js";
-import { kernelFor, launch } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { launch } from "../../engines/launch.js";
 import { sweep } from "../../kernels/stream/sweep.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Matrix } from "./matrix.js";

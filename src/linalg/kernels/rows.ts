@@ -1,5 +1,7 @@
 // The vector kernels of the factorizations that are too thin for a matrix product. Each works on whole rows.
-import { type Arguments, kernelFor, launch } from "../../engines/launch.js";
+
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { type Arguments, launch } from "../../engines/launch.js";
 import { eachRow, rowBlocks, sumRow } from "../../kernels/rows/rows.js";
 import { sweep } from "../../kernels/stream/sweep.js";
 import type { KernelBuilder } from "../../language/builder.js";

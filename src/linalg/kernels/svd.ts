@@ -1,7 +1,7 @@
 // The singular value decomposition of Golub and Kahan: reflections to a bidiagonal matrix, then implicit QR steps.
 import { range } from "../../core/shape.js";
-import { deflate, prepare } from "./eigh.js";
 import { factorQr, Reflections } from "./householder.js";
+import { deflate, prepare } from "./iteration.js";
 import { Matrix } from "./matrix.js";
 import { lengthOf, Rotations } from "./rotations.js";
 import { reflectRows, subtractOuter } from "./rows.js";

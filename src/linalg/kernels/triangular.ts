@@ -1,6 +1,7 @@
 // Triangular systems, by halving: all but a thin band along the diagonal is matrix products.
 import { range } from "../../core/shape.js";
-import { kernelFor, launch } from "../../engines/launch.js";
+import { kernelFor } from "../../engines/kernel-cache.js";
+import { launch } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int } from "../../language/values.js";
 import type { Matrix } from "./matrix.js";

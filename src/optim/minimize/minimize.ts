@@ -1,14 +1,13 @@
 import { ancestryOf, propagate } from "../../autodiff/propagate.js";
-import { checkFunction, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
-import { isComplex, realOf } from "../../core/dtype.js";
+import { callSynchronously, checkFunction, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
+import { epsilonOf, isComplex } from "../../core/dtype.js";
 import { misuse, quote } from "../../core/errors.js";
-import { unrecorded, withModes } from "../../dispatch/apply.js";
 import { nextGraphId, type Variable } from "../../dispatch/graph.js";
+import { unrecorded, withModes } from "../../dispatch/modes.js";
 import { Tensor } from "../../dispatch/tensor.js";
-import { callSynchronously } from "../../ops/gradients.js";
 import { item } from "../../ops/values.js";
 import { spread } from "../../primitives/map.js";
-import { checkParameters } from "../optimizer.js";
+import { checkParameters } from "../parameters.js";
 import { type Point, solve } from "./solver.js";
 import { type Bounds, Unknowns } from "./unknowns.js";
 import { clamped } from "./vectors.js";
@@ -35,13 +34,6 @@ export interface MinimizeResult {
   iterations: number;
   evaluations: number;
 }
-
-const PRECISIONS: Partial<Record<string, number>> = {
-  float64: 2 ** -52,
-  float32: 2 ** -23,
-  float16: 2 ** -10,
-  bfloat16: 2 ** -7,
-};
 
 /** The loss, and its gradient for each parameter, without touching any `grad`. */
 function differentiate(closure: () => Tensor, params: readonly Tensor[]): [Tensor, (Tensor | number)[]] {
@@ -84,12 +76,12 @@ export function minimize(closure: () => Tensor, params: Iterable<Tensor>, option
   const problem = {
     ...limits,
     box,
-    precision: Math.max(...tensors.map((x) => PRECISIONS[realOf(x.dtype)] as number)),
+    precision: Math.max(...tensors.map((x) => epsilonOf(x.dtype))),
     evaluate(x: Float64Array): Point {
       unknowns.assign(x);
       const [loss, gradients] = differentiate(closure, tensors);
       const point = { x, value: item(loss), gradient: unknowns.gather(gradients) };
-      problem.precision = Math.max(problem.precision, PRECISIONS[loss.dtype] as number);
+      problem.precision = Math.max(problem.precision, epsilonOf(loss.dtype));
       if (evaluations++ === 0 || (point.value < best.value && point.value > -Infinity)) best = point;
       return point;
     },

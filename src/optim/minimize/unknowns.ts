@@ -1,5 +1,5 @@
 // Parameters as one vector of float64 variables.
-import { DTYPES, isComplex } from "../../core/dtype.js";
+import { DTYPES, isComplex, widestOf } from "../../core/dtype.js";
 import { misuse, quote } from "../../core/errors.js";
 import { broadcastsTo } from "../../core/shape.js";
 import { fromArray } from "../../dispatch/devices.js";
@@ -13,8 +13,7 @@ import type { Box } from "./vectors.js";
 /** For each parameter `[lower, upper]`, or `null`. A bound is a number, a tensor that broadcasts, or `null`. */
 export type Bounds = readonly (readonly (TensorLike | null)[] | null)[];
 
-const widest = (x: Tensor): "float64" | "complex128" => (isComplex(x.dtype) ? "complex128" : "float64");
-const numbersOf = (x: Tensor): Float64Array => getData(x, { dtype: widest(x), copy: true });
+const numbersOf = (x: Tensor): Float64Array => getData(x, { dtype: widestOf(x.dtype), copy: true });
 
 /** The real numbers of some parameters that are not masked. */
 export class Unknowns {
@@ -49,7 +48,7 @@ export class Unknowns {
     let next = 0;
     for (const { x, numbers, free } of this.parts) {
       for (const place of free) numbers[place] = vector[next++];
-      copyInto(fromArray(numbers, widest(x), x.shape), x);
+      copyInto(fromArray(numbers, widestOf(x.dtype), x.shape), x);
     }
   }
 

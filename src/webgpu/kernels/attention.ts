@@ -87,7 +87,10 @@ export function attention(
   { inputs: [q, k, v, mask], outputs: [y, statistics], params }: Call<Attending>,
 ): void {
   sweep(gpu, params, mask, {
-    ...{ owner: "query", own: { q }, passing: { k, v }, sums: { y, statistics } },
+    owner: "query",
+    own: { q },
+    passing: { k, v },
+    sums: { y, statistics },
     before: "var largest = -3.4e38; var total = 0.0;",
     step: `let next = max(largest, score); let fade = f32_exp(largest - next, 0); let weight = f32_exp(score - next, 0);
       largest = next; total = total * fade + weight;

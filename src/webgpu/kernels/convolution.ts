@@ -59,13 +59,11 @@ export function convolution(gpu: Gpu, { inputs: [x, weight, bias], outputs: [y],
   const g = new Geometry(params, weight);
   const [{ shader }, taps, places, filter] = [g, weight.shape.slice(1), y.shape.slice(2), g.inGroup("row", g.filters)];
   multiply(gpu, shader, {
-    ...{
-      type: "f32",
-      items: x.shape[0] * params.groups,
-      rows: g.filters,
-      depth: sizeOf(taps),
-      columns: sizeOf(places),
-    },
+    type: "f32",
+    items: x.shape[0] * params.groups,
+    rows: g.filters,
+    depth: sizeOf(taps),
+    columns: sizeOf(places),
     left: `${g.split("p", taps, "tap")} return ${g.weightAt("row", "tap0")};`,
     right: `${g.split("p", taps, "tap")} ${g.split("column", places, "place")} return ${g.pixel(x, g.image, ["place0", "place1"])};`,
     finish: `${g.split("column", places, "place")} ${shader.set(y, [g.image, filter, "place0", "place1"], bias ? `sum + ${shader.at(bias, [filter])}` : "sum")}`,
@@ -77,13 +75,11 @@ function inputGradient(gpu: Gpu, params: Convolution, dy: View, weight: View, dx
   const [{ shader }, taps, pixels] = [g, [g.filters, ...params.size], dx.shape.slice(2)];
   const pairOf = (values: readonly number[]): string => `vec2(${values.map((value) => shader.int(value))})`;
   multiply(gpu, shader, {
-    ...{
-      type: "f32",
-      items: dx.shape[0] * params.groups,
-      rows: g.channels,
-      depth: sizeOf(taps),
-      columns: sizeOf(pixels),
-    },
+    type: "f32",
+    items: dx.shape[0] * params.groups,
+    rows: g.channels,
+    depth: sizeOf(taps),
+    columns: sizeOf(pixels),
     left: `${g.split("p", taps, "tap")} return ${g.weightAt("tap0", "row")};`,
     right: `${g.split("p", taps, "tap")} ${g.split("column", pixels, "pixel")}
       let corner = vec2(pixel0, pixel1) - vec2(tap1, tap2) * ${pairOf(params.dilation)};
@@ -102,7 +98,11 @@ function weightGradient(gpu: Gpu, params: Convolution, dy: View, x: View, dWeigh
   const locate = `${g.split("p", places, "place")} let image = ${g.image} * ${shader.int(images)} + place0; if (image >= ${shader.int(batch)}) { return 0; }`;
   gpu.withTemporary("float32", [parts, dWeight.shape[0], sizeOf(taps)], (partials) => {
     multiply(gpu, shader, {
-      ...{ type: "f32", items: parts * params.groups, rows: g.filters, depth: sizeOf(places), columns: sizeOf(taps) },
+      type: "f32",
+      items: parts * params.groups,
+      rows: g.filters,
+      depth: sizeOf(places),
+      columns: sizeOf(taps),
       left: `${locate} return ${shader.at(dy, ["image", g.inGroup("row", g.filters), "place1", "place2"])};`,
       right: `${locate} ${g.split("column", taps, "tap")} return ${g.pixel(x, "image", ["place1", "place2"])};`,
       finish: shader.set(partials, [g.image, g.inGroup("row", g.filters), "column"], "sum"),

@@ -18,7 +18,18 @@ export const KERNELS: Readonly<Record<string, (gpu: Gpu, call: never) => void>> 
   concatenate: join,
   "convolution gradient": convolutionGradient,
   "attention gradient": attentionGradient,
-  ...{ argReduce, argsort, attention, checkIndices, convolution, cumsum, embed, gather, iota, matmul, random, scatter },
+  argReduce,
+  argsort,
+  attention,
+  checkIndices,
+  convolution,
+  cumsum,
+  embed,
+  gather,
+  iota,
+  matmul,
+  random,
+  scatter,
 };
 
 /** Whether there is a kernel for a primitive with these inputs. */

@@ -3,11 +3,12 @@ import type { DType } from "../../core/dtype.js";
 import { rowMajorSteps, sizeOf } from "../../core/shape.js";
 import { broadcastSteps, coalesce, relayout, type View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
-import { conversion, type Line } from "../../formulas/formula.js";
+import type { Line } from "../../formulas/formula.js";
 import type { FunctionName } from "../../formulas/functions.js";
-import { type Mapping, NO_SCALARS } from "../../kernels/map.js";
-import { type Embedding, type Partition, partViews, sliceView } from "../../primitives/layout.js";
+import { copying, type Mapping } from "../../kernels/map.js";
 import { fillingWith } from "../../primitives/map.js";
+import { type Partition, partViews } from "../../primitives/partition.js";
+import { type Embedding, sliceView } from "../../primitives/slices.js";
 import { callOf } from "../functions.js";
 import type { Gpu } from "../gpu.js";
 import { bitsOf, Shader, typeOf } from "../shader.js";
@@ -88,11 +89,8 @@ export function map(gpu: Gpu, mapping: Mapping, inputs: readonly View[], outputs
   gpu.forEach(shader, sizeOf(shape), [unravelling, statements, ...stores].join("\n  "));
 }
 
-/** The formula that copies a view. */
-export const copying = ({ dtype }: View): Mapping => ({ formula: conversion(dtype, dtype), scalars: NO_SCALARS });
-
 /** Copies into a view. */
-export const copy = (gpu: Gpu, source: View, target: View): void => map(gpu, copying(source), [source], [target]);
+export const copy = (gpu: Gpu, source: View, target: View): void => map(gpu, copying(source.dtype), [source], [target]);
 
 /** The kernel of `embed`. */
 export function embed(gpu: Gpu, { inputs: [x], outputs: [y], params }: Call<Embedding>): void {

@@ -1,11 +1,12 @@
 // The tiled product. A workgroup takes 64 × 64 results through shared memory, and each of its threads 4 × 4.
 import { sizeOf } from "../../core/shape.js";
-import { broadcastSteps, relayout, type View } from "../../core/view.js";
+import { broadcastView } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
+import { copying } from "../../kernels/map.js";
 import type { MatmulParams } from "../../primitives/matmul.js";
 import type { Gpu } from "../gpu.js";
 import { Shader, typeOf } from "../shader.js";
-import { copying, emitFormula } from "./map.js";
+import { emitFormula } from "./map.js";
 
 const [SIDE, DEPTH, THREADS] = [64, 16, 256];
 
@@ -64,12 +65,15 @@ export function matmul(gpu: Gpu, { inputs: [a, b, ...extras], outputs, params }:
   const [batch, [rows, columns]] = [shape.slice(0, -2), shape.slice(-2)];
   const [outer, unravelling] = shader.unravel("item", batch, "i");
   const place = [...outer, "row", "column"];
-  const stretched = (view: View): View => relayout(view, shape, broadcastSteps(view, shape));
-  const [statements, results] = emitFormula(shader, params.epilogue ?? copying(a), (i) =>
-    i === 0 ? "sum" : shader.at(stretched(extras[i - 1]), place),
+  const [statements, results] = emitFormula(shader, params.epilogue ?? copying(a.dtype), (i) =>
+    i === 0 ? "sum" : shader.at(broadcastView(extras[i - 1], shape), place),
   );
   multiply(gpu, shader, {
-    ...{ type: typeOf(a.dtype), items: sizeOf(batch), rows, columns, depth: a.shape[batch.length + 1] },
+    type: typeOf(a.dtype),
+    items: sizeOf(batch),
+    rows,
+    columns,
+    depth: a.shape[batch.length + 1],
     left: `${unravelling} return ${shader.at(a, [...outer, "row", "p"])};`,
     right: `${unravelling} return ${shader.at(b, [...outer, "p", "column"])};`,
     finish: [unravelling, statements, ...results.map((result, i) => shader.set(outputs[i], place, result))].join(

@@ -2,12 +2,12 @@
 import { broadcastShapes, range, sizeOf } from "../../core/shape.js";
 import { broadcastSteps, coalesce, relayout, type View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
-import { NO_SCALARS } from "../../kernels/map.js";
+import { copying, NO_SCALARS } from "../../kernels/map.js";
 import { type ReduceParams, reaches } from "../../kernels/reduce.js";
 import { callOf } from "../functions.js";
 import type { Gpu } from "../gpu.js";
 import { Shader, typeOf } from "../shader.js";
-import { converted, copying, emitFormula } from "./map.js";
+import { converted, emitFormula } from "./map.js";
 
 const TERMS_EACH = 64;
 const FOLDS = { sum: "add", max: "maximum", min: "minimum" } as const;
@@ -20,7 +20,7 @@ export function reduce(
   output: View,
   ofPositions = false,
 ): void {
-  const [mapping, shape] = [prologue ?? copying(inputs[0]), broadcastShapes(kind, inputs)];
+  const [mapping, shape] = [prologue ?? copying(inputs[0].dtype), broadcastShapes(kind, inputs)];
   const steps = inputs.map((view) => broadcastSteps(view, shape));
   const [kept, folded] = [range(shape.length).filter((axis) => !axes.includes(axis)), axes].map((own) =>
     coalesce(

@@ -1,0 +1,128 @@
+// Two calls as one kernel: a longer map, a reduction with a prologue, or a product with an epilogue.
+import { broadcastShapes, type Shape, sizeOf } from "../core/shape.js";
+import type { Storage } from "../core/storage.js";
+import { broadcastView, isWhole, relayout, reshapeView, sameView, type View } from "../core/view.js";
+import { copying, type Mapping } from "../kernels/map.js";
+import type { ReduceParams } from "../kernels/reduce.js";
+import { laneTypeOf } from "../kernels/vector-form.js";
+import { type MapParams, mapPrimitive } from "../primitives/map.js";
+import type { MatmulParams } from "../primitives/matmul.js";
+import { reducePrimitive } from "../primitives/reduce.js";
+import { type Merged, merge, seenThrough } from "./merge.js";
+import type { TracedCall } from "./trace.js";
+
+/** Beyond these a kernel runs out of registers, or of the eight buffers that a GPU binds. */
+const [MOST_LINES, MOST_OPERANDS, MOST_GPU_BUFFERS] = [160, 16, 7];
+
+/** The storage of each view. */
+export const storagesOf = (views: readonly View[]): Storage[] => views.map(({ storage }) => storage);
+
+/** The elementwise part of a call that can take in its producers, and the shape that it runs over. */
+function stageOf(call: TracedCall): [Merged, Shape] | null {
+  const { primitive, params, inputs, outputs } = call;
+  if (primitive === mapPrimitive) return [{ ...(params as MapParams), inputs }, outputs[0].shape];
+  if (primitive !== reducePrimitive) return null;
+  return [
+    { ...((params as ReduceParams).prologue ?? copying(inputs[0].dtype)), inputs },
+    broadcastShapes("compile", inputs),
+  ];
+}
+
+function fits(merged: Merged, parts: readonly Mapping[], operands: readonly View[]): boolean {
+  if (merged.formula.lines.length > MOST_LINES || operands.length > MOST_OPERANDS) return false;
+  if (operands[0].storage.device !== "cpu") return new Set(storagesOf(operands)).size <= MOST_GPU_BUFFERS;
+  return parts.every(({ formula }) => laneTypeOf(formula) === laneTypeOf(merged.formula));
+}
+
+/** How a consumer reads a producer: through one layout, whichever outputs it takes. */
+interface Link {
+  readonly stage: Merged;
+  readonly shape: Shape;
+  readonly reading: View;
+  /** The stage's inputs, with the number of the producer's output in place of each that is one. */
+  readonly inputs: readonly (View | number)[];
+}
+
+function linkOf(producer: TracedCall, consumer: TracedCall): Link | null {
+  const [stage, shape] = stageOf(consumer) ?? [];
+  if (!stage || !shape || sizeOf(shape) === 0) return null;
+  const made = storagesOf(producer.outputs);
+  const readings = stage.inputs
+    .filter(({ storage }) => made.includes(storage))
+    .map((view) => broadcastView(view, shape));
+  const [reading] = readings;
+  if (!readings.every((view) => sameView({ ...view, storage: reading.storage }, reading))) return null;
+  return {
+    stage,
+    shape,
+    reading,
+    inputs: stage.inputs.map((view) => (made.includes(view.storage) ? made.indexOf(view.storage) : view)),
+  };
+}
+
+function fuseMap(
+  producer: TracedCall<MapParams>,
+  consumer: TracedCall,
+  link: Link,
+  kept: readonly number[],
+): TracedCall | null {
+  const { stage, shape, reading } = link;
+  const own = producer.outputs[0].shape;
+  const isRepeated = sizeOf(shape) > sizeOf(own) && sizeOf(own) > 1 && producer.inputs.length > 0;
+  if (isRepeated || (kept.length > 0 && (!isWhole(reading) || consumer.primitive !== mapPrimitive))) return null;
+  const operands = producer.inputs.map((operand) => seenThrough(operand, own, reading));
+  if (operands.includes(null)) return null;
+  const merged = merge({ ...producer.params, inputs: operands as View[] }, { ...stage, inputs: link.inputs }, kept);
+  const outputs = [...consumer.outputs, ...kept.map((i) => relayout(producer.outputs[i], shape, reading.steps))];
+  const parts = producer.inputs.length > 0 ? [producer.params, stage] : [stage];
+  if (!fits(merged, parts, [...outputs, ...merged.inputs])) return null;
+  const { inputs, ...mapping } = merged;
+  if (consumer.primitive === mapPrimitive) return { ...consumer, params: mapping, inputs, outputs };
+  // A reduction learns its shape from its inputs.
+  if (inputs.length === 0) return null;
+  const params = { ...(consumer.params as ReduceParams), prologue: mapping };
+  return { ...consumer, params, inputs: inputs.with(0, broadcastView(inputs[0], shape)) };
+}
+
+function fuseProduct(
+  producer: TracedCall<MatmulParams>,
+  consumer: TracedCall,
+  link: Link,
+  kept: readonly number[],
+): TracedCall | null {
+  const [a, b, ...extras] = producer.inputs;
+  if (consumer.primitive !== mapPrimitive || consumer.isInPlace || !isWhole(link.reading)) return null;
+  const { shape } = producer.outputs[0];
+  const reshaped = (view: View): View | null => reshapeView(broadcastView(view, link.shape), shape);
+  const inputs = link.inputs.map((input) => (typeof input === "number" ? input : reshaped(input)));
+  if (inputs.includes(null)) return null;
+  // The first output's view stands for the bare product, which is the epilogue's input 0.
+  const product = { ...producer.outputs[0], dtype: a.dtype };
+  const first = { ...(producer.params.epilogue ?? copying(product.dtype)), inputs: [product, ...extras] };
+  const merged = merge(first, { ...link.stage, inputs: inputs as (View | number)[] }, kept);
+  const outputs = [...consumer.outputs.map((view) => reshaped(view) as View), ...kept.map((i) => producer.outputs[i])];
+  const operands = [a, b, ...merged.inputs.slice(1)];
+  if (!fits(merged, [first, link.stage], [...outputs, ...operands])) return null;
+  return {
+    ...producer,
+    params: { epilogue: { formula: merged.formula, scalars: merged.scalars } },
+    inputs: operands,
+    outputs,
+  };
+}
+
+/** Whether each input that the call also writes is the very same view, so that no element is read after it is written. */
+function readsBeforeWriting({ inputs, outputs }: TracedCall): boolean {
+  return outputs.every((y) => inputs.every((x) => x.storage !== y.storage || sameView(x, y)));
+}
+
+/** A map or a product joined with a call that reads it, or `null` if they cannot be. The `kept` outputs are still written. */
+export function fusePair(producer: TracedCall, consumer: TracedCall, kept: readonly number[]): TracedCall | null {
+  const link = linkOf(producer, consumer);
+  if (!link) return null;
+  const fused =
+    producer.primitive === mapPrimitive
+      ? fuseMap(producer as TracedCall<MapParams>, consumer, link, kept)
+      : fuseProduct(producer as TracedCall<MatmulParams>, consumer, link, kept);
+  return fused && readsBeforeWriting(fused) ? fused : null;
+}

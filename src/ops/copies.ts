@@ -1,0 +1,26 @@
+// Ops that give the same elements in new memory.
+import { checkDtype, type DType } from "../core/dtype.js";
+import { isContiguous } from "../core/view.js";
+import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import * as layout from "../primitives/layout.js";
+import { copy } from "../primitives/map.js";
+import { masked, rearranged } from "./masks.js";
+import { asTensor } from "./operands.js";
+
+/** A copy in another dtype. Fractions are dropped, integers wrap, and complex numbers give their real part. */
+export function astype(x: TensorLike, dtype: DType): Tensor {
+  const source = asTensor("astype", x);
+  return masked(copy(source, checkDtype("astype", dtype)), source.invalid);
+}
+
+/** A copy that gradients pass through. */
+export const clone = (x: TensorLike): Tensor => rearranged(asTensor("clone", x), (y) => copy(y));
+
+/** The tensor itself if its elements lie in row-major order, else a copy in which they do. */
+export function contiguous(x: TensorLike): Tensor {
+  const source = asTensor("contiguous", x);
+  return isContiguous(source) && !source.box ? source : clone(source);
+}
+
+/** A copy that is cut off from the graph. */
+export const detach = (x: TensorLike): Tensor => rearranged(asTensor("detach", x), (y) => copy(layout.hold(y)));

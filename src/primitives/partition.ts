@@ -1,0 +1,70 @@
+// Cutting an axis into parts, and its reverse.
+import { narrowView, type View } from "../core/view.js";
+import { apply } from "../dispatch/apply.js";
+import type { Primitive } from "../dispatch/primitive.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { copyKernel } from "../kernels/map.js";
+import { allBatched } from "./layout.js";
+import { zerosBeside, zerosFor } from "./map.js";
+
+/** How an axis is divided. */
+export interface Partition {
+  readonly axis: number;
+  readonly lengths: readonly number[];
+}
+
+/** Views of the parts. */
+export function partViews(whole: View, { axis, lengths }: Partition): View[] {
+  let end = 0;
+  return lengths.map((length) => {
+    end += length;
+    return narrowView(whole, axis, length > 0 ? end - length : 0, length);
+  });
+}
+
+const splitPrimitive: Primitive<Partition> = {
+  name: "split",
+  view: partViews,
+  gradient: (cotangents, { params, outputs }) => [
+    join(
+      cotangents.map((dy, i) => dy ?? zerosBeside(outputs[i], cotangents)),
+      params.axis,
+    ),
+  ],
+  tangent: ([dx], { params }) => cut(dx as Tensor, params.axis, params.lengths),
+  batch: ([x], { axis, lengths }) => cut(x, axis + 1, lengths),
+};
+
+/** Views of consecutive parts that together cover an axis. */
+export const cut = (x: Tensor, axis: number, lengths: readonly number[]): readonly Tensor[] =>
+  apply(splitPrimitive, [x], { axis, lengths });
+
+/** Joins its inputs along an axis. */
+const joinPrimitive: Primitive<Partition> = {
+  name: "concatenate",
+  infer: ([{ shape, dtype }], { axis, lengths }) => [
+    {
+      shape: shape.with(
+        axis,
+        lengths.reduce((a, b) => a + b),
+      ),
+      dtype,
+    },
+  ],
+  kernel(inputs, [y], partition) {
+    for (const [i, part] of partViews(y, partition).entries()) copyKernel(inputs[i], part);
+  },
+  variant: ({ axis }) => axis,
+  gradient: ([dy], { params }) => cut(dy as Tensor, params.axis, params.lengths),
+  tangent: (tangents, { inputs, params }) => [
+    join(
+      inputs.map((x, i) => tangents[i] ?? zerosFor(x, x.device)),
+      params.axis,
+    ),
+  ],
+  batch: (inputs, { axis }, isBatched, size) => [join(allBatched(inputs, isBatched, size), axis + 1)],
+};
+
+/** The reverse of `cut`, for tensors of one dtype. */
+export const join = (parts: readonly Tensor[], axis: number): Tensor =>
+  apply(joinPrimitive, parts, { axis, lengths: parts.map((x) => x.shape[axis]) })[0];

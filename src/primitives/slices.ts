@@ -1,0 +1,73 @@
+// Taking evenly spaced entries, and its reverse.
+import type { Shape, Spec } from "../core/shape.js";
+import { relayout, type View } from "../core/view.js";
+import { apply } from "../dispatch/apply.js";
+import type { Primitive } from "../dispatch/primitive.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { copyKernel, mapKernel } from "../kernels/map.js";
+import { onFirst } from "./layout.js";
+import { fillingWith } from "./map.js";
+
+/** Evenly spaced entries along one axis. */
+export interface Stretch {
+  readonly start: number;
+  readonly step: number;
+  readonly length: number;
+}
+
+/** All of an axis. */
+export const wholeAxis = (length: number): Stretch => ({ start: 0, step: 1, length });
+
+/** The part of a view that has these stretches, one for each axis. */
+export function sliceView(x: View, stretches: readonly Stretch[]): View {
+  const shape = stretches.map(({ length }) => length);
+  const start = stretches.reduce((sum, stretch, axis) => sum + stretch.start * x.steps[axis], x.offset);
+  const steps = stretches.map(({ step, length }, axis) => (length > 1 ? step : 1) * x.steps[axis]);
+  return relayout(x, shape, steps, shape.includes(0) ? x.offset : start);
+}
+
+const slicePrimitive: Primitive<readonly Stretch[]> = {
+  name: "slice",
+  view: (x, stretches) => [sliceView(x, stretches)],
+  gradient: ([dy], { params, inputs }) => [
+    embed(dy as Tensor, { stretches: params, shape: (inputs[0] as Spec).shape }),
+  ],
+  tangent: onFirst(slice),
+  batch: ([x], stretches, _, size) => [slice(x, [wholeAxis(size), ...stretches])],
+};
+
+/** A view of some entries along each axis. */
+export function slice(x: Tensor, stretches: readonly Stretch[]): Tensor {
+  const isWhole = stretches.every(({ step, length }, axis) => step === 1 && length === x.shape[axis]);
+  return isWhole ? x : apply(slicePrimitive, [x], stretches)[0];
+}
+
+/** A view of `length` entries along one axis. */
+export const narrow = (x: Tensor, axis: number, start: number, length: number, step = 1): Tensor =>
+  slice(x, x.shape.map(wholeAxis).with(axis, { start, step, length }));
+
+/** Where `embed` puts its input. */
+export interface Embedding {
+  readonly shape: Shape;
+  readonly stretches: readonly Stretch[];
+  /** What is everywhere else; 0 by default. */
+  readonly filler?: number;
+}
+
+/** Puts its input into a slice of a constant tensor. */
+const embedPrimitive: Primitive<Embedding> = {
+  name: "embed",
+  infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
+  kernel([x], [y], { stretches, filler = 0 }) {
+    mapKernel(fillingWith(filler, y.dtype), [], [y]);
+    copyKernel(x, sliceView(y, stretches));
+  },
+  gradient: ([dy], { params }) => [slice(dy as Tensor, params.stretches)],
+  tangent: ([dx], { params }) => [embed(dx as Tensor, { ...params, filler: 0 })],
+  batch: ([x], { shape, stretches, filler }, _, size) => [
+    embed(x, { shape: [size, ...shape], stretches: [wholeAxis(size), ...stretches], filler }),
+  ],
+};
+
+/** The reverse of `slice`. */
+export const embed = (x: Tensor, embedding: Embedding): Tensor => apply(embedPrimitive, [x], embedding)[0];
