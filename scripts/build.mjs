@@ -1,6 +1,6 @@
 // Builds dist/: a few bundled chunks, since Node takes most of a millisecond for each module, and the types.
 import { execFileSync } from "node:child_process";
-import { rmSync } from "node:fs";
+import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -26,6 +26,19 @@ const withoutX64 = {
 };
 await build({ ...shared, outdir: "dist" });
 await build({ ...shared, outdir: "dist/browser", plugins: [withoutX64] });
+
+// `require` reaches the same modules. It has a folder of its own so that TypeScript reads those types as CommonJS.
+mkdirSync("dist/require");
+writeFileSync("dist/require/package.json", '{ "type": "commonjs" }\n');
+for (const { stem } of entryPoints) {
+  writeFileSync(`dist/require/${stem}.js`, `module.exports = require("../${stem}.js");\n`);
+}
+
 if (!process.argv.includes("--no-types")) {
   execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
+  cpSync("dist/types", "dist/require/types", { recursive: true });
+  for (const { stem, source } of entryPoints) {
+    const types = `export * from "${source.replace("src", "types").replace(".ts", ".js")}";\n`;
+    for (const folder of ["dist", "dist/require"]) writeFileSync(`${folder}/${stem}.d.ts`, types);
+  }
 }

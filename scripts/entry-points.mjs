@@ -1,12 +1,13 @@
 import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 
 const { name, exports } = JSON.parse(readFileSync(new URL("../package.json", import.meta.url), "utf8"));
 
 /** The package's entry points, read from its `exports`: the import name, the source file and the built file's stem. */
 export const entryPoints = Object.entries(exports)
   .filter(([, target]) => target.types)
-  .map(([subpath, target]) => ({
-    specifier: name + subpath.slice(1),
-    source: target.types.replace("dist/types", "src").replace(".d.ts", ".ts"),
-    stem: target.default.replace("./dist/", "").replace(".js", ""),
-  }));
+  .map(([subpath, target]) => {
+    const stem = basename(target.default, ".js");
+    const folder = stem === "index" ? "src" : `src/libraries/${stem === "ops" ? "op-classes" : stem}`;
+    return { specifier: name + subpath.slice(1), source: `./${folder}/index.ts`, stem };
+  });

@@ -35,8 +35,9 @@ export function exposedGradient(variable: Variable): Tensor {
 export function setGradient(variable: Variable, gradient: Tensor | null): void {
   tracing.tracer?.touchGradient(variable, false);
   const { gradient: old, isExposed, spare, node } = variable;
-  if (old && !isExposed && !node && old !== spare && old.storage !== gradient?.storage && !tracing.tracer)
+  if (old && !isExposed && !node && old !== spare && old.storage !== gradient?.storage && !tracing.tracer) {
     discard(old.storage);
+  }
   variable.gradient = gradient;
   variable.wasReached = gradient !== null;
   variable.isExposed = false;

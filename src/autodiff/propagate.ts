@@ -37,14 +37,12 @@ export function ancestryOf(roots: readonly Variable[], since = 0): Ancestry {
 /** Throws unless a node still has the values that its gradient needs, or can compute them again. */
 function checkIntact(node: GraphNode): void {
   if (node.absence === "released") {
-    throw misuse(
-      "backward",
-    )`an earlier pass reached a parameter, and so let go of what ${nameOf(node)} had saved. Pass { retainGraph: true } to that backward() to keep the graph.`;
+    throw misuse("backward")`an earlier pass reached a parameter, and so let go of what ${nameOf(node)} had saved.
+      Pass { retainGraph: true } to that backward() to keep the graph.`;
   }
   if (!node.absence && node.currentVersions() !== node.versions) {
-    throw misuse(
-      "backward",
-    )`a value that ${nameOf(node)} saved (one of ${node.kept}) has been changed in place since. Change a clone(), or call backward() first.`;
+    throw misuse("backward")`a value that ${nameOf(node)} saved (one of ${node.kept}) has been changed in place since.
+      Change a clone(), or call backward() first.`;
   }
 }
 

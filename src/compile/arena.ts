@@ -19,7 +19,8 @@ export function planArena(steps: readonly Step[], isTemporary: (storage: Storage
   const used = steps.map((step) => storagesOfStep(step).filter(isTemporary));
   const lastUse = new Map(used.flatMap((storages, at) => storages.map((storage) => [storage, at] as const)));
   const arena = new Map<Storage, number>();
-  let [alive, arenaBytes]: [{ start: number; end: number; until: number }[], number] = [[], 0];
+  let alive: { start: number; end: number; until: number }[] = [];
+  let arenaBytes = 0;
   for (const [at, storages] of used.entries()) {
     alive = alive.filter(({ until }) => until >= at);
     for (const storage of storages) {

@@ -47,8 +47,9 @@ export class Executable {
     this.overwritten = new Set([...overwrittenBy(this.calls)].filter((storage) => this.touched.has(storage)));
     this.gpuCalls = this.calls.filter((call) => !isOnCpu(call));
     for (const call of this.gpuCalls) {
-      for (const { storage } of [...call.inputs, ...call.outputs])
+      for (const { storage } of [...call.inputs, ...call.outputs]) {
         if (!isKept(storage)) this.lastGpuUse.set(storage, call);
+      }
     }
   }
 

@@ -29,14 +29,16 @@ export class Frame {
         ? storage
         : { array: storage.array.subarray(offset * width, (offset + size) * width), handle: null },
     );
-    if (this.executable.overwritten.has(standIn))
+    if (this.executable.overwritten.has(standIn)) {
       this.afterwards.push(() => (isDirect ? storage.version++ : copyInto(source, x)));
+    }
   }
 
   /** The tensor that stands for a storage, which gets new memory if none was given. */
   tensorFor(standIn: Storage): Tensor {
-    if (!this.real.has(standIn))
+    if (!this.real.has(standIn)) {
       this.give(standIn, allocate("compile", { shape: [standIn.size], dtype: standIn.dtype }, standIn.device));
+    }
     return this.real.get(standIn) as Tensor;
   }
 

@@ -12,7 +12,9 @@ import { type Merged, merge, seenThrough } from "./merge.js";
 import type { TracedCall } from "./trace.js";
 
 /** Beyond these a kernel runs out of registers, or of the eight buffers that a GPU binds. */
-const [MOST_LINES, MOST_OPERANDS, MOST_GPU_BUFFERS] = [160, 16, 7];
+const MOST_LINES = 160;
+const MOST_OPERANDS = 16;
+const MOST_GPU_BUFFERS = 7;
 
 /** The storage of each view. */
 export const storagesOf = (views: readonly View[]): Storage[] => views.map(({ storage }) => storage);

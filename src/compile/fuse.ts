@@ -60,7 +60,8 @@ class Fuser {
   }
 
   private mayMove(producer: TracedCall, from: number, consumer: TracedCall, to: number): boolean {
-    const [inputs, outputs] = [storagesOf(producer.inputs), storagesOf(producer.outputs)];
+    const inputs = storagesOf(producer.inputs);
+    const outputs = storagesOf(producer.outputs);
     if (outputs.some((storage) => this.overwritten.has(storage) || this.isReadSince(storage, from))) return false;
     if (inputs.some((storage) => (this.writtenAt.get(storage) ?? -1) > from)) return false;
     const held = inputs.reduce((sum, storage) => sum + (this.madeAt.has(storage) ? storage.size : 0), 0);

@@ -40,11 +40,9 @@ function exactly(_: string, value: unknown): unknown {
 /** The calls without those that repeat an earlier one. */
 export function withoutRepeats(calls: readonly TracedCall[], isKept: (storage: Storage) => boolean): TracedCall[] {
   const overwritten = overwrittenBy(calls);
-  const [earlier, twins, writes] = [
-    new Map<string, TracedCall>(),
-    new Map<Storage, Storage>(),
-    new Map<Storage, number>(),
-  ];
+  const earlier = new Map<string, TracedCall>();
+  const twins = new Map<Storage, Storage>();
+  const writes = new Map<Storage, number>();
   return calls.flatMap((given) => {
     const call = {
       ...given,

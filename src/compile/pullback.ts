@@ -75,12 +75,14 @@ export class Pullback {
     if (known) return known;
     // The node of each run watches the versions of the real values.
     if (this.passes.size > 0) for (const node of this.ancestry.nodes) node.versions = node.currentVersions();
-    const [trace, cotangents] = [new Trace(), new Map<Variable, Tensor>()];
+    const trace = new Trace();
+    const cotangents = new Map<Variable, Tensor>();
     const seeds = this.results.map((y, i) => (isSeeded[i] ? placeholder(y, y.device) : null));
     const gradients = withTracer(trace, () =>
       unrecorded(() => {
-        for (const [i, seed] of seeds.entries())
+        for (const [i, seed] of seeds.entries()) {
           if (seed) addCotangent(cotangents, this.results[i].variable as Variable, seed);
+        }
         propagate(this.ancestry, cotangents);
         const found = this.sources.map((source) => cotangents.get(source) ?? null);
         return found.map((x) => (x && !trace.made.has(x.storage) ? copy(x) : x));

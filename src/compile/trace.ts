@@ -55,8 +55,9 @@ export class Trace implements Tracer {
   add({ primitive, params, inputs, outputs }: Call, isInPlace: boolean): void {
     for (const { storage } of outputs) {
       if (!isInPlace) this.made.add(storage);
-      else if (storage.id >= this.firstStorageId && !this.made.has(storage) && !this.lasting.has(storage))
+      else if (storage.id >= this.firstStorageId && !this.made.has(storage) && !this.lasting.has(storage)) {
         this.remake(storage);
+      }
     }
     this.calls.push({
       primitive,
@@ -81,8 +82,9 @@ export class Trace implements Tracer {
 
   notice(x: Tensor): void {
     const { storage, variable, invalid } = x;
-    if (storage.id >= this.firstStorageId || this.noticed.has(x) || (variable?.node?.id ?? 0) >= this.firstGraphId)
+    if (storage.id >= this.firstStorageId || this.noticed.has(x) || (variable?.node?.id ?? 0) >= this.firstGraphId) {
       return;
+    }
     this.noticed.add(x);
     this.guards.push(() => x.storage === storage && x.variable === variable && x.invalid === invalid);
   }

@@ -65,7 +65,8 @@ export function callSynchronously<T>(op: string, work: () => T): T {
   checkFunction(op, work);
   const isAsync = Object.prototype.toString.call(work) === "[object AsyncFunction]";
   const result = isAsync ? undefined : work();
-  if (isAsync || result instanceof Promise)
+  if (isAsync || result instanceof Promise) {
     throw misuse(op)`the function must not be async: what follows an await would escape it`;
+  }
   return result as T;
 }

@@ -32,11 +32,14 @@ export function show(value: unknown, depth = 0): string {
 export const quote = (value: unknown): string => show(value, 1);
 
 /**
- * A template tag that builds the error for an op.
+ * A template tag that builds the error for an op. A line break in the template counts as a space.
  * @example throw misuse("matmul")`cannot multiply ${a} by ${b}`;
  */
 export function misuse(op: string): (text: TemplateStringsArray, ...values: unknown[]) => TensorError {
-  return (text, ...values) => new TensorError(`${op}: ${String.raw({ raw: text }, ...values.map((v) => show(v)))}`);
+  return (text, ...values) => {
+    const raw = text.map((part) => part.replace(/\n */g, " "));
+    return new TensorError(`${op}: ${String.raw({ raw }, ...values.map((value) => show(value)))}`);
+  };
 }
 
 /** The first line of the message of an error that was caught. */

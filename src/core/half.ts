@@ -6,7 +6,8 @@ function halfFormat(fractionBits: number): { decode(bits: number): number; encod
   const leastExponent = 2 - (1 << (14 - fractionBits));
   return {
     decode(bits) {
-      const [field, fraction] = [(bits & 0x7fff) >> fractionBits, bits & (unit - 1)];
+      const field = (bits & 0x7fff) >> fractionBits;
+      const fraction = bits & (unit - 1);
       let size = (field ? unit + fraction : fraction) * 2 ** (Math.max(field - 1, 0) + leastExponent - fractionBits);
       if ((bits & infinity) === infinity) size = fraction ? Number.NaN : Infinity;
       return bits & 0x8000 ? -size : size;

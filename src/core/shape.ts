@@ -93,9 +93,8 @@ export function broadcastShapes(op: string, operands: readonly { readonly shape:
   let shape: Shape | null = operands.length > 0 ? operands[0].shape : [];
   for (let i = 1; shape && i < operands.length; i++) shape = broadcastPair(shape, operands[i].shape);
   if (shape) return shape;
-  throw misuse(
-    op,
-  )`cannot broadcast shapes ${operands.map((x) => x.shape)}: from the last axis on, sizes must be equal or 1`;
+  throw misuse(op)`cannot broadcast shapes ${operands.map((x) => x.shape)}: from the last axis on, sizes must be equal
+    or 1`;
 }
 
 /** An axis of `x` counted from 0. `rank` is larger than that of `x` where the op adds an axis. */

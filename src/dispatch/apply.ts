@@ -31,7 +31,8 @@ export function apply<Params>(
   inputs: readonly Tensor[],
   params: Params,
 ): readonly Tensor[] {
-  let [top, isTaped]: [Level | null, boolean] = [null, false];
+  let top: Level | null = null;
+  let isTaped = false;
   for (let i = 0; i < inputs.length; i++) {
     const { box, variable } = inputs[i];
     if (variable) isTaped = true;

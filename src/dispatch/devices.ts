@@ -114,13 +114,15 @@ export function perform(call: Call, isInPlace = false): void {
   if (tracing.tracer) tracing.tracer.add(call, isInPlace);
   else if (outputs[0].storage.device !== "cpu") accelerator().run(call);
   else {
-    for (let i = 0; i < inputs.length; i++)
+    for (let i = 0; i < inputs.length; i++) {
       if (!inputs[i].storage.isReadable) checkReadable(nameOf(call), inputs[i].storage);
+    }
     if (isInPlace) for (const { storage } of outputs) checkReadable(nameOf(call), storage);
     const isWorthPlanning =
       primitive.variant && repaysKernel(Math.max(sizeOf(outputs[0].shape), sizeOf((inputs[0] ?? outputs[0]).shape)));
-    if (!isWorthPlanning || !runPlanned(call, primitive.variant?.(params)))
+    if (!isWorthPlanning || !runPlanned(call, primitive.variant?.(params))) {
       withTemporaries(() => primitive.kernel?.(inputs, outputs, params));
+    }
   }
   if (isInPlace) for (const { storage } of outputs) storage.version++;
 }

@@ -49,7 +49,8 @@ function makePlan({ primitive, params, inputs }: Call, operands: readonly View[]
 }
 
 function planFor(call: Call, operands: readonly View[], variant: unknown): Plan {
-  const [engine, layout] = [currentEngine(), layoutOf(operands, currentThreads())];
+  const engine = currentEngine();
+  const layout = layoutOf(operands, currentThreads());
   let hash = 0;
   for (let i = 0; i < layout.length; i++) hash = (Math.imul(hash, 31) + layout[i]) & 0x3fffffff;
   const known = plans

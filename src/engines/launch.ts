@@ -45,7 +45,8 @@ let temporaries: Storage[] | null = null;
 
 /** Runs a call, and then takes back its working memory. */
 export function withTemporaries(work: () => void): void {
-  const [outer, own]: [Storage[] | null, Storage[]] = [temporaries, []];
+  const outer: Storage[] | null = temporaries;
+  const own: Storage[] = [];
   temporaries = own;
   try {
     work();

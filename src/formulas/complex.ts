@@ -124,7 +124,8 @@ export class Complex {
     return new Complex(this.re.call("cosh").mul(this.im.call("cos")), this.re.call("sinh").mul(this.im.call("sin")));
   }
   tanh(): Complex {
-    const [real, imaginary] = [this.re.call("tanh"), this.im.call("tan")];
+    const real = this.re.call("tanh");
+    const imaginary = this.im.call("tan");
     return new Complex(real, imaginary).div(new Complex(real.like(1), real.mul(imaginary)));
   }
   arcsin(): Complex {

@@ -95,12 +95,14 @@ function deriveReverse(formula: Formula, needs: readonly boolean[]): Derivative 
   );
   const cotangents: (Expr | undefined)[] = [];
   for (const [index, result] of results.entries()) {
-    for (const [part, line] of result.lines.entries())
+    for (const [part, line] of result.lines.entries()) {
       cotangents[line] = plus(cotangents[line], derivation.seed(index, part));
+    }
   }
   const gradients = inputs.map((): (Expr | undefined)[] => []);
   for (let index = lines.length - 1; index >= 0; index--) {
-    const [{ op, args, value, part }, d] = [lines[index], cotangents[index]];
+    const { op, args, value, part } = lines[index];
+    const d = cotangents[index];
     if (!d || !derivation.exprs[index].isSmooth) continue;
     if (op === "input" && needs[value]) gradients[value][part] = d;
     if (args.length === 0) continue;

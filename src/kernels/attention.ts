@@ -109,7 +109,9 @@ class Head {
   /** A function that scales and masks a query's raw scores. It may be given whole vectors, beyond the last key. */
   masking(query: Int): (span: Span, raw: Vector) => Vector {
     const { k, variant } = this;
-    const [scale, seen, index] = [k.number("scale"), this.reach(query.add(1)).toVector(), this.names.length];
+    const scale = k.number("scale");
+    const seen = this.reach(query.add(1)).toVector();
+    const index = this.names.length;
     const { mask } = variant;
     const entries =
       mask &&
@@ -149,13 +151,16 @@ function buildForward(k: KernelBuilder, variant: Variant): void {
   const end = start.add(BLOCK_ROWS).min(k.int("queries"));
   const keys = head.packTransposed("k", k.int("depth"));
   k.for(start, end, STRIP_ROWS, (first) => {
-    const [rows, scores] = [end.sub(first).min(STRIP_ROWS), head.local("scores")];
+    const rows = end.sub(first).min(STRIP_ROWS);
+    const scores = head.local("scores");
     const reach = head.reach(first.add(rows));
     head.scores(head.matrix("q", first), keys, scores, rows, reach, k.int("depth"));
-    const [length, statistics] = [wholeVectors(k, reach), head.matrix("statistics", first)];
+    const length = wholeVectors(k, reach);
+    const statistics = head.matrix("statistics", first);
     // Each stage goes over all rows before the next, so that the processor can overlap their chains of results.
     k.for(0, rows, 1, (row) => {
-      const [line, mask] = [rowOf(scores, row), head.masking(first.add(row))];
+      const line = rowOf(scores, row);
+      const mask = head.masking(first.add(row));
       const largest = maxOfRow(k, length, (span) => {
         const score = mask(span, span.load(line));
         span.store(line, score);
@@ -164,7 +169,8 @@ function buildForward(k: KernelBuilder, variant: Variant): void {
       rowOf(statistics, row).store(largest.equal(-Infinity).select(0, largest), 1);
     });
     k.for(0, rows, 1, (row) => {
-      const [line, saved] = [rowOf(scores, row), rowOf(statistics, row)];
+      const line = rowOf(scores, row);
+      const saved = rowOf(statistics, row);
       const largest = saved.loadSplat();
       const [total] = sumRow(k, length, 20, 1, (span) => {
         const weight = expOfNonPositive(span.load(line).sub(largest));
@@ -176,7 +182,8 @@ function buildForward(k: KernelBuilder, variant: Variant): void {
     const y = head.matrix("y", first);
     head.product(scores, head.matrix("v"), y, [rows, reach, k.int("width")]);
     k.for(0, rows, 1, (row) => {
-      const [line, inverse] = [rowOf(y, row), rowOf(statistics, row).at(1).loadSplat()];
+      const line = rowOf(y, row);
+      const inverse = rowOf(statistics, row).at(1).loadSplat();
       sweep(k, k.int("width"), 1, (span) => span.store(line, span.load(line).mul(inverse)));
     });
   });
@@ -184,7 +191,8 @@ function buildForward(k: KernelBuilder, variant: Variant): void {
 
 function buildBackward(k: KernelBuilder, variant: Variant): void {
   const head = new Head(k, variant, BACKWARD, k.block());
-  const [keys, values] = [head.packTransposed("k", k.int("depth")), head.packTransposed("v", k.int("width"))];
+  const keys = head.packTransposed("k", k.int("depth"));
+  const values = head.packTransposed("v", k.int("width"));
   for (const [name, columns] of [
     ["dk", "depth"],
     ["dv", "width"],
@@ -194,28 +202,28 @@ function buildBackward(k: KernelBuilder, variant: Variant): void {
   }
   k.for(0, k.int("queries"), STRIP_ROWS, (first) => {
     const rows = k.int("queries").sub(first).min(STRIP_ROWS);
-    const [reach, weights, slopes] = [head.reach(first.add(rows)), head.local("scores"), head.local("slopes")];
+    const reach = head.reach(first.add(rows));
+    const weights = head.local("scores");
+    const slopes = head.local("slopes");
     head.scores(head.matrix("q", first), keys, weights, rows, reach, k.int("depth"));
     head.scores(head.matrix("dy", first), values, slopes, rows, reach, k.int("width"));
-    const [dy, y, statistics] = [head.matrix("dy", first), head.matrix("y", first), head.matrix("statistics", first)];
+    const dy = head.matrix("dy", first);
+    const y = head.matrix("y", first);
+    const statistics = head.matrix("statistics", first);
     const levels = k.local("levels");
     k.for(0, rows, 1, (row) => {
       const [given, result] = [rowOf(dy, row), rowOf(y, row)];
       levels.at(row).store(sumRow(k, k.int("width"), 3, 1, (span) => [span.load(given).mul(span.load(result))])[0], 1);
     });
     k.for(0, rows, 1, (row) => {
-      const [line, slopeLine, saved, mask] = [
-        rowOf(weights, row),
-        rowOf(slopes, row),
-        rowOf(statistics, row),
-        head.masking(first.add(row)),
-      ];
-      const [largest, inverse, level, scale] = [
-        saved.loadSplat(),
-        saved.at(1).loadSplat(),
-        levels.at(row).loadSplat(),
-        k.number("scale"),
-      ];
+      const line = rowOf(weights, row);
+      const slopeLine = rowOf(slopes, row);
+      const saved = rowOf(statistics, row);
+      const mask = head.masking(first.add(row));
+      const largest = saved.loadSplat();
+      const inverse = saved.at(1).loadSplat();
+      const level = levels.at(row).loadSplat();
+      const scale = k.number("scale");
       sweep(k, wholeVectors(k, reach), waysFor(k.target, 30), (span) => {
         const weight = expOfNonPositive(mask(span, span.load(line)).sub(largest)).mul(inverse);
         span.store(line, weight);
@@ -237,8 +245,10 @@ function launchHeads(
   parts: number,
 ): void {
   const views = given.map(rowMajor);
-  const [[queries, depth], [keys, width]] = [views[0].shape.slice(-2), views[2].shape.slice(-2)];
-  const [dtype, batch] = [views[0].dtype as LaneType, views[0].shape.slice(0, -2)];
+  const [queries, depth] = views[0].shape.slice(-2);
+  const [keys, width] = views[2].shape.slice(-2);
+  const dtype = views[0].dtype as LaneType;
+  const batch = views[0].shape.slice(0, -2);
   const variant: Variant = {
     isCausal,
     batchRank: batch.length,

@@ -32,7 +32,8 @@ function roundToFloat32(x: Vector): Vector {
 
 /** Drops the fraction and wraps round, as a store into an integer array does. */
 function wrap(x: Vector, dtype: DType): Vector {
-  const [whole, modulus] = [x.trunc(), dtype === "uint8" ? 2 ** 8 : 2 ** 32];
+  const whole = x.trunc();
+  const modulus = dtype === "uint8" ? 2 ** 8 : 2 ** 32;
   const rest = whole
     .mul(1 / modulus)
     .floor()

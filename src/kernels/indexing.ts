@@ -39,10 +39,8 @@ function buildGather(k: KernelBuilder): void {
       .input("indices", "int32")
       .at(row.mul(k.int("indexStep")))
       .loadInt();
-    const [from, to] = [
-      k.input("table").at(index.mul(k.int("tableStep"))),
-      k.output("list").at(row.mul(k.int("listStep"))),
-    ];
+    const from = k.input("table").at(index.mul(k.int("tableStep")));
+    const to = k.output("list").at(row.mul(k.int("listStep")));
     sweep(k, k.int("columns"), 4, (span) => span.store(to, span.load(from)));
   });
 }
@@ -51,13 +49,15 @@ function buildGather(k: KernelBuilder): void {
 function buildScatter(k: KernelBuilder, stored: LaneType): void {
   const first = k.block().mul(k.int("blockColumns"));
   const columns = k.int("columns").sub(first).min(k.int("blockColumns"));
-  const [table, list] = [k.update("table").at(first), k.input("list", stored).at(first)];
+  const table = k.update("table").at(first);
+  const list = k.input("list", stored).at(first);
   k.for(0, k.int("count"), 1, (row) => {
     const index = k
       .input("indices", "int32")
       .at(row.mul(k.int("indexStep")))
       .loadInt();
-    const [to, from] = [table.at(index.mul(k.int("tableStep"))), list.at(row.mul(k.int("listStep")))];
+    const to = table.at(index.mul(k.int("tableStep")));
+    const from = list.at(row.mul(k.int("listStep")));
     sweep(k, columns, 4, (span) => span.store(to, span.load(to).add(span.load(from))));
   });
 }
@@ -98,7 +98,8 @@ export function scatterKernel(
   const rows = sizeOf(values.shape) > 0 && rowsOf(axis, output, indices, values);
   if (rows) {
     const isWidened = x.dtype === "float32" && rows.count > MOST_FLOAT32_ROWS;
-    const [table, stored] = [isWidened ? temporary("float64", output.shape) : output, x.dtype as LaneType];
+    const table = isWidened ? temporary("float64", output.shape) : output;
+    const stored = x.dtype as LaneType;
     copyKernel(x, table);
     const kernel = kernelFor("scatter", table.dtype as LaneType, stored, (k) => buildScatter(k, stored));
     const named = { blockColumns: 64, table, indices, list: values };

@@ -24,7 +24,8 @@ const MOST_INT32_TERMS = 2 ** 22;
 
 /** The lanes in which `terms` values of a formula can be reduced into `output`, or `null` if there are none. */
 function laneTypeFor(formula: Formula, terms: number, output: View): LaneType | null {
-  const [laneType, { dtype }] = [laneTypeOf(formula), formula.results[0]];
+  const laneType = laneTypeOf(formula);
+  const { dtype } = formula.results[0];
   if (!laneType || isComplex(dtype)) return null;
   if (output.dtype !== "int64") return laneType;
   return dtype === "int32" && terms > MOST_INT32_TERMS ? null : "float64";
@@ -62,7 +63,9 @@ export const reaches: (dtype: DType) => Formula = perDtype((dtype: DType) =>
 
 /** Writes the int32 index of the first largest or smallest entry, or of the first NaN. The output keeps the axis. */
 export function argReduceKernel(kind: "max" | "min", axis: number, x: View, output: View): void {
-  const [formula, length, size] = [reaches(x.dtype), x.shape[axis], sizeOf(x.shape)];
+  const formula = reaches(x.dtype);
+  const length = x.shape[axis];
+  const size = sizeOf(x.shape);
   const laneType = length > 1 && size > 0 && repaysKernel(size) && laneTypeOf(formula);
   if (!laneType) {
     onHost([x], [output], () => argReducePlainly(kind, axis, x, output));

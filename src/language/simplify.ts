@@ -17,7 +17,8 @@ export function forEachStatement(body: readonly Statement[], visit: (statement: 
 
 /** Drops instructions whose result nothing reads, and computes `x.set(f(…))` straight into `x`. */
 export function simplify(body: readonly Statement[], registerCount: number): Statement[] {
-  const [reads, writes] = [new Int32Array(registerCount), new Int32Array(registerCount)];
+  const reads = new Int32Array(registerCount);
+  const writes = new Int32Array(registerCount);
   const countReads = (statement: Statement, change: number): void => {
     for (const operand of operandsOf(statement)) if (typeof operand !== "number") reads[operand.id] += change;
   };

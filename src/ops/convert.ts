@@ -87,12 +87,12 @@ function flattenNested(op: string, data: unknown): FlatData {
   forEachLeaf(op, data, shape, (leaf, path) => {
     const type = typeof leaf;
     if (type !== "number" && type !== "boolean" && type !== "bigint" && !isComplexNumber(leaf)) {
-      throw misuse(
-        op,
-      )`expected numbers, booleans or bigints, got ${quote(leaf)}${path.length > 0 ? ` at [${path}]` : ""}`;
+      throw misuse(op)`expected numbers, booleans or bigints, got
+        ${quote(leaf)}${path.length > 0 ? ` at [${path}]` : ""}`;
     }
-    if (type === "bigint" && BigInt.asIntN(64, leaf as bigint) !== leaf)
+    if (type === "bigint" && BigInt.asIntN(64, leaf as bigint) !== leaf) {
       throw misuse(op)`${leaf} does not fit in int64`;
+    }
     found[type as keyof typeof found] = true;
     found.fraction ||= type === "number" && !Number.isInteger(leaf);
   });
@@ -123,8 +123,9 @@ export const isAllWhole = ({ values }: FlatData): boolean => (values as Float64A
 
 /** A copy of flat data as a tensor. It has its values at once, even while tracing. */
 export function tensorFromFlat(op: string, { shape, held, values }: FlatData, dtype: DType, device: Device): Tensor {
-  if (isComplex(held) && !isComplex(dtype))
+  if (isComplex(held) && !isComplex(dtype)) {
     throw misuse(op)`complex data does not fit in ${dtype}. Take its real() part.`;
+  }
   const isInteger = DTYPES[dtype].kind === Kind.integer;
   if (isInteger && DTYPES[realOf(held)].kind === Kind.float && !(values as Float64Array).every(Number.isFinite)) {
     throw misuse(op)`NaN and infinities do not fit in ${dtype}`;
@@ -132,7 +133,8 @@ export function tensorFromFlat(op: string, { shape, held, values }: FlatData, dt
   const array = allocateArray(dtype, sizeOf(shape));
   if (held === dtype || (dtype === "float32" && held !== "int64")) (array as Float64Array).set(values as Float64Array);
   else {
-    const [source, target] = [fromArray(values, held, shape), fromArray(array, dtype, shape)];
+    const source = fromArray(values, held, shape);
+    const target = fromArray(array, dtype, shape);
     mapPlainly(conversion(held, dtype), NO_SCALARS, [source], [target]);
   }
   return fromArray(array, dtype, shape, device);

@@ -51,8 +51,9 @@ function fromData<Grad extends boolean>(
   const { shape: given, ...others } = checkOptions(op, options, [...KEYS, "shape"]);
   const source = data instanceof Tensor ? data : flattenData(op, data);
   const shape = given === undefined ? source.shape : checkShape(op, given);
-  if (sizeOf(shape) !== sizeOf(source.shape))
+  if (sizeOf(shape) !== sizeOf(source.shape)) {
     throw misuse(op)`${sizeOf(source.shape)} values do not make shape ${shape}`;
+  }
   const defaults = { dtype: naturalDtype(source), device: source instanceof Tensor ? source.device : undefined };
   return create(op, others as Making<Grad>, defaults, (dtype, device) => {
     if (!(source instanceof Tensor)) return tensorFromFlat(op, { ...source, shape }, dtype, device);
@@ -183,8 +184,9 @@ export function arange<Grad extends boolean = false>(
 export function arange(...args: unknown[]): Tensor {
   const given = args.filter((arg) => arg !== undefined);
   const options = given.length > 1 && typeof given.at(-1) === "object" ? (given.pop() as CreationOptions) : undefined;
-  if (given.length === 0 || given.length > 3)
+  if (given.length === 0 || given.length > 3) {
     throw misuse("arange")`expected stop, or start, stop and step, got ${args}`;
+  }
   const numbers = given.map((value) => checkFinite("arange", "each bound", value));
   const [start, stop, step = 1] = numbers.length === 1 ? [0, numbers[0]] : numbers;
   if (step === 0) throw misuse("arange")`step must not be 0`;

@@ -47,10 +47,12 @@ function spelledOut(side: Side, hidden: number, sizes: Map<string, number>): Ato
 function makeRecipe(op: string, pattern: string, x: Tensor, given: AxisSizes): Recipe {
   const { left, right, blame } = parsePattern(op, pattern);
   const hidden = x.ndim - left.length + 1;
-  if (hasEllipsis(left) ? hidden < 0 : hidden !== 1)
+  if (hasEllipsis(left) ? hidden < 0 : hidden !== 1) {
     throw blame(0, `the left side does not match the axes of shape [${x.shape}]`);
-  if (hasEllipsis(left.filter((group) => group.isBracketed)))
+  }
+  if (hasEllipsis(left.filter((group) => group.isBracketed))) {
     throw blame(pattern.indexOf("..."), '"..." cannot be bracketed on the left');
+  }
   if (hasEllipsis(right) && !hasEllipsis(left)) throw blame(pattern.lastIndexOf("..."), '"..." is missing on the left');
   const sizes = new Map(
     Object.entries(given).map(([name, size]) => [name, checkInteger(op, `the size of ${name}`, size, 0)]),
@@ -63,8 +65,9 @@ function makeRecipe(op: string, pattern: string, x: Tensor, given: AxisSizes): R
 
   for (const [axis, group] of from.entries()) {
     const unknown = group.filter(({ text }) => !sizes.has(text));
-    if (unknown.length > 1)
+    if (unknown.length > 1) {
       throw blame(unknown[0].position, `give the size of all but one of ${unknown.map(shown).join(", ")}`);
+    }
     const known = sizeOf(group.map(({ text }) => sizes.get(text) ?? 1));
     const length = x.shape[axis];
     if (unknown.length > 0 ? !Number.isInteger(length / known) : length !== known) {

@@ -32,8 +32,9 @@ function parse(subscripts: string, operands: readonly Tensor[]): { inputs: strin
   if (typeof subscripts !== "string") throw fail`expected subscripts such as "ij,jk->ik", got ${quote(subscripts)}`;
   const [left, ...rights] = subscripts.split("->");
   const written = left.split(",").map((text) => parseLabels(text, subscripts));
-  if (written.length !== operands.length || rights.length > 1)
+  if (written.length !== operands.length || rights.length > 1) {
     throw fail`${quote(subscripts)} does not describe ${operands.length} operands`;
+  }
   const counts = written.map((labels, i) => operands[i].ndim - labels.filter((label) => label !== "...").length);
   const inputs = written.map((labels, i) => {
     if (labels.includes("...") ? counts[i] >= 0 : counts[i] === 0) return withEllipsis(labels, counts[i]);
@@ -120,7 +121,8 @@ function contractAll(given: readonly Term[], output: readonly string[], sizes: R
   while (terms.length > 1) {
     const pairs = terms.flatMap((a, i) =>
       terms.slice(i + 1).map((b) => {
-        const [needed, union] = [neededBeside(a, b), [...new Set([...a.labels, ...b.labels])]];
+        const needed = neededBeside(a, b);
+        const union = [...new Set([...a.labels, ...b.labels])];
         const isOuter = union.length === a.labels.length + b.labels.length;
         const growth = sizeOf(sizesOf(union.filter((label) => needed.has(label)))) - a.x.size - b.x.size;
         return { a, b, needed, isOuter, growth, work: sizeOf(sizesOf(union)) };

@@ -54,8 +54,9 @@ function commonDtype({ name, domain }: Definition, roles: readonly Role[]): DTyp
     return fits ? promote(dtype, "int32") : "float64";
   }
   if (tensors.length < roles.length) dtype = withBareNumbers(dtype, !roles.includes("fraction"));
-  if (domain === "numeric" && dtype === "bool")
+  if (domain === "numeric" && dtype === "bool") {
     throw misuse(name)`it is not defined for bool. Use astype(), or a logical op.`;
+  }
   return domain === "inexact" ? inexactOf(dtype) : dtype;
 }
 

@@ -56,7 +56,8 @@ function tokenize(parts: readonly string[]): Token[] {
 }
 
 function parse(parts: readonly string[]): Step[] {
-  const [tokens, steps]: [Token[], Step[]] = [tokenize(parts), []];
+  const tokens: Token[] = tokenize(parts);
+  const steps: Step[] = [];
   let next = 0;
   const blame = (cause: string, { position }: Token): Error =>
     misuse("expr")`${cause} at position ${position} of ${quote(parts.join(HOLE))}`;

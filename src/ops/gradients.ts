@@ -35,8 +35,9 @@ export const hasHistory = (x: Tensor): boolean => x.box !== null || Boolean(x.va
 /** Makes a tensor a leaf of the graph, or takes it out. */
 export function setRequiresGrad(x: Tensor, value: boolean, op = "requiresGrad"): void {
   if (checkFlag(op, "requiresGrad", value ?? null) === (x.variable !== null)) return;
-  if (hasHistory(x))
+  if (hasHistory(x)) {
     throw misuse(op)`${x} has a history, which decides whether it requires a gradient. Use detach() first.`;
+  }
   if (!isInexact(x.dtype)) throw misuse(op)`only float and complex tensors can require a gradient, not ${x}`;
   if (x.variable) {
     setGradient(x.variable, null);
@@ -75,10 +76,12 @@ export function setGrad(x: Tensor, value: TensorLike | null): void {
 
 function asGradient(op: string, given: TensorLike, x: Tensor, fits: typeof sameShape): Tensor {
   const gradient = filledWith(asDtype(op, given, x.dtype, x.device), 0);
-  if (gradient.device !== x.device)
+  if (gradient.device !== x.device) {
     throw misuse(op)`the gradient is on ${gradient.device}, and the tensor on ${x.device}`;
-  if (!fits(gradient.shape, x.shape))
+  }
+  if (!fits(gradient.shape, x.shape)) {
     throw misuse(op)`a gradient of ${x} must have its shape, got shape ${gradient.shape}`;
+  }
   return hold(unboxed(op, gradient));
 }
 

@@ -29,8 +29,9 @@ const SLICE = /^\s*([+-]?\d+)?\s*:\s*([+-]?\d+)?\s*(?::\s*([+-]?\d+)?\s*)?$/;
 
 function parseSlice(op: string, text: string, length: number): Stretch {
   const match = text.length < 100 && SLICE.exec(text);
-  if (!match)
+  if (!match) {
     throw misuse(op)`${quote(text)} is not a slice such as "1:-1:2" or "...". Give each axis its own argument.`;
+  }
   const step = Number(match[3] ?? 1);
   if (step === 0) throw misuse(op)`the step of the slice ${quote(text)} must not be 0`;
   const [low, high] = step > 0 ? [0, length] : [-1, length - 1];
@@ -68,7 +69,8 @@ export function planIndex(op: string, x: Tensor, index: readonly Index[]): Index
   if (parts.indexOf("...") !== parts.lastIndexOf("...")) throw misuse(op)`an index may have only one "..."`;
 
   const stretches = x.shape.map(wholeAxis);
-  const [shape, picks]: [number[], IndexPlan["picks"][number][]] = [[], []];
+  const shape: number[] = [];
+  const picks: IndexPlan["picks"][number][] = [];
   // Beside an array, a number counts as one too in deciding where the picked axes go.
   const advanced: { part: number; place: number }[] = [];
   let axis = 0;

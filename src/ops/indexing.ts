@@ -99,8 +99,9 @@ export function withEntries(x: TensorLike, value: TensorLike, ...index: Index[])
  * mask stays as it is.
  */
 export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
-  if (hasHistory(x))
+  if (hasHistory(x)) {
     throw misuse("set")`${x} has a history, which a write would falsify. Use with(), or detach() first.`;
+  }
   const given = refuseMask("set", asDtype("set", value, x.dtype, x.device));
   if (given.box ? given.box.level.isOpen && given.box.level.number > modes.mutedUpTo : isWatched(given)) {
     throw misuse("set")`the value requires a gradient, which a write cannot carry. Use with(), detach() or noGrad().`;

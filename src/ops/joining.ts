@@ -76,8 +76,9 @@ export function split<const By extends number | readonly number[]>(x: TensorLike
     if (lengths.some((size) => size < 0)) throw misuse("split")`the cut points must ascend, got ${by}`;
   } else {
     const count = checkInteger("split", "the number of parts", by, 1);
-    if (length % count !== 0 || count > Math.max(length, 2 ** 16))
+    if (length % count !== 0 || count > Math.max(length, 2 ** 16)) {
       throw misuse("split")`axis ${axis} of ${source} does not divide into ${count} equal parts`;
+    }
     lengths = Array(count).fill(length / count);
   }
   const masks = source.invalid && cut(source.invalid, along, lengths);
@@ -129,7 +130,8 @@ export function repeat(x: TensorLike, n: number | readonly number[], axis?: numb
 
 /** Repeats the whole tensor, a number of times along each of its last axes. */
 export function tile(x: TensorLike, reps: number | readonly number[]): Tensor {
-  const [source, given] = [asTensor("tile", x), checkShape("tile", reps)];
+  const source = asTensor("tile", x);
+  const given = checkShape("tile", reps);
   const rank = Math.max(source.ndim, given.length);
   const [sizes, counts] = [source.shape, given].map((list) => [...Array<number>(rank - list.length).fill(1), ...list]);
   return rearranged(source, (y) => {

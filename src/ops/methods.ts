@@ -98,9 +98,8 @@ function* iterate(x: Tensor): Generator<Tensor> {
 
 function toPrimitive(x: Tensor, hint: string): string {
   if (hint === "string") return asText(x);
-  throw misuse(
-    "Tensor",
-  )`JavaScript's operators do not work on ${x}. Use add() and the like, or pb.expr, or item() for a number.`;
+  throw misuse("Tensor")`JavaScript's operators do not work on ${x}.
+    Use add() and the like, or pb.expr, or item() for a number.`;
 }
 
 const requiresGrad = (x: Tensor): boolean =>

@@ -88,8 +88,9 @@ export function rawIndices(op: string, given: TensorLike): Tensor {
 /** Indices as int32 from 0 up. Plain arrays are checked at once, and then follow the tensor to its device. */
 export function asIndices(given: TensorLike, range: IndexRange, device: Device): Tensor {
   const indices = rawIndices(range.op, given);
-  if (indices.dtype === "bool" || DTYPES[indices.dtype].width > 1)
+  if (indices.dtype === "bool" || DTYPES[indices.dtype].width > 1) {
     throw misuse(range.op)`indices must be whole numbers, got ${indices}`;
+  }
   if (indices.invalid) throw misuse(range.op)`indices cannot have a mask. Use filled(value) first.`;
   if (given instanceof Tensor) return checkedIndices(indices, range);
   const { storage, shape } = withTracer(null, () => checkedIndices(indices, range));

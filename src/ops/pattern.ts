@@ -28,7 +28,8 @@ export function parsePattern(op: string, pattern: string): { left: Side; right: 
   for (const { 0: token, index: position } of pattern.matchAll(
     /[\s_]/.test(pattern.trim()) ? TOKENS : COMPACT_TOKENS,
   )) {
-    const [side, text] = [sides[sides.length - 1], token === "…" ? "..." : token];
+    const side = sides[sides.length - 1];
+    const text = token === "…" ? "..." : token;
     if (text === "->") {
       if (opened >= 0) break;
       if (sides.push([]) > 2) throw blame(position, 'there is a second "->"');

@@ -31,7 +31,8 @@ const special = (value: number): string => (Number.isNaN(value) ? "nan" : value 
 function floatFormat(values: readonly number[], dtype: DType): (value: number) => string {
   const finite = values.filter(Number.isFinite);
   const sizes = finite.map(Math.abs).filter((size) => size > 0);
-  const [least, most] = [sizes.reduce((a, b) => Math.min(a, b), Infinity), sizes.reduce((a, b) => Math.max(a, b), 0)];
+  const least = sizes.reduce((a, b) => Math.min(a, b), Infinity);
+  const most = sizes.reduce((a, b) => Math.max(a, b), 0);
   const isScientific = most >= 1e8 || least < 1e-4 || most / least > 1000;
   const partsOf = (value: number): [whole: string, fraction: string, exponent: string] => {
     const size = Math.abs(shortest(value, dtype));
@@ -99,7 +100,8 @@ function layOut(x: Tensor, separator: string, indent: number): string {
     const step = sizeOf(shown.shape.slice(axis + 1));
     const items = range(shown.shape[axis]).map((i) => block(axis + 1, first + i * step));
     if (isElided[axis]) items.splice(EDGE_ITEMS, 0, "...");
-    const [margin, breaks] = [indent + axis + 1, "\n".repeat(x.ndim - axis - 1)];
+    const margin = indent + axis + 1;
+    const breaks = "\n".repeat(x.ndim - axis - 1);
     return `[${breaks ? items.join(separator + breaks + " ".repeat(margin)) : wrap(items, separator, margin)}]`;
   };
   return block(0, 0);

@@ -16,7 +16,10 @@ import { imag, real } from "./unary.js";
 export function multiplyStacks(a: Tensor, b: Tensor): Tensor {
   const { dtype } = a;
   if (isComplex(dtype)) {
-    const [re, im, otherRe, otherIm] = [real(a), imag(a), real(b), imag(b)];
+    const re = real(a);
+    const im = imag(a);
+    const otherRe = real(b);
+    const otherIm = imag(b);
     const realPart = sub(multiplyStacks(re, otherRe), multiplyStacks(im, otherIm));
     return complex(realPart, add(multiplyStacks(re, otherIm), multiplyStacks(im, otherRe)));
   }
@@ -43,9 +46,11 @@ export function overValidTerms(operands: readonly Tensor[], contract: (...operan
 export function matmul(a: TensorLike, b: TensorLike): Tensor {
   const [x, y] = promoted("matmul", [a, b]);
   if (x.ndim === 0 || y.ndim === 0) throw misuse("matmul")`cannot multiply ${x} by ${y}: use mul() for a number`;
-  const [columns, rows] = [x.shape[x.ndim - 1], y.shape[Math.max(y.ndim - 2, 0)]];
-  if (columns !== rows)
+  const columns = x.shape[x.ndim - 1];
+  const rows = y.shape[Math.max(y.ndim - 2, 0)];
+  if (columns !== rows) {
     throw misuse("matmul")`cannot multiply ${x} by ${y}: ${columns} columns, ${rows} rows. Is a transpose missing?`;
+  }
   const batch = broadcastPair(x.shape.slice(0, -2), y.shape.slice(0, -2));
   if (!batch) throw misuse("matmul")`cannot multiply ${x} by ${y}: their leading axes do not broadcast`;
   const shape = [...batch, ...x.shape.slice(-2, -1), ...(y.ndim > 1 ? y.shape.slice(-1) : [])];
@@ -59,12 +64,11 @@ export function matmul(a: TensorLike, b: TensorLike): Tensor {
 
 function contractAxes(op: string, x: Tensor, y: Tensor, own: readonly number[], others: readonly number[]): Tensor {
   const sizesOf = (z: Tensor, axes: readonly number[]): number[] => axes.map((axis) => z.shape[axis]);
-  if (!sameShape(sizesOf(x, own), sizesOf(y, others)))
+  if (!sameShape(sizesOf(x, own), sizesOf(y, others))) {
     throw misuse(op)`axes ${own} of ${x} do not match axes ${others} of ${y}`;
-  const [rows, columns] = [
-    range(x.ndim).filter((i) => !own.includes(i)),
-    range(y.ndim).filter((i) => !others.includes(i)),
-  ];
+  }
+  const rows = range(x.ndim).filter((i) => !own.includes(i));
+  const columns = range(y.ndim).filter((i) => !others.includes(i));
   const asMatrix = (z: Tensor, down: readonly number[], across: readonly number[]): Tensor =>
     reshape(permute(z, [...down, ...across]), [sizeOf(sizesOf(z, down)), sizeOf(sizesOf(z, across))]);
   return overValidTerms([x, y], (left, right) =>

@@ -27,8 +27,9 @@ export function manualSeed(seed: number | bigint): void {
 
 /** The state of the random numbers, to save or to give to `setRngState`. */
 export function getRngState(): Tensor {
-  if (tracing.tracer)
+  if (tracing.tracer) {
     throw misuse("getRngState")`the state is not known while tracing. Call it outside the compiled function.`;
+  }
   return fromArray(generator.slice(), "int32", [generator.length]);
 }
 

@@ -45,7 +45,8 @@ export function reduction<Options extends ReduceOptions = ReduceOptions>(
   const known = ["keepdims" as const, ...extraOptions];
   return (given, axis, options) => {
     const x = asTensor(op, given);
-    const [axes, checked] = [reducedAxes(op, axis, x), checkOptions<Options>(op, options, known)];
+    const axes = reducedAxes(op, axis, x);
+    const checked = checkOptions<Options>(op, options, known);
     const keepdims = checkFlag(op, "keepdims", checked.keepdims);
     const values = compute(x, axes, checked);
     const kept = x.invalid ? masked(values, values.invalid ?? emptinessOf(x, axes)) : values;
@@ -63,13 +64,15 @@ const paddedWithOnes = (x: Tensor, length: number): Tensor =>
 
 /** The product. Halves are multiplied together in turn, so its gradient needs no division and is right at 0. */
 export const prod: ReductionOp = reduction("prod", (x, axes) => {
-  const [dtype, shape] = [sumDtypeOf(x), keptShape(x.shape, axes)];
+  const dtype = sumDtypeOf(x);
+  const shape = keptShape(x.shape, axes);
   const order = [...axes, ...range(x.ndim).filter((axis) => !axes.includes(axis))];
   const values = cast(masked(filledWith(x, 1), null), widestLike(x));
   let factors = reshape(permute(values, order), [termsOf(x, axes), sizeOf(shape)]);
   if (factors.shape[0] === 0) factors = paddedWithOnes(factors, 1);
   while (factors.shape[0] > 1) {
-    const [half, odd] = [factors.shape[0] >> 1, factors.shape[0] & 1];
+    const half = factors.shape[0] >> 1;
+    const odd = factors.shape[0] & 1;
     const [first, second, last] = cut(factors, 0, [half, half, odd]);
     factors = odd ? join([mul(first, second), last], 0) : mul(first, second);
   }

@@ -45,8 +45,9 @@ export function multinomial(p: TensorLike, n: number, options?: { replacement?: 
   const weights = asWeights("multinomial", p);
   const { shape, dtype, device } = weights;
   const needed = replacement ? 1 : checkInteger("multinomial", "n", n, 1);
-  if (!(needed <= shape[shape.length - 1]))
+  if (!(needed <= shape[shape.length - 1])) {
     throw misuse("multinomial")`cannot draw ${n} from ${weights} without replacement`;
+  }
   checkEverywhere("multinomial", isWithin([weights], [3e38]), "weights must be finite and from 0 up");
   checkEverywhere(
     "multinomial",
@@ -67,8 +68,10 @@ const arrivalSpeed = mapper("multinomial", (weight: Expr, u: Expr) =>
 
 /** For each draw, the first index at which the running sum of the weights passes a random share of their total. */
 function drawByBisection(weights: Tensor, n: number): Tensor {
-  const [axis, { device }] = [weights.ndim - 1, weights];
-  const [length, shape] = [weights.shape[axis], weights.shape.with(axis, n)];
+  const axis = weights.ndim - 1;
+  const { device } = weights;
+  const length = weights.shape[axis];
+  const shape = weights.shape.with(axis, n);
   const sums = cumsum(device === "cpu" ? cast(weights, "float64") : weights);
   const goals = mul(uniform(shape, sums.dtype, device), narrow(sums, axis, length - 1, 1));
   let found = fill({ shape, dtype: "int32" }, 0, device);

@@ -99,7 +99,8 @@ export function unsqueeze(x: TensorLike, axis: number): Tensor {
 
 /** A view that repeats elements to fill a shape. It cannot be written. */
 export function broadcastTo(x: TensorLike, shape: Shape): Tensor {
-  const [source, target] = [asTensor("broadcastTo", x), checkShape("broadcastTo", shape)];
+  const source = asTensor("broadcastTo", x);
+  const target = checkShape("broadcastTo", shape);
   if (!broadcastsTo(source.shape, target)) throw misuse("broadcastTo")`${source} does not broadcast to ${target}`;
   return viewOf(source, (y) => layout.broadcast(y, target));
 }

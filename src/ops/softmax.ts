@@ -40,7 +40,8 @@ function softmaxOp(op: string, isLog: boolean): (x: TensorLike, axis?: number) =
   const fused = ofRows(op, isLog);
   return (given, givenAxis = -1) => {
     const x = refuseComplex(op, asTensor(op, given));
-    const [axis, dtype] = [checkAxis(op, givenAxis, x, x.ndim || 1), inexactOf(x.dtype)];
+    const axis = checkAxis(op, givenAxis, x, x.ndim || 1);
+    const dtype = inexactOf(x.dtype);
     if (x.size === 0) return masked(copy(x, dtype), x.invalid);
     const values = filledWith(masked(cast(x, workingDtype(dtype)), x.invalid), -Infinity);
     const scores = x.ndim === 0 ? reshape(values, [1]) : values;

@@ -71,8 +71,9 @@ export function topk(
 ): { values: Tensor; indices: Tensor } {
   const descending = checkFlag("topk", "largest", checkOptions("topk", options, ["largest"]).largest, true);
   const [source, order, along] = ordering("topk", x, axis, { descending });
-  if (checkInteger("topk", "k", k, 0) > source.shape[along])
+  if (checkInteger("topk", "k", k, 0) > source.shape[along]) {
     throw misuse("topk")`axis ${axis} of ${source} has fewer than ${k} entries`;
+  }
   const indices = copy(narrow(order, along, 0, k));
   return { values: gather(source, indices, along), indices };
 }

@@ -26,8 +26,9 @@ export function checkState(given: unknown, expected: ReadonlyMap<string, Spec>):
   checkIsState(given);
   const missing = [...expected.keys()].filter((key) => !Object.hasOwn(given, key));
   const extra = Object.keys(given).filter((key) => !expected.has(key));
-  if (missing.length + extra.length > 0)
+  if (missing.length + extra.length > 0) {
     throw misuse("loadStateDict")`the keys do not match. Missing: ${missing}. Unexpected: ${extra}.`;
+  }
   for (const [key, spec] of expected) {
     const x = given[key];
     const fits =

@@ -50,7 +50,8 @@ export interface VarianceOptions extends ReduceOptions {
 
 function varianceOf(x: Tensor, axes: readonly number[], { ddof = 0 }: VarianceOptions): Tensor {
   checkNumber("var", "ddof", ddof);
-  const [deviations, count] = [sub(x, meanOf(x, axes)), countOf(x, axes)];
+  const deviations = sub(x, meanOf(x, axes));
+  const count = countOf(x, axes);
   const squares = reduce("sum", squaredSize([filledWith(deviations, 0)]), axes);
   if (typeof count === "number") return div(squares, Math.max(count - ddof, 0));
   const isTooFew = lessEqual(count, Math.max(ddof, 0));
@@ -81,8 +82,9 @@ export interface NormOptions extends ReduceOptions {
 function normOf(x: Tensor, axes: readonly number[], { ord = 2 }: NormOptions): Tensor {
   if (checkNumber("norm", "ord", ord) === 2) return flatRoot([reduce("sum", squaredSize([filledWith(x, 0)]), axes)]);
   const sizes = abs(x);
-  if (Math.abs(ord) === Infinity && termsOf(x, axes) > 0)
+  if (Math.abs(ord) === Infinity && termsOf(x, axes) > 0) {
     return extremeOf("norm", ord > 0 ? "max" : "min", sizes, axes);
+  }
   const terms = ord === 0 ? converted(notEqual(sizes, 0), sizes.dtype) : ord === 1 ? sizes : pow(sizes, ord);
   const total = reduce("sum", filledWith(terms, 0), axes);
   if (ord === 0 || ord === 1) return total;

@@ -27,8 +27,9 @@ export function transferred(op: string, x: Tensor, device: Device): Tensor {
 export function to(given: TensorLike, device: Device): Tensor {
   const x = asTensor("to", given);
   if (checkDevice("to", device ?? null) === x.device) return x;
-  if (x.variable?.node || x.box)
+  if (x.variable?.node || x.box) {
     throw misuse("to")`${x} has a history, which cannot cross devices. Use detach() first.`;
+  }
   const moved = transferred("to", x, device);
   moved.invalid = x.invalid && transferred("to", x.invalid, device);
   moved.requiresGrad = x.requiresGrad;

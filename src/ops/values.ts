@@ -16,9 +16,8 @@ import { reduce } from "../primitives/reduce.js";
 export function withValues(op: string, x: Tensor): Tensor {
   const inner = unboxed(op, x);
   if (tracing.tracer) {
-    throw misuse(
-      op,
-    )`values cannot be read while a compiled function is traced. Return the tensor, and read it outside.`;
+    throw misuse(op)`values cannot be read while a compiled function is traced.
+      Return the tensor, and read it outside.`;
   }
   return tensorOf(inner);
 }
@@ -29,7 +28,8 @@ export function dataOf(op: string, given: Tensor): TypedArray {
   if (x.device !== "cpu") throw misuse(op)`${x} is on ${x.device}. Use await x.read() to get a tensor on the CPU.`;
   checkReadable(op, x.storage);
   if (!isContiguous(x)) return copy(x).storage.array;
-  const [{ array }, { width }] = [x.storage, DTYPES[x.dtype]];
+  const { array } = x.storage;
+  const { width } = DTYPES[x.dtype];
   return x.size * width === array.length ? array : array.subarray(x.offset * width, (x.offset + x.size) * width);
 }
 
@@ -47,7 +47,9 @@ export type Element = number | boolean | { re: number; im: number } | null;
 
 /** Reads elements by their place in row-major order. An int64 is a bigint. */
 export function elementReader(op: string, x: Tensor): (index: number) => Element | bigint {
-  const [data, mask, { dtype }] = [dataOf(op, x) as Float64Array, x.invalid && dataOf(op, x.invalid), x];
+  const data = dataOf(op, x) as Float64Array;
+  const mask = x.invalid && dataOf(op, x.invalid);
+  const { dtype } = x;
   return (i) => {
     if (mask?.[i]) return null;
     if (isComplex(dtype)) return { re: data[2 * i], im: data[2 * i + 1] };

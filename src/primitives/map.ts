@@ -88,11 +88,12 @@ export function mapper<Inputs extends Value[]>(
   return (inputs, scalars) => {
     const dtypes = inputs.map((x) => x.dtype);
     const key = dtypes.join();
-    if (!formulas.has(key))
+    if (!formulas.has(key)) {
       formulas.set(
         key,
         defineFormula(name, dtypes, (...values: Inputs) => [define(...values)]),
       );
+    }
     return map(formulas.get(key) as Formula, inputs, scalars)[0];
   };
 }

@@ -24,7 +24,9 @@ export const matmulPrimitive: Primitive<MatmulParams> = {
   variant: ({ epilogue }) => epilogue?.formula,
   keep: ({ inputs: [a, b] }, needs) => [...(needs[1] ? [a] : []), ...(needs[0] ? [b] : [])],
   gradient([cotangent], { kept, inputs, params }) {
-    const [dy, a, b] = [cotangent as Tensor, kept[0], kept[kept.length - 1]];
+    const dy = cotangent as Tensor;
+    const a = kept[0];
+    const b = kept[kept.length - 1];
     const ofRight = (): Tensor => (params.isTransposed ? swapLast(product(swapLast(dy), a)) : product(swapLast(a), dy));
     return [inputs[0] && product(dy, swapLast(b)), inputs[1] && ofRight(), dy];
   },

@@ -10,7 +10,8 @@ import { keySource } from "../primitives/random.js";
 
 /** Runs `work` with its random keys intercepted, and returns the nodes that it records. */
 function watching(work: () => void, intercept: NonNullable<typeof keySource.intercept>): GraphNode[] {
-  const [outerNodes, outerSource] = [nodeWatch.nodes, keySource.intercept];
+  const outerNodes = nodeWatch.nodes;
+  const outerSource = keySource.intercept;
   const nodes: GraphNode[] = [];
   nodeWatch.nodes = nodes;
   keySource.intercept = intercept;
@@ -35,8 +36,9 @@ function forget(nodes: readonly GraphNode[], run: () => void, keys: readonly Ten
     }
     for (const [i, node] of nodes.entries()) {
       if (node.absence !== restore) continue;
-      if (again[i].versions !== node.versions)
+      if (again[i].versions !== node.versions) {
         throw misuse("checkpoint")`a value that the function used has been changed in place since`;
+      }
       [node.kept, node.absence] = [again[i].kept, null];
     }
   };
@@ -52,7 +54,8 @@ export function checkpoint<Args extends unknown[] = Tensor[], Result = Tensor>(
 ): (...args: Args) => Result {
   checkFunction("checkpoint", f);
   return (...args) => {
-    const [keys, outer]: [Tensor[], typeof keySource.intercept] = [[], keySource.intercept];
+    const keys: Tensor[] = [];
+    const outer: typeof keySource.intercept = keySource.intercept;
     const results: Result[] = [];
     const first = (): unknown => results.push(callSynchronously("checkpoint", () => f(...args)));
     const nodes = watching(first, (fresh) => keys[keys.push(outer?.(fresh) ?? fresh()) - 1]);

@@ -33,8 +33,9 @@ export function flattenPrimals(op: string, f: unknown, primals: unknown): Flatte
 export function seedsFor(op: string, tree: unknown, given: unknown): Tensor[] {
   if (tree instanceof Tensor) {
     const seed = filledWith(asDtype(op, given as TensorLike, tree.dtype, tree.device), 0);
-    if (!sameShape(seed.shape, tree.shape))
+    if (!sameShape(seed.shape, tree.shape)) {
       throw misuse(op)`a direction for ${tree} must have its shape, got shape ${seed.shape}`;
+    }
     return [tree.invalid ? replaceWhere(seed, tree.invalid, 0) : seed];
   }
   if (flattenTree(op, tree).tensors.length === 0) return [];

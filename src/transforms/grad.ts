@@ -13,7 +13,8 @@ function pullbackOf(
   f: AnyFunction,
   primals: readonly unknown[],
 ): [unknown, (cotangent: unknown) => unknown[]] {
-  const [{ tensors, rebuild }, level] = [flattenPrimals(op, f, primals), new ReverseLevel()];
+  const { tensors, rebuild } = flattenPrimals(op, f, primals);
+  const level = new ReverseLevel();
   const watched = tensors.map((x) => level.watch(x));
   const results = flattenTree(
     op,
@@ -57,8 +58,9 @@ export function withPullback(
   const chosen = [argnums].flat().map((index) => checkInteger(op, "argnums", index, 0));
   if (new Set(chosen).size < chosen.length) throw misuse(op)`argnums ${chosen} repeats an argument`;
   return (args) => {
-    if (chosen.some((index) => index >= args.length))
+    if (chosen.some((index) => index >= args.length)) {
       throw misuse(op)`argnums is ${argnums}, but there are ${args.length} arguments`;
+    }
     const partial = (...own: unknown[]): unknown =>
       f(...(args.map((arg, i) => (chosen.includes(i) ? own[chosen.indexOf(i)] : arg)) as never[]));
     const [value, pullback] = pullbackOf(
@@ -79,9 +81,8 @@ function withGradient(
   return (...args) => {
     const [value, pullback] = run(args);
     if (!(value instanceof Tensor) || value.ndim > 0 || !isInexact(value.dtype) || isComplex(value.dtype)) {
-      throw misuse(
-        op,
-      )`the function must return a real 0-d float tensor, got ${quote(value)}. Use sum(), or pb.jacobian().`;
+      throw misuse(op)`the function must return a real 0-d float tensor, got ${quote(value)}.
+        Use sum(), or pb.jacobian().`;
     }
     return [value, pullback(1)];
   };

@@ -36,7 +36,8 @@ export function gradcheck(
   const points = inputs
     .map((input) => array(input))
     .map((x) => (isInexact(x.dtype) ? array(x, { dtype: widestOf(x.dtype) }) : x));
-  const [argnums, draws] = [points.flatMap((x, i) => (isInexact(x.dtype) ? [i] : [])), generator.slice()];
+  const argnums = points.flatMap((x, i) => (isInexact(x.dtype) ? [i] : []));
+  const draws = generator.slice();
   const results = (...args: Tensor[]): Tensor[] => {
     generator.set(draws);
     return flattenTree("gradcheck", f(...args)).tensors.filter((y) => isInexact(y.dtype));
@@ -73,9 +74,9 @@ export function gradcheck(
             (slope, i) => !(Math.abs(rows[i][place][column] - slope) <= atol + rtol * Math.abs(slope)),
           );
           if (row < 0) continue;
-          throw misuse(
-            "gradcheck",
-          )`the derivative of output ${output} at ${entryName(outputs[output], row)} by input ${input} at ${entryName(points[input], column)} is ${rows[row][place][column]}, but finite differences give ${numerical[row]}`;
+          throw misuse("gradcheck")`the derivative of output ${output} at ${entryName(outputs[output], row)} by input
+            ${input} at ${entryName(points[input], column)} is ${rows[row][place][column]}, but finite differences
+            give ${numerical[row]}`;
         }
       }
     }

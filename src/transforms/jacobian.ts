@@ -17,8 +17,9 @@ function jacobianOf(op: string, f: AnyFunction, options?: { argnums?: Argnums })
     const results = flattenTree(op, value);
     const blocks = results.tensors.map((y, index) => {
       const { dtype, device, shape, size } = y;
-      if (!isInexact(dtype) || isComplex(dtype))
+      if (!isInexact(dtype) || isComplex(dtype)) {
         throw misuse(op)`the function must return real floats, got ${y}. Return its real() and imag().`;
+      }
       const rowFor = (unit: Tensor): unknown =>
         pullback(results.rebuild(results.tensors.map((other, i) => (i === index ? unit : zerosFor(other, device)))));
       const rows = flattenTree(op, vmap(rowFor)(reshape(eye(size, { dtype, device }), [size, ...shape])));

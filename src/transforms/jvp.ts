@@ -45,7 +45,8 @@ export function jvp<Args extends unknown[] | [], Result>(
   tangents: MapTree<Args, Tensor | number>,
 ): [Result, Result] {
   if (!Array.isArray(primals)) throw misuse("jvp")`primals must be an array of the arguments, got ${quote(primals)}`;
-  const [{ tensors, rebuild }, level] = [flattenPrimals("jvp", f, primals), new ForwardLevel()];
+  const { tensors, rebuild } = flattenPrimals("jvp", f, primals);
+  const level = new ForwardLevel();
   const seeds = seedsFor("jvp", rebuild(tensors), tangents);
   const args = rebuild(tensors.map((x, i) => level.pair(x, seeds[i]))) as Parameters<typeof f>;
   const results = flattenTree(

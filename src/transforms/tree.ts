@@ -14,8 +14,9 @@ const MOST_DEPTH = 100;
 
 /** The same arrays and objects around other leaves. Whatever is neither an array nor a plain object is a leaf. */
 export function mapLeaves(op: string, tree: unknown, change: (leaf: unknown) => unknown, depth = 0): unknown {
-  if (depth > MOST_DEPTH)
+  if (depth > MOST_DEPTH) {
     throw misuse(op)`arrays and objects nest more than ${MOST_DEPTH} deep. Does one contain itself?`;
+  }
   if (Array.isArray(tree)) return Array.from(tree, (branch) => mapLeaves(op, branch, change, depth + 1));
   if (!isPlainObject(tree)) return change(tree);
   return Object.fromEntries(
@@ -31,7 +32,8 @@ export interface Flattened {
 
 /** Takes a tree apart. Leaves that are not tensors stay as they are. */
 export function flattenTree(op: string, tree: unknown): Flattened {
-  const [tensors, hole]: [Tensor[], symbol] = [[], Symbol()];
+  const tensors: Tensor[] = [];
+  const hole: symbol = Symbol();
   const skeleton = mapLeaves(op, tree, (leaf) => (leaf instanceof Tensor && tensors.push(leaf) ? hole : leaf));
   return { tensors, rebuild: rebuilder(op, skeleton, hole) };
 }

@@ -40,9 +40,8 @@ class BatchLevel extends Level {
   }
 
   override peel(_: Box, op: string): Tensor {
-    throw misuse(
-      op,
-    )`a tensor under vmap stands for a whole batch, so its values cannot be read, kept or written elsewhere. Return it instead.`;
+    throw misuse(op)`a tensor under vmap stands for a whole batch, so its values cannot be read, kept or written
+      elsewhere. Return it instead.`;
   }
 }
 
@@ -86,8 +85,9 @@ export function vmap<Args extends unknown[] = Tensor[], Result = Tensor>(
     const results = flattenTree("vmap", result);
     const outputs = axesFor("outAxes", result, outAxes).map((axis, i) => {
       const y = results.tensors[i];
-      if (axis === null && level.boxOf(y))
+      if (axis === null && level.boxOf(y)) {
         throw misuse("vmap")`outAxes is null for ${y}, which depends on the mapped axis`;
+      }
       if (axis === null) return y;
       const place = checkAxis("vmap", axis, y, y.ndim + 1);
       return contiguous(rearranged(y, (x) => moveAxis(level.reveal(x), 0, place)));

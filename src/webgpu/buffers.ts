@@ -35,12 +35,15 @@ export class Buffers {
 
   allocate(storage: Storage): void {
     const { dtype, size } = storage;
-    if (!DTYPES.includes(dtype))
+    if (!DTYPES.includes(dtype)) {
       throw misuse("webgpu")`it holds ${DTYPES.join(", ")}, and not ${dtype}. Use astype() first.`;
-    const [bytes, { limits }] = [4 * Math.max(size, 1), this.device];
+    }
+    const bytes = 4 * Math.max(size, 1);
+    const { limits } = this.device;
     const most = Math.min(limits.maxBufferSize, limits.maxStorageBufferBindingSize);
-    if (bytes > most)
+    if (bytes > most) {
       throw misuse("webgpu")`a tensor of ${size} elements takes ${bytes} bytes, and this device's limit is ${most}`;
+    }
     const allocation = this.takeSpare(bytes) ?? this.make(bytes);
     const handle: Handle = { owner: this, allocation, ballast: new ArrayBuffer(bytes) };
     this.collected.register(handle, allocation, handle);
@@ -55,8 +58,9 @@ export class Buffers {
 
   /** The buffer of a storage. */
   of({ handle }: Storage): Allocation {
-    if (!handle)
+    if (!handle) {
       throw misuse("webgpu")`a tensor has no values: it was made inside a compiled function and not returned`;
+    }
     if ((handle as Handle).owner !== this) throw misuse("webgpu")`a tensor was on a device that has been lost`;
     return (handle as Handle).allocation;
   }

@@ -90,7 +90,8 @@ export class Gpu {
       const encoder = device.createCommandEncoder();
       this.open = { encoder, pass: encoder.beginComputePass() };
     }
-    const [{ pass }, rows] = [this.open, Math.ceil(groups / MOST_GROUPS_ACROSS)];
+    const { pass } = this.open;
+    const rows = Math.ceil(groups / MOST_GROUPS_ACROSS);
     pass.setPipeline(pipeline);
     pass.setBindGroup(
       0,
@@ -105,8 +106,9 @@ export class Gpu {
     // A write goes ahead of commands that are not yet submitted.
     if (batch === this.batch) this.submit();
     const words = storage.dtype === "bool" ? Int32Array.from(values as Uint8Array) : values;
-    if (words.length > 0)
+    if (words.length > 0) {
       this.device.queue.writeBuffer(buffer, 0, words.buffer as ArrayBuffer, words.byteOffset, words.byteLength);
+    }
   }
 
   async read(storage: Storage, start: number, count: number): Promise<TypedArray> {
@@ -114,10 +116,8 @@ export class Gpu {
     const { device } = this;
     const [source, complaint] = [storage, this.complaint.storage].map((own) => this.buffers.of(own).buffer);
     this.submit();
-    const [staging, encoder] = [
-      device.createBuffer({ size: 8 + 4 * count, usage: USAGE.mapRead | USAGE.copyTarget }),
-      device.createCommandEncoder(),
-    ];
+    const staging = device.createBuffer({ size: 8 + 4 * count, usage: USAGE.mapRead | USAGE.copyTarget });
+    const encoder = device.createCommandEncoder();
     encoder.copyBufferToBuffer(complaint, 0, staging, 0, 8);
     encoder.clearBuffer(complaint);
     if (count > 0) encoder.copyBufferToBuffer(source, 4 * start, staging, 8, 4 * count);
@@ -156,18 +156,19 @@ export class Gpu {
     for (const scope of SCOPES) this.device.pushErrorScope(scope);
     for (const outcome of await Promise.allSettled([...scopes, mapping])) {
       if (outcome.status === "rejected") this.fail(`the device was lost (${outcome.reason?.message})`);
-      else if (outcome.value)
+      else if (outcome.value) {
         this.fail(`the device failed, perhaps for lack of memory (${(outcome.value as GPUError).message})`);
+      }
     }
     this.checkHealth();
   }
 
   private checkComplaint(code: number, index: number): void {
     const range = code > 0 && [...this.ranges.values()][code - 1];
-    if (range)
-      throw misuse(
-        range.op,
-      )`index ${index} is out of range for an axis of length ${range.length}. It was used on the GPU since the last read().`;
+    if (range) {
+      throw misuse(range.op)`index ${index} is out of range for an axis of length ${range.length}.
+        It was used on the GPU since the last read().`;
+    }
   }
 
   private fail(reason: string): void {
@@ -178,7 +179,8 @@ export class Gpu {
   }
 
   private checkHealth(): void {
-    if (this.failure !== null)
+    if (this.failure !== null) {
       throw misuse("webgpu")`${this.failure}. Its tensors are gone; await pb.useWebGpu() starts a new one.`;
+    }
   }
 }

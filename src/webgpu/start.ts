@@ -13,9 +13,8 @@ function findEntryPoint(): GPU {
   try {
     return requireOptional<{ create(flags: string[]): GPU }>("webgpu").create([]);
   } catch (error) {
-    throw misuse(
-      "useWebGpu",
-    )`in Node it needs the package webgpu (npm install webgpu), which did not load: ${reasonOf(error)}`;
+    throw misuse("useWebGpu")`in Node it needs the package webgpu (npm install webgpu), which did not load:
+      ${reasonOf(error)}`;
   }
 }
 

@@ -151,7 +151,8 @@ function translateCondition({ test, left, right }: Condition, { values: v, slot 
 function translate(statements: readonly Statement[], machine: Machine): Action {
   const actions = statements.map((statement): Action => {
     if (!("condition" in statement)) return translateInstruction(statement, machine);
-    const [holds, body] = [translateCondition(statement.condition, machine), translate(statement.body, machine)];
+    const holds = translateCondition(statement.condition, machine);
+    const body = translate(statement.body, machine);
     if (statement.op === "while") {
       return () => {
         while (holds()) body();

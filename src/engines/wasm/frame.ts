@@ -24,7 +24,8 @@ export function appendFrame(words: number[], launch: Launch, places: Places): nu
   const frame = 4 * words.length;
   let nextLocal = places.locals;
   for (let i = 0; i < args.length; i++) {
-    const [arg, { kind }] = [args[i], kernel.parameters[i]];
+    const arg = args[i];
+    const { kind } = kernel.parameters[i];
     if (typeof arg !== "number") words.push((places.offsetOf(arg) - frame) | 0, 0);
     else if (kind === "int") words.push(arg | 0, 0);
     else if (kind === "local") {

@@ -39,7 +39,8 @@ const WORKER_RUNNER = `(memory, job) => {
 /** Throws unless SIMD code may be compiled here and now. Returns whether it may be relaxed. */
 function probe(): boolean {
   if (typeof WebAssembly !== "object") throw new Error("there is no WebAssembly here");
-  const [{ add, relaxedMulAdd }, x] = [laneInstructions("float32"), flow.get(0)];
+  const { add, relaxedMulAdd } = laneInstructions("float32");
+  const x = flow.get(0);
   const moduleOf = (body: Code): BufferSource =>
     encodeModule([{ name: "probe", parameters: 0, variables: [V128], body }], [], false);
   // Over 4 KB, like a large kernel: an older Chrome refuses to compile that much on a page's main thread.

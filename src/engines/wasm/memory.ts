@@ -41,9 +41,8 @@ export class Scratch {
       try {
         this.memory.grow(PAGES_A_STEP * Math.ceil(missing / PAGE_BYTES / PAGES_A_STEP));
       } catch {
-        throw misuse(
-          "wasm",
-        )`the operands need ${bytes} bytes of WebAssembly memory, which has 4 GiB at most. Work on smaller pieces, or configure another engine.`;
+        throw misuse("wasm")`the operands need ${bytes} bytes of WebAssembly memory, which has 4 GiB at most.
+          Work on smaller pieces, or configure another engine.`;
       }
       this.buffer = this.memory.buffer;
     }

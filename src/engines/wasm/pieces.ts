@@ -37,7 +37,8 @@ export function pieceOf(view: View): Piece | null {
   }
   const axes = view.shape.map((count, axis) => ({ count, step: Math.abs(view.steps[axis]) * width }));
   const [shape, steps]: number[][] = [[], []];
-  let [length, hasGaps]: [number, boolean] = [width, false];
+  let length = width;
+  let hasGaps = false;
   for (const { count, step } of axes.sort((a, b) => a.step - b.step)) {
     if (count === 1) continue;
     if (step <= length + LONGEST_COPIED_GAP) {

@@ -54,7 +54,8 @@ export class StagedProgram {
     this.bytes = places.locals + threads * places.localBytes;
     this.steps = program.steps.map((step) => {
       if (!("kernel" in step)) return () => step.run();
-      const [compiled, frame] = [machine.compile(step.kernel), appendFrame(this.frames, step, places)];
+      const compiled = machine.compile(step.kernel);
+      const frame = appendFrame(this.frames, step, places);
       return (base) => machine.call(compiled, base + frame, step.blocks, step.parallel ? threads : 1);
     });
   }

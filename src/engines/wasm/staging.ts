@@ -52,7 +52,8 @@ export class Staging {
   private planLaunch({ kernel, args }: Launch, isStaged: (storage: Storage) => boolean): void {
     const written: Copy[] = [];
     for (let i = 0; i < args.length; i++) {
-      const [arg, { kind }] = [args[i], kernel.parameters[i]];
+      const arg = args[i];
+      const { kind } = kernel.parameters[i];
       const piece = typeof arg !== "number" && isStaged(arg.storage) && pieceOf(arg);
       if (!piece) continue;
       const staged = this.include(piece);
@@ -72,7 +73,8 @@ export class Staging {
 
   private planHostStep({ reads, writes }: HostStep): void {
     for (const view of [...reads, ...writes]) {
-      const [staged, piece] = [this.storages.get(view.storage), pieceOf(view)];
+      const staged = this.storages.get(view.storage);
+      const piece = pieceOf(view);
       if (!staged || !piece) continue;
       this.settle(staged, piece);
       if (writes.includes(view)) staged.present = staged.present.filter((other) => !overlaps(other, piece));

@@ -110,7 +110,8 @@ class Translation implements Context {
         return statement.target ? flow.set(this.variable(statement.target), code) : code;
       }
       const { test, left, right } = statement.condition;
-      const [holds, body] = [i32[test](this.read(left), this.read(right)), this.statements(statement.body)];
+      const holds = i32[test](this.read(left), this.read(right));
+      const body = this.statements(statement.body);
       if (statement.op === "while") return flow.if(holds, flow.doWhile(body, holds));
       return flow.if(holds, body, this.statements(statement.otherwise));
     });

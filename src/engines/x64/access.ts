@@ -160,7 +160,8 @@ export function load(listing: Listing, elements: Elements): Slot {
 export function store(listing: Listing, elements: Elements, x: Slot): void {
   const { stored, pointer, step, count = listing.lanes } = elements;
   checkStored(listing, stored);
-  const [size, packed] = [DTYPES[stored].itemsize, narrow(listing, stored, x)];
+  const size = DTYPES[stored].itemsize;
+  const packed = narrow(listing, stored, x);
   if (step === undefined && (count === listing.lanes || (count === 1 && size > 1))) {
     listing.perform([pointer, packed], (code, [base, source]) =>
       storeBytes(code, count * size, addressOf(elements, base), source),

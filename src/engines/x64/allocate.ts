@@ -63,8 +63,9 @@ function measure(pieces: readonly Piece[]): Map<Slot, Piece> {
   };
   for (const [i, piece] of pieces.entries()) {
     if (piece.loop === 1) loops.push({ start: 2 * i, visitors: [] });
-    for (const [j, source] of piece.sources.entries())
+    for (const [j, source] of piece.sources.entries()) {
       touch(source, 2 * i + Number(j > 0 && !!piece.writesEarly), piece);
+    }
     if (piece.target) touch(piece.target, 2 * i + 1, piece);
     if (piece.loop === -1) for (const slot of loops.pop()?.visitors ?? []) slot.end = 2 * i + 1;
   }
@@ -100,7 +101,8 @@ function scan(slots: ReadonlyMap<Slot, Piece>, vectorRegisters: number): Slot[] 
 
 /** The pieces with a register or a home for every slot, and the size of the stack frame that they need. */
 export function allocate(given: readonly Piece[], vectorBytes: number): { pieces: Piece[]; stackBytes: number } {
-  let [pieces, stackBytes]: [Piece[], number] = [withoutSpilled(given), STACK.spills];
+  let pieces: Piece[] = withoutSpilled(given);
+  let stackBytes: number = STACK.spills;
   for (;;) {
     const spilled = scan(measure(pieces), vectorBytes === 64 ? 32 : 16);
     if (spilled.length === 0) return { pieces, stackBytes };

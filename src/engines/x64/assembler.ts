@@ -113,7 +113,8 @@ export class Assembler {
     const { width = this.vectorBytes, immediate, mask, touches = Infinity } = extras;
     const [index, base] = extensionsOf(place);
     const extensions = (~((bit(register, 3) << 2) | (index << 1) | base) & 7) << 5;
-    const [operand, length] = [(wide << 7) | ((~first & 15) << 3) | prefix, width >> 5];
+    const operand = (wide << 7) | ((~first & 15) << 3) | prefix;
+    const length = width >> 5;
     const isLong = this.vectorBytes === 64 && !extras.short;
     if (isLong) {
       const masking = mask ? (mask === "clear" ? 0x81 : 1) : 0;

@@ -13,8 +13,9 @@ function ask(native: Native, instruction: readonly number[], leaf: number): Int3
   code.move(8, RBX);
   code.move(RAX, RSI);
   code.raw(...instruction);
-  for (const [i, register] of [RAX, RBX, RCX, RDX].entries())
+  for (const [i, register] of [RAX, RBX, RCX, RDX].entries()) {
     code.general([0x89], register, { base: RDI, offset: 4 * i }, 0);
+  }
   code.move(RBX, 8);
   code.raw(0xc3);
   const installed = native.install(code.finish());

@@ -31,9 +31,9 @@ export function writeFrame(
   for (let i = 0, word: number = FRAME.arguments, nextLocal = 0; i < args.length; i++, word++) {
     const arg = args[i];
     const { kind } = kernel.parameters[i];
-    if (typeof arg !== "number")
+    if (typeof arg !== "number") {
       setWhole(frame, word, addressOf(arg.storage) + arg.offset * DTYPES[arg.dtype].itemsize);
-    else if (kind === "int") setWhole(frame, word, arg);
+    } else if (kind === "int") setWhole(frame, word, arg);
     else if (kind === "local") {
       setWhole(frame, word, nextLocal);
       nextLocal += localSize(launch, i);

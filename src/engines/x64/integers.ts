@@ -82,7 +82,8 @@ function withKnown(op: Operation, b: number): ((code: Assembler, target: number,
 export function intOperation(listing: Listing, op: Operation, a: IntValue, b: IntValue): Slot | undefined {
   const emit = EMITTERS[op];
   if (!emit) return undefined;
-  const [first, cheap] = [inSlot(listing, a), typeof b === "number" && withKnown(op, b)];
+  const first = inSlot(listing, a);
+  const cheap = typeof b === "number" && withKnown(op, b);
   if (cheap) return computeInt(listing, [first], (code, target, [x]) => cheap(code, target, x as number));
   const sources = [first, inSlot(listing, b)];
   return computeInt(listing, sources, (code, target, [x, y]) => emit(code, target, x as number, y), 2);

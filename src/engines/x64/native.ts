@@ -9,7 +9,9 @@ type Koffi = typeof import("koffi");
 export type NativeFunction = (first: number, second: number, third: number, fourth: number) => void;
 
 const [READ, WRITE, EXECUTE] = [1, 2, 4];
-const [PAGE_BYTES, LEAST_HUGE_BYTES, ADVISE_HUGE_PAGES] = [4096, 2 ** 22, 14];
+const PAGE_BYTES = 4096;
+const LEAST_HUGE_BYTES = 2 ** 22;
+const ADVISE_HUGE_PAGES = 14;
 const PRIVATE_AND_ANONYMOUS: Partial<Record<string, number>> = { linux: 0x22, darwin: 0x1002 };
 
 /** Machine code in pages of its own. */

@@ -42,8 +42,9 @@ class Translation {
     this.listing = new Listing(kernel.dtype, vectorBytes);
     this.operators = vectorOperators(this.listing);
     forEachStatement(kernel.body, (statement) => {
-      if ("target" in statement && statement.target)
+      if ("target" in statement && statement.target) {
         this.writes[statement.target.id] = 1 + (this.writes[statement.target.id] ?? 0);
+      }
     });
     this.statements(kernel.body);
   }
@@ -74,7 +75,8 @@ class Translation {
 
   private branch({ test, left, right }: Condition, when: boolean, label: Label): void {
     const isSwapped = typeof left === "number";
-    const [a, b] = [inSlot(this.listing, this.value(isSwapped ? right : left)), this.value(isSwapped ? left : right)];
+    const a = inSlot(this.listing, this.value(isSwapped ? right : left));
+    const b = this.value(isSwapped ? left : right);
     const condition = CONDITIONS[isSwapped ? MIRRORED[test] : test];
     this.listing.pieces.push({
       target: null,
@@ -102,7 +104,8 @@ class Translation {
       return;
     }
     this.slots[target.id] ??= new Slot(result.isVector);
-    const [variable, last] = [this.slots[target.id], pieces[pieces.length - 1]];
+    const variable = this.slots[target.id];
+    const last = pieces[pieces.length - 1];
     // The last piece writes the variable itself, unless it would do so before it has read it.
     const isDirect = last?.target === result && !last.fetches && !last.writesEarly;
     if (isDirect) pieces[pieces.length - 1] = { ...last, target: variable };
@@ -122,7 +125,8 @@ class Translation {
 
   private parameter(index: number): Slot {
     const { listing } = this;
-    const [{ kind }, address] = [this.kernel.parameters[index], inFrame(FRAME.arguments + index)];
+    const { kind } = this.kernel.parameters[index];
+    const address = inFrame(FRAME.arguments + index);
     if (kind === "number") return listing.compute([], (code, target) => emitSplat(code, listing, target, address));
     if (kind !== "local") return this.fetch(address);
     return computeInt(listing, [], (code, target) => {
@@ -138,7 +142,8 @@ class Translation {
     const result = this.operators[op]?.(values as Slot[], at) ?? intOperation(listing, op, a, b);
     if (result) return result;
     const stored = (args[0] as Register | undefined)?.stored ?? listing.dtype;
-    const [elements, size]: [Elements, number] = [{ stored, pointer: a as Slot, at }, DTYPES[stored].itemsize];
+    const elements: Elements = { stored, pointer: a as Slot, at };
+    const size: number = DTYPES[stored].itemsize;
     switch (op) {
       case "move": {
         if (typeof a === "number") return inSlot(listing, a);

@@ -114,7 +114,8 @@ function maskOperators(listing: Listing): Partial<Record<Operation, VectorOperat
 /** The operations from vectors and masks to vectors, masks and ints. */
 export function vectorOperators(listing: Listing): Partial<Record<Operation, VectorOperator>> {
   const { isDouble, hasAvx512, lanes } = listing;
-  const [wide, longWide] = [Number(isDouble), Number(isDouble && hasAvx512)];
+  const wide = Number(isDouble);
+  const longWide = Number(isDouble && hasAvx512);
   const [fractionBits, bias] = isDouble ? [52, 1023] : [23, 127];
   /** From here up to its double, the low bits of a float count whole numbers. */
   const unit = 2 ** fractionBits;

@@ -27,7 +27,8 @@ export const factorial = (n: number): number => (n > 1 ? n * factorial(n - 1) : 
 
 /** The length of (a, b), scaled where the squares would overflow or vanish. */
 export function hypot(a: Vector, b: Vector): Vector {
-  const [larger, huge] = [a.abs().max(b.abs()), byPrecision(a, 2 ** 50, 2 ** 500)];
+  const larger = a.abs().max(b.abs());
+  const huge = byPrecision(a, 2 ** 50, 2 ** 500);
   const step = byPrecision(a, 2 ** 90, 2 ** 600);
   const scale = larger.greater(huge).select(1 / step, larger.less(1 / huge).select(step, 1));
   const [x, y] = [a.mul(scale), b.mul(scale)];

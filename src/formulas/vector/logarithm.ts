@@ -44,7 +44,8 @@ export function pow(base: Vector, exponent: Vector): Vector {
     .equal(1)
     .and(exponent.isNaN().not())
     .select(1, exp(log(base.abs()).mul(exponent)));
-  const [isWhole, half] = [exponent.floor().equal(exponent), exponent.mul(0.5)];
+  const isWhole = exponent.floor().equal(exponent);
+  const half = exponent.mul(0.5);
   const signed = isWhole.and(half.floor().notEqual(half)).select(size.copySign(base), size);
   const isUndefined = base.less(0).and(base.greater(-Infinity)).and(isWhole.not());
   return exponent.equal(0).or(base.equal(1)).select(1, isUndefined.select(Number.NaN, signed));

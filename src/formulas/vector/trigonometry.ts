@@ -59,15 +59,18 @@ export function sinAndCos(x: Vector, k: KernelBuilder): [sin: Vector, cos: Vecto
     n.set(isHuge.select(quarters.round(), n));
     r.set(isHuge.select(quarters.sub(n).mul(Math.PI / 2), r));
   });
-  const [sin, cos] = [polynomial(r.mul(r), SINE_SERIES).mul(r), polynomial(r.mul(r), COSINE_SERIES)];
+  const sin = polynomial(r.mul(r), SINE_SERIES).mul(r);
+  const cos = polynomial(r.mul(r), COSINE_SERIES);
   const quadrant = n.mul(0.25).floor().negMulAdd(4, n);
-  const [isOdd, sign] = [quadrant.equal(1).or(quadrant.equal(3)), quadrant.less(2).select(1, -1)];
+  const isOdd = quadrant.equal(1).or(quadrant.equal(3));
+  const sign = quadrant.less(2).select(1, -1);
   return [isOdd.select(cos, sin).mul(sign), isOdd.select(sin.neg(), cos).mul(sign)];
 }
 
 /** The angle of the point (x, y). */
 export function arctan2(y: Vector, x: Vector): Vector {
-  const [smaller, larger] = [minimum(x.abs(), y.abs()), maximum(x.abs(), y.abs())];
+  const smaller = minimum(x.abs(), y.abs());
+  const larger = maximum(x.abs(), y.abs());
   const slope = larger.equal(0).select(0, smaller.equal(larger).select(1, smaller.div(larger)));
   const isSteep = slope.greater(Math.SQRT2 - 1);
   const t = isSteep.select(slope.sub(1).div(slope.add(1)), slope);

@@ -30,10 +30,13 @@ export type Extent = readonly [size: number, unit: number, most: number];
 
 /** The rows and columns of a block that let `threads` finish a stack of `count` products soonest. */
 export function blockShape(count: number, rows: Extent, columns: Extent, threads: number): [number, number] {
-  const [[m, height, mostRows], [n, width, mostColumns]] = [rows, columns];
-  const [leastRowParts, leastColumnParts] = [Math.ceil(m / mostRows), Math.ceil(n / mostColumns)];
+  const [m, height, mostRows] = rows;
+  const [n, width, mostColumns] = columns;
+  const leastRowParts = Math.ceil(m / mostRows);
+  const leastColumnParts = Math.ceil(n / mostColumns);
   const spread = Math.ceil(threads / count);
-  let [best, leastCost]: [[number, number], number] = [[m, n], Infinity];
+  let best: [number, number] = [m, n];
+  let leastCost = Infinity;
   for (let rowParts = leastRowParts; rowParts < leastRowParts + spread; rowParts++) {
     const blockRows = pieceLength(m, rowParts, height);
     const columnParts = Math.max(leastColumnParts, Math.ceil(spread / rowParts));

@@ -30,7 +30,8 @@ function fuses({ formula }: Epilogue, dtype: LaneType): boolean {
 /** The segments of the depth become a new first batch axis, which also gives a small output work for many threads. */
 function multiplyInSegments(a: View, b: View, output: View): void {
   const last = a.shape.length - 1;
-  const [whole, rest] = [Math.floor(a.shape[last] / SEGMENT), a.shape[last] % SEGMENT];
+  const whole = Math.floor(a.shape[last] / SEGMENT);
+  const rest = a.shape[last] % SEGMENT;
   const partials = temporary(a.dtype, [whole + Math.sign(rest), ...output.shape]);
   const multiplySegments = (first: number, count: number, length: number): void => {
     const cut = (view: View, axis: number): View => {
@@ -52,7 +53,8 @@ function multiplyInSegments(a: View, b: View, output: View): void {
  * or, with an epilogue, one for each of its results.
  */
 export function matmulKernel(a: View, b: View, outputs: readonly View[], epilogue?: Epilogue): void {
-  const [{ dtype }, { shape }] = [a, outputs[0]];
+  const { dtype } = a;
+  const { shape } = outputs[0];
   if (sizeOf(shape) === 0) return;
   const depth = a.shape[a.shape.length - 1];
   const isTiny = sizeOf(shape) * depth <= (isRecording() ? 0 : TINY_WORK);

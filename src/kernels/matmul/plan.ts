@@ -51,7 +51,8 @@ function foldBatch(views: readonly View[]): readonly View[] {
 function chooseMethod(views: readonly View[], lanes: number): [Method, readonly View[]] {
   const [a, b, ...others] = views;
   const [m, depth, n] = [rowsOf(a), columnsOf(a), columnsOf(b)];
-  const [fewRows, fewColumns] = [m <= FEW_ROWS, n <= Math.max(1, lanes / 4)];
+  const fewRows = m <= FEW_ROWS;
+  const fewColumns = n <= Math.max(1, lanes / 4);
   const isDeep = depth >= 2 * lanes * Math.min(m, n);
   if (isDeep && ((fewRows && runsDownColumns(b)) || (fewColumns && orderOf(a) === "rowMajor"))) {
     return ["dots", [rowMajor(a), transposeView(rowMajor(transposeView(b))), ...others]];
@@ -71,7 +72,9 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const { target } = currentEngine();
   const lanes = lanesOf(target, dtype);
   const [method, views] = chooseMethod(foldBatch(joinBatchAxes(given)), lanes);
-  const [rows, depth, columns] = [rowsOf(views[0]), columnsOf(views[0]), columnsOf(views[1])];
+  const rows = rowsOf(views[0]);
+  const depth = columnsOf(views[0]);
+  const columns = columnsOf(views[1]);
   const orders = views.map(orderOf);
   const formula = epilogue?.formula ?? (orders[2] === "rowMajor" ? null : conversion(dtype, dtype));
   const tile = tileFor(target, columns / lanes);
@@ -94,7 +97,8 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
     [columns, width, mostColumns],
     threads,
   );
-  const [rowParts, columnParts] = [Math.ceil(rows / blockRows), Math.ceil(columns / blockColumns)];
+  const rowParts = Math.ceil(rows / blockRows);
+  const columnParts = Math.ceil(columns / blockColumns);
   // The odd vector keeps rows of sums from falling into the same sets of the cache.
   const sumsStep = roundUp(blockColumns, lanes) + lanes;
   launch(kernel, count * rowParts * columnParts, work, stackArguments(views), {

@@ -173,8 +173,9 @@ function copyStrip(k: KernelBuilder, strip: Matrix, height: number, depth: Int, 
   const columnStep = Math.ceil(height / k.lanes) * k.lanes;
   const [from, to] = [strip.start.variable(), room.variable()];
   k.for(0, depth, 1, () => {
-    for (let i = 0; i < height; i += k.lanes)
+    for (let i = 0; i < height; i += k.lanes) {
       to.at(i).store(from.at(i).load(height - i < k.lanes ? height - i : undefined));
+    }
     from.at(height + STRIP_WIDTH).prefetch();
     from.advance(strip.columnStep);
     to.advance(columnStep);
@@ -222,7 +223,8 @@ export function multiply(
   const { a, b, c, columns, rowBias, approach } = product;
   const width = tile.vectors * k.lanes;
   const strip = (row: Int, height: number): void => {
-    const [right, target] = [b.start.variable(), stripOf(product, row).variable()];
+    const right = b.start.variable();
+    const target = stripOf(product, row).variable();
     const here: Product = {
       ...product,
       a:

@@ -30,7 +30,8 @@ export function checkIndicesPlainly({ op, length, wraps }: IndexRange, given: Vi
 /** Picks elements along an axis of a real view, now. `indices` has the output's shape, and is in range. */
 export function gatherPlainly(axis: number, x: View, indices: View, output: View): void {
   const [source, target] = [x.storage.array, output.storage.array] as NumberArray[];
-  const [picks, reach] = [indices.storage.array as Int32Array, x.steps[axis]];
+  const picks = indices.storage.array as Int32Array;
+  const reach = x.steps[axis];
   const walk = coalesce(output.shape, [x.steps.with(axis, 0), indices.steps, output.steps]);
   const length = walk.shape.pop() as number;
   const [sourceStep, pickStep, targetStep] = walk.steps.map((steps) => steps[walk.shape.length]);
@@ -58,8 +59,8 @@ export function scatterPlainly(
     const [[base, picks, terms], [line]] = [inputs, outputs] as Float64Array[][];
     line.set(base);
     if (kind === "max") for (let i = 0; i < picks.length; i++) line[picks[i]] = Math.max(line[picks[i]], terms[i]);
-    else if (x.dtype === "int32")
+    else if (x.dtype === "int32") {
       for (let i = 0; i < picks.length; i++) line[picks[i]] = (line[picks[i]] + terms[i]) | 0;
-    else for (let i = 0; i < picks.length; i++) line[picks[i]] += terms[i];
+    } else for (let i = 0; i < picks.length; i++) line[picks[i]] += terms[i];
   });
 }

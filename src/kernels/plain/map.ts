@@ -45,8 +45,9 @@ function int64Pass({ op, dtype, value }: Line, y: Run, [a, b = a, c = a]: readon
   if (op === "constant") return each(() => toBigInt(value));
   if (op === "scalar") return each((_, scalars) => toBigInt(scalars[value]));
   if (op === "cast" && dtype === "int64") return each((i) => toBigInt(a[i] as number));
-  if (op === "cast" && DTYPES[dtype].kind === Kind.integer)
+  if (op === "cast" && DTYPES[dtype].kind === Kind.integer) {
     return each((i) => Number(BigInt.asIntN(32, a[i] as bigint)));
+  }
   if (op === "cast") return each((i) => Number(a[i]));
   const big = FUNCTIONS[op as FunctionName].big as NonNullable<Row["big"]>;
   const convert = dtype === "int64" ? BigInt : Number;
@@ -144,7 +145,8 @@ export function mapPlainly(
   // Runs follow the last axis, unless it is so short that the longest one is better.
   const last = walk.shape.length - 1;
   const axis = walk.shape[last] >= 16 ? last : walk.shape.lastIndexOf(Math.max(...walk.shape));
-  const [length, steps] = [walk.shape[axis], walk.steps.map((own) => own[axis])];
+  const length = walk.shape[axis];
+  const steps = walk.steps.map((own) => own[axis]);
   forEachPosition(
     walk.shape.with(axis, 1),
     walk.steps,
@@ -154,8 +156,9 @@ export function mapPlainly(
         const count = Math.min(RUN_LENGTH, length - done);
         for (let i = 0; i < loads.length; i++) readRun(views[i], starts[i] + done * steps[i], steps[i], count, runs[i]);
         compute(count, scalars);
-        for (let i = loads.length; i < views.length; i++)
+        for (let i = loads.length; i < views.length; i++) {
           writeRun(views[i], starts[i] + done * steps[i], steps[i], count, runs[i]);
+        }
       }
     },
   );

@@ -40,7 +40,8 @@ export function threefry(key0: number, key1: number, counter0: number, counter1:
 /** Fills a row-major view now. Counter `i` gives elements `2i` and `2i + 1`, or element `i` of float64. */
 export function randomPlainly(key: View, output: View): void {
   const [key0, key1] = [0, 1].map((i) => key.storage.array[key.offset + i] as number);
-  const [array, words] = [output.storage.array as NumberArray, new Int32Array(2)];
+  const array = output.storage.array as NumberArray;
+  const words = new Int32Array(2);
   const { dtype, offset } = output;
   const size = sizeOf(output.shape);
   for (let i = 0; i < size; i++) {

@@ -34,7 +34,8 @@ export function reducePlainly(kind: Reduction, axes: readonly number[], x: View,
     axes.map((axis) => x.shape[axis]),
     [axes.map((axis) => x.steps[axis])],
   );
-  const [length, step] = [reduced.shape.pop() as number, reduced.steps[0].pop() as number];
+  const length = reduced.shape.pop() as number;
+  const step = reduced.steps[0].pop() as number;
   const run = makeRun(x.dtype, Math.min(length, RUN_LENGTH));
   // Each run is folded into this list of results, which is folded in turn when full: so errors grow slowly.
   const partials = makeRun(

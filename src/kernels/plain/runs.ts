@@ -16,7 +16,8 @@ export const makeRun = (dtype: DType, length: number): Run =>
 
 /** Reads `count` elements of a real view's storage, `step` apart from `start` on. */
 export function readRun({ storage, dtype }: View, start: number, step: number, count: number, run: Run): void {
-  const [array, into] = [storage.array as NumberArray, run as Float64Array];
+  const array = storage.array as NumberArray;
+  const into = run as Float64Array;
   if (step === 1 && count >= LEAST_BULK) into.set(array.subarray(start, start + count));
   else if (step === 0 && count >= LEAST_BULK) into.fill(array[start], 0, count);
   else if (array instanceof Float32Array) for (let i = 0; i < count; i++) into[i] = array[start + i * step];
@@ -27,7 +28,8 @@ export function readRun({ storage, dtype }: View, start: number, step: number, c
 
 /** The reverse of `readRun`. Floats are rounded and integers wrap; bools must be 0 or 1. */
 export function writeRun({ storage, dtype }: View, start: number, step: number, count: number, run: Run): void {
-  const [array, from] = [storage.array as NumberArray, run as Float64Array];
+  const array = storage.array as NumberArray;
+  const from = run as Float64Array;
   if (isHalf(dtype)) {
     for (let i = 0; i < count; i++) array[start + i * step] = HALF[dtype].encode(from[i]);
   } else if (step === 1 && count >= LEAST_BULK) array.set(from.subarray(0, count), start);
@@ -48,12 +50,15 @@ export function transformLines(
 ): void {
   const views = [...inputs, ...outputs];
   const runs = views.map((view) => makeRun(view.dtype, view.shape[axis]));
-  const [inputRuns, outputRuns] = [runs.slice(0, inputs.length), runs.slice(inputs.length)];
-  const [steps, offsets] = [views.map((view) => view.steps), views.map((view) => view.offset)];
+  const inputRuns = runs.slice(0, inputs.length);
+  const outputRuns = runs.slice(inputs.length);
+  const steps = views.map((view) => view.steps);
+  const offsets = views.map((view) => view.offset);
   forEachPosition(outputs[0].shape.with(axis, 1), steps, offsets, (starts) => {
     for (let i = 0; i < inputs.length; i++) readRun(views[i], starts[i], steps[i][axis], runs[i].length, runs[i]);
     compute(inputRuns, outputRuns);
-    for (let i = inputs.length; i < views.length; i++)
+    for (let i = inputs.length; i < views.length; i++) {
       writeRun(views[i], starts[i], steps[i][axis], runs[i].length, runs[i]);
+    }
   });
 }

@@ -32,7 +32,8 @@ const exceeds = (a: number | bigint, b: number | bigint): boolean => a > b || (N
 /** Merges neighbouring sorted runs of `width` indices. Among equals the earlier stays first. */
 function mergeRuns(line: Run, descending: boolean, width: number, from: Int32Array, to: Int32Array): void {
   for (let start = 0; start < from.length; start += 2 * width) {
-    const [middle, end] = [Math.min(start + width, from.length), Math.min(start + 2 * width, from.length)];
+    const middle = Math.min(start + width, from.length);
+    const end = Math.min(start + 2 * width, from.length);
     let [left, right, at] = [start, middle, start];
     while (left < middle && right < end) {
       const [a, b] = [line[from[left]], line[from[right]]];
@@ -45,7 +46,8 @@ function mergeRuns(line: Run, descending: boolean, width: number, from: Int32Arr
 
 /** Writes the indices of a stable sort along an axis, now. */
 export function argsortPlainly(axis: number, descending: boolean, x: View, output: View): void {
-  let [order, spare] = [new Int32Array(x.shape[axis]), new Int32Array(x.shape[axis])];
+  let order = new Int32Array(x.shape[axis]);
+  let spare = new Int32Array(x.shape[axis]);
   transformLines([x], [output], axis, ([line], [answer]) => {
     for (let i = 0; i < order.length; i++) order[i] = i;
     for (let width = 1; width < order.length; width *= 2) {

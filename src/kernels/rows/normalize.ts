@@ -80,8 +80,9 @@ class Row {
 
   /** A reader of the weight or the bias. */
   affine(name: "weight" | "bias"): (span: Span) => Vector {
-    if (!(name === "weight" ? this.norm.hasWeight : this.norm.hasBias))
+    if (!(name === "weight" ? this.norm.hasWeight : this.norm.hasBias)) {
       return () => this.k.constant(name === "weight" ? 1 : -0);
+    }
     const entries = this.k.input(name);
     if (this.norm.affinePer === "column") return (span) => span.load(entries);
     const value = entries.at(this.index).loadSplat();
@@ -99,7 +100,8 @@ function buildForward(k: KernelBuilder, norm: Normalization, row: Row): void {
     .constant(1)
     .div(k.constant(0).max(correction.negMulAdd(correction, square)).add(k.number("eps")).sqrt());
   const shift = correction.mul(scale).neg();
-  const [weight, bias] = [row.affine("weight"), row.affine("bias")];
+  const weight = row.affine("weight");
+  const bias = row.affine("bias");
   row.write(k.output("y"), [x], ([value], span) =>
     value.sub(mean).mulAdd(scale, shift).mulAdd(weight(span), bias(span)),
   );
@@ -108,10 +110,12 @@ function buildForward(k: KernelBuilder, norm: Normalization, row: Row): void {
 }
 
 function buildBackward(k: KernelBuilder, norm: Normalization, row: Row, sums: readonly Pointer[] | null): void {
-  const [saved, matrices] = [k.input("statistics").at(row.index.mul(3)), [k.input("x"), k.input("dy")]];
+  const saved = k.input("statistics").at(row.index.mul(3));
+  const matrices = [k.input("x"), k.input("dy")];
   const [mean, scale, shift] = [0, 1, 2].map((i) => saved.at(i).loadSplat());
   const normalized = (x: Vector): Vector => x.sub(mean).mulAdd(scale, shift);
-  const [weight, isPerRow] = [row.affine("weight"), norm.affinePer === "row"];
+  const weight = row.affine("weight");
+  const isPerRow = norm.affinePer === "row";
   const [slope, level] = row.means(matrices, 2, ([x, dy], span) => {
     const terms = [dy.mul(normalized(x)), dy];
     if (isPerRow) return terms;
@@ -121,8 +125,9 @@ function buildBackward(k: KernelBuilder, norm: Normalization, row: Row, sums: re
     }
     return terms.map((term) => term.mul(weight(span)));
   });
-  if (isPerRow)
+  if (isPerRow) {
     for (const [i, sum] of sums?.entries() ?? []) sum.at(row.index).store([slope, level][i].mul(k.number("count")), 1);
+  }
   row.write(k.output("dx"), matrices, ([x, dy], span) => {
     const own = isPerRow ? dy : dy.mul(weight(span));
     const slopeless = normalized(x)
@@ -191,7 +196,8 @@ export function normalizeGradientKernel(
   launch(kernel, blocks.blocks, 20 * sizeOf(shape), argumentsOf(norm, inputs), blocks, named);
   for (const [i, gradient] of affine.entries()) {
     const partial = partials[norm.hasWeight ? i : 1];
-    if (gradient)
+    if (gradient) {
       reduceKernel({ kind: "sum", axes: [0] }, [partial], relayout(gradient, [1, partial.shape[1]], [0, 1]));
+    }
   }
 }

@@ -40,7 +40,8 @@ function exponentials(k: KernelBuilder, x: Pointer, columns: Int, weights?: Poin
 /** Writes the softmax of each row, or its logarithm. */
 export function softmaxKernel(isLog: boolean, x: View, y: View): void {
   launchRows(isLog ? "logSoftmax" : "softmax", x, { x, y }, (k, _, start, columns) => {
-    const [from, to] = [k.input("x").at(start), k.output("y").at(start)];
+    const from = k.input("x").at(start);
+    const to = k.output("y").at(start);
     const [largest, total] = exponentials(k, from, columns, isLog ? undefined : to);
     const term = isLog ? log(total) : k.constant(1).div(total);
     sweep(k, columns, waysFor(k.target, 2), (span) =>
@@ -81,12 +82,11 @@ export function crossEntropyKernel(x: View, labels: View, losses: View, statisti
 /** Writes the gradient of `crossEntropyKernel`. */
 export function crossEntropyGradientKernel(dy: View, x: View, labels: View, statistics: View, dx: View): void {
   launchRows("crossEntropy gradient", x, { dy, x, labels, statistics, dx }, (k, row, start, columns) => {
-    const [scores, to, saved] = [
-      k.input("x").at(start),
-      k.output("dx").at(start),
-      k.input("statistics").at(row.mul(2)),
-    ];
-    const [d, largest] = [k.input("dy").at(row).loadSplat(), saved.loadSplat()];
+    const scores = k.input("x").at(start);
+    const to = k.output("dx").at(start);
+    const saved = k.input("statistics").at(row.mul(2));
+    const d = k.input("dy").at(row).loadSplat();
+    const largest = saved.loadSplat();
     const scale = d.mul(saved.at(1).loadSplat());
     sweep(k, columns, waysFor(k.target, EXP_COST), (span) =>
       span.store(to, expOfNonPositive(span.load(scores).sub(largest)).mul(scale)),

@@ -27,7 +27,9 @@ function turn(tile: Tile, source: Pointer, operand: number): Pointer {
   const turned = k.local("turned", k.dtype, operand);
   k.for(0, columns, k.lanes, (column) => {
     k.for(0, rows, k.lanes, (row) => {
-      const [from, count, step] = [source.at(row), rows.sub(row).min(k.lanes), tile.columnStep(operand)];
+      const from = source.at(row);
+      const count = rows.sub(row).min(k.lanes);
+      const step = tile.columnStep(operand);
       // Beyond the last column, that one is read again.
       const last = columns.sub(1);
       const lines = range(k.lanes).map((lane) => from.at(column.add(lane).min(last).mul(step)).load(count));
@@ -93,7 +95,8 @@ export class Cursor {
   /** The two vectors that a span of neighbouring complex numbers fills. */
   private halves({ start, ahead, count }: Span): [start: Pointer, count?: Int][] {
     const { lanes } = this.tile.k;
-    const [first, reals] = [this.row.at(start.mul(2)).at(2 * ahead), count?.mul(2)];
+    const first = this.row.at(start.mul(2)).at(2 * ahead);
+    const reals = count?.mul(2);
     return [
       [first, reals?.min(lanes)],
       [first.at(lanes), reals?.sub(lanes).max(0)],

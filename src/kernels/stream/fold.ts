@@ -38,8 +38,9 @@ export function foldLanes(
 ): Vector[] {
   const totals = range(count).map(() => range(ways).map(() => k.constant(identity).variable()));
   const accumulate = (span: Span, way: number): void => {
-    for (const [i, term] of terms(span).entries())
+    for (const [i, term] of terms(span).entries()) {
       totals[i][way].set(combine(span.padded(term, identity), totals[i][way]));
+    }
   };
   sweep(k, end, ways, accumulate, start);
   return totals.map((own) => own.reduce((total, other) => combine(other, total)));

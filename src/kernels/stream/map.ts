@@ -53,7 +53,8 @@ function plan(views: readonly View[], firstOutput: number): [Tiling, Access[]] {
     views.map((view) => broadcastSteps(view, shape)),
     firstOutput,
   );
-  const [across, down] = [ordered.shape.length - 1, ordered.shape.length - 2];
+  const across = ordered.shape.length - 1;
+  const down = ordered.shape.length - 2;
   const accesses = ordered.steps.map((own) => accessFor(own[across]));
   const crossAxis = crossAxisOf(ordered);
   if (crossAxis < 0) return [tilingOf(ordered, views, TILE_ELEMENTS), accesses];

@@ -42,7 +42,9 @@ const termOf = ({ ofPositions }: VectorReduction, [[value]]: Vector[][], positio
 
 /** Reduces each row of a tile to one element. */
 function buildAlongRows(k: KernelBuilder, task: VectorReduction, { rank, accesses, stored, ways }: Layout): void {
-  const [tile, fold, last] = [new Tile(k, rank), FOLDS[task.kind], task.formula.inputs.length];
+  const tile = new Tile(k, rank);
+  const fold = FOLDS[task.kind];
+  const last = task.formula.inputs.length;
   const inputs = inputCursors(tile, task.formula, accesses);
   const output = tile.corner(k.output("output", stored), last, tile.firstRow, tile.across);
   k.for(0, tile.rows, 1, () => {
@@ -58,7 +60,9 @@ function buildAlongRows(k: KernelBuilder, task: VectorReduction, { rank, accesse
 
 /** Reduces each column of a tile to one element. */
 function buildDownColumns(k: KernelBuilder, task: VectorReduction, { rank, accesses, stored, ways }: Layout): void {
-  const [tile, fold, last] = [new Tile(k, rank), FOLDS[task.kind], task.formula.inputs.length];
+  const tile = new Tile(k, rank);
+  const fold = FOLDS[task.kind];
+  const last = task.formula.inputs.length;
   const inputs = inputCursors(tile, task.formula, accesses);
   const output = tile.corner(k.output("output", stored), last, tile.down);
   const totals = k.local("totals");
@@ -85,7 +89,9 @@ export function reduceOnVectors(task: VectorReduction, shape: Shape, inputs: rea
   const sizes = inputs.map((x) => sizeOf(x.shape.filter((_, axis) => x.steps[axis] !== 0)));
   const steps = [...inputs, output].map((view) => broadcastSteps(view, shape));
   let walk = walkInOrder(shape, steps, Math.max(0, sizes.indexOf(Math.max(...sizes))));
-  const [across, down, last] = [walk.shape.length - 1, walk.shape.length - 2, inputs.length];
+  const across = walk.shape.length - 1;
+  const down = walk.shape.length - 2;
+  const last = inputs.length;
   const alongRows = walk.steps[last][across] === 0;
   if (!alongRows) {
     const reducedLengths = walk.shape.map((length, axis) => (walk.steps[last][axis] === 0 ? length : 0));

@@ -46,7 +46,8 @@ export function tilingOf({ shape, steps }: Walk, views: readonly View[], columns
   const last = shape.length - 1;
   const tileColumns = Math.min(columns, shape[last]);
   const tileRows = Math.min(rows ?? Math.ceil(TILE_ELEMENTS / tileColumns), shape[last - 1]);
-  const [tilesDown, tilesAcross] = [Math.ceil(shape[last - 1] / tileRows), Math.ceil(shape[last] / tileColumns)];
+  const tilesDown = Math.ceil(shape[last - 1] / tileRows);
+  const tilesAcross = Math.ceil(shape[last] / tileColumns);
   let blocks = tilesDown * tilesAcross;
   for (let axis = 0; axis < last - 1; axis++) blocks *= shape[axis];
   const allSteps: number[] = [];

@@ -77,7 +77,8 @@ class Places {
     const line = this.patches.start.variable();
     k.for(0, k.int("channels"), 1, () => {
       eachTap(k, pitch, (offset) => {
-        const [run, pixels] = [line.variable(), channel.at(offset).variable()];
+        const run = line.variable();
+        const pixels = channel.at(offset).variable();
         k.for(0, this.rows, 1, () => {
           body(run, pixels);
           run.advance(this.columns);
@@ -107,7 +108,8 @@ function weightOf(k: KernelBuilder, plane: Int): Matrix {
 }
 
 function buildForward(k: KernelBuilder, stride: number, hasBias: boolean): void {
-  const [plane, tile] = [k.block().div(k.int("tiles")), tileFor(k.target, Infinity)];
+  const plane = k.block().div(k.int("tiles"));
+  const tile = tileFor(k.target, Infinity);
   const places = new Places(k, stride, plane, k.block().mod(k.int("tiles")));
   places.unfold();
   multiply(k, tile, {
@@ -123,7 +125,9 @@ function buildForward(k: KernelBuilder, stride: number, hasBias: boolean): void 
 
 /** Sums collect in a local image whose rows are padded, so that no vector overlaps the one stored just before it. */
 function buildInputGradient(k: KernelBuilder, stride: number): void {
-  const [plane, tile, lines] = [k.block(), tileFor(k.target, Infinity), k.int("channels").mul(k.int("height"))];
+  const plane = k.block();
+  const tile = tileFor(k.target, Infinity);
+  const lines = k.int("channels").mul(k.int("height"));
   k.for(0, lines.mul(k.int("pitch")), k.lanes, (i) => k.local("sums").at(i).store(0));
   k.for(0, k.int("tiles"), 1, (index) => {
     const places = new Places(k, stride, plane, index);
@@ -138,32 +142,34 @@ function buildInputGradient(k: KernelBuilder, stride: number): void {
     });
     places.eachRun(k.local("sums"), k.int("pitch"), (run, pixels) =>
       k.eachVector(places.columns, (i, count) => {
-        const [terms, step] = [run.at(i).load(count), strideAcross(k, stride)];
+        const terms = run.at(i).load(count);
+        const step = strideAcross(k, stride);
         const to = pixels.at(times(i, step));
         if (stride === 0 || k.lanes === 1) to.storeStrided(step, to.loadStrided(step, count).add(terms), count);
-        else
-          for (const [half, part] of (stride === 1 ? [terms] : terms.zip(k.constant(0))).entries())
+        else {
+          for (const [half, part] of (stride === 1 ? [terms] : terms.zip(k.constant(0))).entries()) {
             to.at(half * k.lanes).store(
               to
                 .at(half * k.lanes)
                 .load()
                 .add(part),
             );
+          }
+        }
       }),
     );
   });
   k.for(0, lines, 1, (line) => {
-    const [from, to] = [
-      k.local("sums").at(line.mul(k.int("pitch"))),
-      k.output("dx").at(plane.mul(lines).add(line).mul(k.int("width"))),
-    ];
+    const from = k.local("sums").at(line.mul(k.int("pitch")));
+    const to = k.output("dx").at(plane.mul(lines).add(line).mul(k.int("width")));
     sweep(k, k.int("width"), 1, (span) => span.store(to, span.load(from)));
   });
 }
 
 /** A block sums the transposed gradient of one group over its part of all tiles of all images. */
 function buildWeightGradient(k: KernelBuilder, stride: number, vectors: number): void {
-  const [group, tile] = [k.block().mod(k.int("groups")), tileFor(k.target, vectors)];
+  const group = k.block().mod(k.int("groups"));
+  const tile = tileFor(k.target, vectors);
   const first = k.block().div(k.int("groups")).mul(k.int("partTiles"));
   k.for(first, first.add(k.int("partTiles")).min(k.int("allTiles")), 1, (index) => {
     const places = new Places(
@@ -201,7 +207,9 @@ function buildWeightGradient(k: KernelBuilder, stride: number, vectors: number):
 function planFor(convolution: Convolution, x: View, weight: View) {
   const sizes = windowArguments(x.shape, convolution);
   const { groups } = convolution;
-  const [channels, filters, depth] = [weight.shape[1], weight.shape[0] / groups, sizeOf(weight.shape.slice(1))];
+  const channels = weight.shape[1];
+  const filters = weight.shape[0] / groups;
+  const depth = sizeOf(weight.shape.slice(1));
   const most = Math.min(Math.max(Math.floor(PATCH_ELEMENTS / depth), LEAST_PLACES), MOST_PLACES);
   const tileColumns = evenPieces(sizes.outWidth, most);
   const tileRows = tileColumns < sizes.outWidth ? 1 : evenPieces(sizes.outHeight, Math.floor(most / tileColumns));
@@ -227,7 +235,8 @@ function planFor(convolution: Convolution, x: View, weight: View) {
 
 /** The inputs are the padded images, the weight and perhaps a bias. */
 export function convolutionKernel(convolution: Convolution, inputs: readonly View[], y: View): void {
-  const [[x, weight, bias], stride] = [inputs.map(contiguousView), strideClass(convolution)];
+  const [x, weight, bias] = inputs.map(contiguousView);
+  const stride = strideClass(convolution);
   const kernel = kernelFor("convolution", y.dtype as LaneType, `${stride} ${!bias}`, (k) =>
     buildForward(k, stride, Boolean(bias)),
   );
@@ -242,7 +251,9 @@ export function convolutionGradientKernel(
   [x, weight]: readonly View[],
   [dx, dWeight, dBias]: readonly (View | null)[],
 ): void {
-  const [dy, dtype, stride] = [contiguousView(given), given.dtype as LaneType, strideClass(convolution)];
+  const dy = contiguousView(given);
+  const dtype = given.dtype as LaneType;
+  const stride = strideClass(convolution);
   const plan = planFor(convolution, x, weight);
   const { groups, depth, filters, work } = plan;
   if (dx) {
@@ -282,6 +293,7 @@ export function convolutionGradientKernel(
       offset: dWeight.offset,
     });
   }
-  if (dBias)
+  if (dBias) {
     reduceKernel({ kind: "sum", axes: [0, 2, 3] }, [dy], relayout(dBias, [1, dBias.shape[0], 1, 1], [0, 1, 0, 0]));
+  }
 }

@@ -46,7 +46,8 @@ function halvesOf(k: KernelBuilder, corner: Pointer, count?: Int): [Pointer, Int
 }
 
 function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int): void {
-  const [stride, isMax] = [strideClass(pooling), pooling.kind === "max"];
+  const stride = strideClass(pooling);
+  const isMax = pooling.kind === "max";
   eachSpan(k, stride, plane, k.input("x").at(start), (place, corner, count) => {
     const [best, winner, tap] = [isMax ? -Infinity : 0, 0, 0].map((value) => k.constant(value).variable());
     const take = (value: Vector, number: Vector | number): void => {
@@ -73,7 +74,8 @@ function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int
 }
 
 function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int, size: Int): void {
-  const [stride, image] = [strideClass(pooling), k.output("dx").at(start)];
+  const stride = strideClass(pooling);
+  const image = k.output("dx").at(start);
   k.if(k.int("needsClearing").notEqual(0), () => sweep(k, size, 4, (span) => span.store(image, 0)));
   eachSpan(k, stride, plane, image, (place, corner, count) => {
     const dy = k.input("dy").at(place).load(count);
@@ -86,7 +88,8 @@ function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: In
       }
       return;
     }
-    const [tap, step] = [k.constant(0).variable(), strideAcross(k, stride)];
+    const tap = k.constant(0).variable();
+    const step = strideAcross(k, stride);
     eachTap(k, k.int("width"), (offset) => {
       const to = corner.at(offset);
       const sum = loadAcross(k, stride, to, count).add(shareOf(tap));

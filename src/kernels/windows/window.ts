@@ -25,7 +25,8 @@ export function windowArguments(
   shape: Shape,
   window: Window,
 ): Record<"height" | "width" | "outHeight" | "outWidth", number> & Record<keyof Window, Pair> {
-  const [[height, width], [outHeight, outWidth]] = [shape.slice(-2), placesOf(shape, window)];
+  const [height, width] = shape.slice(-2);
+  const [outHeight, outWidth] = placesOf(shape, window);
   return { size: window.size, stride: window.stride, dilation: window.dilation, height, width, outHeight, outWidth };
 }
 

@@ -36,9 +36,13 @@ function sweep(
   mask: View | undefined,
   { owner, own, passing, sums, before = "", step, after = "" }: Sweep,
 ): void {
-  const [shader, other] = [new Shader(), owner === "query" ? "key" : "query"];
-  const [[first], [second], q] = [Object.values(own), Object.values(passing), own.q ?? passing.q];
-  const [batch, parts] = [first.shape.slice(0, -2), Math.ceil(lengthOf(first) / THREADS)];
+  const shader = new Shader();
+  const other = owner === "query" ? "key" : "query";
+  const [first] = Object.values(own);
+  const [second] = Object.values(passing);
+  const q = own.q ?? passing.q;
+  const batch = first.shape.slice(0, -2);
+  const parts = Math.ceil(lengthOf(first) / THREADS);
   const [outer, unravelling] = shader.unravel(`group / ${shader.int(parts)}`, batch, "i");
   const each = (views: Sweep["own"], write: (name: string, view: View) => string): string =>
     Object.entries(views)
@@ -104,11 +108,9 @@ export function attentionGradient(
   gpu: Gpu,
   { inputs: [dy, ...kept], outputs, params: { params, wanted } }: Call<BackwardParams<Attending>>,
 ): void {
-  const [[q, k, v, mask], [y, statistics], [dq, dk, dv]] = [
-    kept.slice(0, -2),
-    kept.slice(-2),
-    distribute(wanted, outputs),
-  ];
+  const [q, k, v, mask] = kept.slice(0, -2);
+  const [y, statistics] = kept.slice(-2);
+  const [dq, dk, dv] = distribute(wanted, outputs);
   const slopes = `let weight = f32_exp(score - saved[0], 0) * saved[1];
       var along = 0.0; ${eachColumn(v, "along += dy[c] * v[c];")}
       let slope = weight * (along - saved[2]) * scale;`;
@@ -122,7 +124,7 @@ export function attentionGradient(
     );
     gpu.forEach(shader, sizeOf(y.shape.slice(0, -1)), `${unravelling} var level = 0.0; ${level} ${stores.join(" ")}`);
 
-    if (dq)
+    if (dq) {
       sweep(gpu, params, mask, {
         owner: "query",
         own: { q, dy, saved },
@@ -130,6 +132,7 @@ export function attentionGradient(
         sums: { dq },
         step: `${slopes} ${eachColumn(k, "dq[c] += slope * k[c];")}`,
       });
+    }
     if (!dk && !dv) return;
     const step = [
       slopes,

@@ -47,7 +47,8 @@ class Geometry {
 
   /** What the channel and tap in `tap0` to `tap2` see of an image at a place of the output. */
   pixel(x: View, image: string, place: readonly string[]): string {
-    const [{ stride, dilation }, { shader }] = [this.convolution, this];
+    const { stride, dilation } = this.convolution;
+    const { shader } = this;
     const along = (i: number): string =>
       `(${place[i]} * ${shader.int(stride[i])} + tap${i + 1} * ${shader.int(dilation[i])})`;
     return shader.at(x, [image, this.inGroup("tap0", this.channels), along(0), along(1)]);
@@ -57,7 +58,10 @@ class Geometry {
 /** The forward kernel. */
 export function convolution(gpu: Gpu, { inputs: [x, weight, bias], outputs: [y], params }: Call<Convolution>): void {
   const g = new Geometry(params, weight);
-  const [{ shader }, taps, places, filter] = [g, weight.shape.slice(1), y.shape.slice(2), g.inGroup("row", g.filters)];
+  const { shader } = g;
+  const taps = weight.shape.slice(1);
+  const places = y.shape.slice(2);
+  const filter = g.inGroup("row", g.filters);
   multiply(gpu, shader, {
     type: "f32",
     items: x.shape[0] * params.groups,
@@ -72,7 +76,9 @@ export function convolution(gpu: Gpu, { inputs: [x, weight, bias], outputs: [y],
 
 function inputGradient(gpu: Gpu, params: Convolution, dy: View, weight: View, dx: View): void {
   const g = new Geometry(params, weight);
-  const [{ shader }, taps, pixels] = [g, [g.filters, ...params.size], dx.shape.slice(2)];
+  const { shader } = g;
+  const taps = [g.filters, ...params.size];
+  const pixels = dx.shape.slice(2);
   const pairOf = (values: readonly number[]): string => `vec2(${values.map((value) => shader.int(value))})`;
   multiply(gpu, shader, {
     type: "f32",
@@ -92,9 +98,12 @@ function inputGradient(gpu: Gpu, params: Convolution, dy: View, weight: View, dx
 
 function weightGradient(gpu: Gpu, params: Convolution, dy: View, x: View, dWeight: View): void {
   const g = new Geometry(params, dWeight);
-  const [{ shader }, [batch], taps] = [g, x.shape, dWeight.shape.slice(1)];
+  const { shader } = g;
+  const [batch] = x.shape;
+  const taps = dWeight.shape.slice(1);
   const images = Math.ceil(batch / Math.min(MOST_PARTS, Math.ceil(2 ** 22 / sizeOf(dWeight.shape))));
-  const [places, parts] = [[images, ...dy.shape.slice(2)], Math.ceil(batch / images)];
+  const places = [images, ...dy.shape.slice(2)];
+  const parts = Math.ceil(batch / images);
   const locate = `${g.split("p", places, "place")} let image = ${g.image} * ${shader.int(images)} + place0; if (image >= ${shader.int(batch)}) { return 0; }`;
   gpu.withTemporary("float32", [parts, dWeight.shape[0], sizeOf(taps)], (partials) => {
     multiply(gpu, shader, {

@@ -9,7 +9,8 @@ import { copy } from "./map.js";
 /** A bad index becomes 0, so that nothing reads outside a buffer, and leaves a complaint for the next read. */
 export function checkIndices(gpu: Gpu, { inputs: [x], outputs: [y], params }: Call<IndexRange>): void {
   const shader = new Shader();
-  const [[indices, unravelling], length] = [shader.unravel("id", x.shape, "i"), shader.int(params.length)];
+  const [indices, unravelling] = shader.unravel("id", x.shape, "i");
+  const length = shader.int(params.length);
   const body = `${unravelling}
   let given = ${shader.at(x, indices)};
   let index = i32(given) + select(0, ${length}, ${params.wraps} && given < 0);

@@ -38,7 +38,8 @@ export function emitFormula(
     if (op === "scalar") return numberOf(shader.int(wordOf(scalars[value], dtype)), dtype);
     // A constant that overflows, or that leads to NaN, would not compile.
     if (op === "constant") return numberOf(`(i32(${wordOf(value, dtype)}) | words[0].x)`, dtype);
-    const [names, given] = [args.map((arg) => `line${arg}`), lines[args[0]].dtype];
+    const names = args.map((arg) => `line${arg}`);
+    const given = lines[args[0]].dtype;
     if (op === "cast") return converted(names[0], given, dtype);
     if (given !== "bool" || ["and", "or", "xor", "not", "where"].includes(op)) return callOf(op, typeOf(given), names);
     return `bool(${callOf(
@@ -73,7 +74,9 @@ function mapThroughOneBuffer(gpu: Gpu, mapping: Mapping, inputs: readonly View[]
 
 /** Computes a formula for each element. The inputs broadcast to the shape that the outputs share. */
 export function map(gpu: Gpu, mapping: Mapping, inputs: readonly View[], outputs: readonly View[]): void {
-  const [{ shape }, shader, views] = [outputs[0], new Shader(), [...inputs, ...outputs]];
+  const { shape } = outputs[0];
+  const shader = new Shader();
+  const views = [...inputs, ...outputs];
   if (new Set(views.map(({ storage }) => storage)).size > MOST_BINDINGS) {
     mapThroughOneBuffer(gpu, mapping, inputs, outputs);
     return;

@@ -61,8 +61,10 @@ fn finish(item: i32, row: i32, column: i32, sum: ${type}) { if (row >= ${rows} |
 
 /** The kernel of `product`. */
 export function matmul(gpu: Gpu, { inputs: [a, b, ...extras], outputs, params }: Call<MatmulParams>): void {
-  const [shader, { shape }] = [new Shader(), outputs[0]];
-  const [batch, [rows, columns]] = [shape.slice(0, -2), shape.slice(-2)];
+  const shader = new Shader();
+  const { shape } = outputs[0];
+  const batch = shape.slice(0, -2);
+  const [rows, columns] = shape.slice(-2);
   const [outer, unravelling] = shader.unravel("item", batch, "i");
   const place = [...outer, "row", "column"];
   const [statements, results] = emitFormula(shader, params.epilogue ?? copying(a.dtype), (i) =>

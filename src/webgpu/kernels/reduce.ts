@@ -20,7 +20,8 @@ export function reduce(
   output: View,
   ofPositions = false,
 ): void {
-  const [mapping, shape] = [prologue ?? copying(inputs[0].dtype), broadcastShapes(kind, inputs)];
+  const mapping = prologue ?? copying(inputs[0].dtype);
+  const shape = broadcastShapes(kind, inputs);
   const steps = inputs.map((view) => broadcastSteps(view, shape));
   const [kept, folded] = [range(shape.length).filter((axis) => !axes.includes(axis)), axes].map((own) =>
     coalesce(
@@ -28,11 +29,13 @@ export function reduce(
       steps.map((all) => own.map((axis) => all[axis])),
     ),
   );
-  const [results, terms] = [sizeOf(kept.shape), sizeOf(folded.shape)];
+  const results = sizeOf(kept.shape);
+  const terms = sizeOf(folded.shape);
   const parts = Math.ceil(terms / TERMS_EACH);
 
   const pass = (target: View): void => {
-    const [shader, dtype] = [new Shader(), output.dtype === "bool" ? "int32" : output.dtype];
+    const shader = new Shader();
+    const dtype = output.dtype === "bool" ? "int32" : output.dtype;
     const [outer, unravelResult] = shader.unravel("result", kept.shape, "i");
     const [inner, unravelTerm] = shader.unravel("term", folded.shape, "j");
     const fetch = (i: number): string =>
@@ -42,10 +45,8 @@ export function reduce(
       ? `select(0x7fffffff, term, ${value})`
       : converted(value, mapping.formula.results[0].dtype, dtype);
     // Neighbouring threads should read neighbours: other terms of one result if the last axis is reduced.
-    const [across, count] = [
-      axes.includes(shape.length - 1),
-      { parts: shader.int(parts), results: shader.int(results) },
-    ];
+    const across = axes.includes(shape.length - 1);
+    const count = { parts: shader.int(parts), results: shader.int(results) };
     const body = `let result = ${across ? `id / ${count.parts}` : `id % ${count.results}`};
   let part = ${across ? `id % ${count.parts}` : `id / ${count.results}`};
   ${unravelResult}

@@ -88,7 +88,8 @@ export function argsort(
     x.dtype === "float32" ? `(f32_less(${b}, ${a}) || (is_nan(${a}) && !is_nan(${b})))` : `(i32(${a}) > i32(${b}))`;
   const follows = (a: string, b: string): string => (descending ? exceeds(b, a) : exceeds(a, b));
   byDoubling(gpu, y, axis, count, (shader, indices, from, to, reach) => {
-    const [place, valueAt] = [indices[axis], (index: string): string => shader.at(x, indices.with(axis, index))];
+    const place = indices[axis];
+    const valueAt = (index: string): string => shader.at(x, indices.with(axis, index));
     return `let index = ${shader.at(from, indices)}; let value = ${valueAt("index")};
   let run = ${place} / ${reach};
   let start = (run ^ 1) * ${reach};

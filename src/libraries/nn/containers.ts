@@ -1,0 +1,81 @@
+import { abandon } from "../../autodiff/unseen.js";
+import { checkInteger } from "../../core/checks.js";
+import { misuse, quote } from "../../core/errors.js";
+import { checkAxis, sizeOf } from "../../core/shape.js";
+import { nextStorageId, type Storage } from "../../core/storage.js";
+import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { asTensor } from "../../ops/operands.js";
+import { reshape } from "../../ops/shape.js";
+import { BatchNorm } from "./batch-norm.js";
+import { ConvLayer } from "./conv-layers.js";
+import { Dropout } from "./dropout.js";
+import { Embedding } from "./embedding.js";
+import { FunctionLayer } from "./function-layer.js";
+import { Linear } from "./linear.js";
+import { Module } from "./module.js";
+import { GroupNorm, LayerNorm, RMSNorm } from "./norm-layers.js";
+
+/** Anything that turns one tensor into another. */
+export interface Layer {
+  forward(x: Tensor): Tensor;
+}
+
+/** These show their input and result to no code of the program's, and keep neither. */
+const OWN_FORWARDS = new Set<unknown>(
+  [BatchNorm, ConvLayer, Dropout, Embedding, FunctionLayer, GroupNorm, LayerNorm, Linear, RMSNorm].map(
+    ({ prototype }) => prototype.forward,
+  ),
+);
+
+/**
+ * Layers applied one after another. Their keys are their places, as in PyTorch.
+ * @example new nn.Sequential(new nn.Linear(784, 128), new nn.ReLU(), new nn.Linear(128, 10))
+ */
+export class Sequential extends Module {
+  readonly layers: Layer[];
+
+  constructor(...layers: Layer[]) {
+    super();
+    const misfit = layers.findIndex((layer) => typeof layer?.forward !== "function");
+    if (misfit >= 0) {
+      throw misuse("Sequential")`each argument must be a layer with a forward method, got ${quote(layers[misfit])}`;
+    }
+    this.layers = layers;
+  }
+
+  /** @internal */
+  override members(): [string, unknown][] {
+    return [...Object.entries(this.layers), ...super.members().filter(([key]) => key !== "layers")];
+  }
+
+  /** Applies each layer in turn. */
+  forward(x: TensorLike): Tensor {
+    let y = x as Tensor;
+    /** The storage of `y`, if none but our own layers have seen it. */
+    let unseen: Storage | null = null;
+    for (const layer of this.layers) {
+      const isOurs = OWN_FORWARDS.has(layer.forward);
+      const firstId = nextStorageId();
+      y = layer.forward(y);
+      if (!isOurs || y.box) unseen = null;
+      else if (y.storage !== unseen) {
+        if (unseen) abandon(unseen);
+        unseen = y.storage.id >= firstId ? y.storage : null;
+      }
+    }
+    return y;
+  }
+}
+
+/** Joins the axes from `start` to `end` into one. By default that is all but the batch axis. */
+export class Flatten extends FunctionLayer {
+  constructor(start = 1, end = -1) {
+    for (const axis of [start, end]) checkInteger("Flatten", "an axis", axis);
+    super((given) => {
+      const x = asTensor("Flatten", given);
+      const [first, last] = [start, end].map((axis) => checkAxis("Flatten", axis, x));
+      if (first > last) throw misuse("Flatten")`axis ${start} of ${x} comes after axis ${end}`;
+      return reshape(x, x.shape.toSpliced(first, last - first + 1, sizeOf(x.shape.slice(first, last + 1))));
+    });
+  }
+}

@@ -1,0 +1,96 @@
+// Convolution, as layers.
+import { checkFlag, checkInteger, checkOptions } from "../../core/checks.js";
+import { misuse } from "../../core/errors.js";
+import { sizeOf } from "../../core/shape.js";
+import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import type { Leaf } from "../../ops/gradients.js";
+import {
+  CONV_OPTIONS,
+  type ConvOptions,
+  type ConvTransposeOptions,
+  conv1d,
+  conv2d,
+  convolutionOf,
+  convTranspose2d,
+} from "./convolution.js";
+import { inputFor, Module } from "./module.js";
+import { uniformParameter } from "./parameter.js";
+import { type PerAxis, pairOf } from "./windows.js";
+
+const KINDS = {
+  Conv1d: { rank: 1, apply: conv1d, options: CONV_OPTIONS },
+  Conv2d: { rank: 2, apply: conv2d, options: CONV_OPTIONS },
+  ConvTranspose2d: { rank: 2, apply: convTranspose2d as typeof conv2d, options: [...CONV_OPTIONS, "outputPadding"] },
+} as const;
+
+/** A layer with filters, and a bias unless `bias` is false. */
+export abstract class ConvLayer extends Module {
+  weight: Leaf;
+  bias: Leaf | null;
+  readonly #kind: keyof typeof KINDS;
+  readonly #options: ConvOptions;
+
+  protected constructor(
+    op: keyof typeof KINDS,
+    inChannels: number,
+    outChannels: number,
+    kernelSize: PerAxis,
+    given?: ConvOptions & { bias?: boolean; outputPadding?: PerAxis },
+  ) {
+    super();
+    const { rank, options: known } = KINDS[op];
+    const { bias, ...options } = checkOptions(op, given, [...known, "bias"]);
+    const { size, groups } = convolutionOf(op, rank, pairOf(op, "kernelSize", kernelSize, rank, 1), options);
+    const channels = [checkInteger(op, "outChannels", outChannels, 1), checkInteger(op, "inChannels", inChannels, 1)];
+    if (channels.some((count) => count % groups !== 0)) {
+      throw misuse(op)`${inChannels} and ${outChannels} channels do not both divide into ${groups} groups`;
+    }
+    const [whole, divided] = op === "ConvTranspose2d" ? channels.reverse() : channels;
+    const bound = ((divided / groups) * sizeOf(size)) ** -0.5;
+    this.weight = uniformParameter([whole, divided / groups, ...size.slice(-rank)], bound);
+    this.bias = checkFlag(op, "bias", bias, true) ? uniformParameter([outChannels], bound) : null;
+    this.#kind = op;
+    this.#options = options;
+  }
+
+  /** Applies the filters. */
+  forward(x: TensorLike): Tensor {
+    return KINDS[this.#kind].apply(inputFor(this.#kind, x, this.weight), this.weight, this.bias, this.#options);
+  }
+}
+
+/** `conv1d` as a layer. */
+export class Conv1d extends ConvLayer {
+  constructor(
+    inChannels: number,
+    outChannels: number,
+    kernelSize: PerAxis,
+    options?: ConvOptions & { bias?: boolean },
+  ) {
+    super("Conv1d", inChannels, outChannels, kernelSize, options);
+  }
+}
+
+/** `conv2d` as a layer. */
+export class Conv2d extends ConvLayer {
+  constructor(
+    inChannels: number,
+    outChannels: number,
+    kernelSize: PerAxis,
+    options?: ConvOptions & { bias?: boolean },
+  ) {
+    super("Conv2d", inChannels, outChannels, kernelSize, options);
+  }
+}
+
+/** `convTranspose2d` as a layer. */
+export class ConvTranspose2d extends ConvLayer {
+  constructor(
+    inChannels: number,
+    outChannels: number,
+    kernelSize: PerAxis,
+    options?: ConvTransposeOptions & { bias?: boolean },
+  ) {
+    super("ConvTranspose2d", inChannels, outChannels, kernelSize, options);
+  }
+}

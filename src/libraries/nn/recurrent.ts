@@ -1,0 +1,185 @@
+// Recurrent layers. A step is one matrix product and one formula for all its gates.
+import { checkChoice, checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
+import { misuse, quote } from "../../core/errors.js";
+import { range, sameShape } from "../../core/shape.js";
+import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { zeros } from "../../ops/creation.js";
+import type { Leaf } from "../../ops/gradients.js";
+import { concatenate, stack } from "../../ops/joining.js";
+import { refuseMask } from "../../ops/masks.js";
+import { asIndices } from "../../ops/operands.js";
+import { where } from "../../ops/selection.js";
+import { replaceWhere } from "../../primitives/arithmetic.js";
+import { map } from "../../primitives/map.js";
+import { iota } from "../../primitives/sequences.js";
+import { CELLS, type Cell } from "./cells.js";
+import { dropout } from "./dropout.js";
+import type { Optional } from "./floats.js";
+import { linear } from "./linear.js";
+import { inputFor, Module } from "./module.js";
+import { uniformParameter } from "./parameter.js";
+
+/** The options of a recurrent layer. */
+export interface RecurrentOptions {
+  numLayers?: number;
+  bias?: boolean;
+  /** Whether input is [batch, time, features] rather than [time, batch, features]. */
+  batchFirst?: boolean;
+  /** Between layers. */
+  dropout?: number;
+  bidirectional?: boolean;
+}
+
+const RECURRENT_OPTIONS = ["numLayers", "bias", "batchFirst", "dropout", "bidirectional"] as const;
+
+/** The options of a recurrent layer's `forward`. */
+export interface RecurrentCall {
+  /** The length of each padded sequence. The state stops there, and later outputs are 0. */
+  lengths?: Optional;
+}
+
+/** Layers of cells. Parameters are fields with PyTorch's names, such as `weight_ih_l0`. */
+export abstract class Recurrent extends Module {
+  [name: `${"weight" | "bias"}_${string}`]: Leaf;
+  readonly numLayers: number;
+  readonly batchFirst: boolean;
+  readonly dropout: number;
+  readonly #directions: readonly string[];
+  readonly #cell: Cell;
+
+  protected constructor(
+    cell: Cell,
+    inputSize: number,
+    readonly hiddenSize: number,
+    options?: RecurrentOptions,
+  ) {
+    super();
+    const { op, gates } = cell;
+    const checked = checkOptions(op, options, RECURRENT_OPTIONS);
+    this.numLayers = checkInteger(op, "numLayers", checked.numLayers ?? 1, 1);
+    this.batchFirst = checkFlag(op, "batchFirst", checked.batchFirst);
+    this.dropout = checkNumber(op, "dropout", checked.dropout ?? 0, 0, 1);
+    this.#directions = checkFlag(op, "bidirectional", checked.bidirectional) ? ["", "_reverse"] : [""];
+    this.#cell = cell;
+    const rows = gates * checkInteger(op, "hiddenSize", hiddenSize, 1);
+    const bound = hiddenSize ** -0.5;
+    for (const layer of range(this.numLayers)) {
+      const width = layer === 0 ? checkInteger(op, "inputSize", inputSize, 1) : hiddenSize * this.#directions.length;
+      for (const suffix of this.#directions.map((direction) => `l${layer}${direction}`)) {
+        this[`weight_ih_${suffix}`] = uniformParameter([rows, width], bound);
+        this[`weight_hh_${suffix}`] = uniformParameter([rows, hiddenSize], bound);
+        if (!checkFlag(op, "bias", checked.bias, true)) continue;
+        this[`bias_ih_${suffix}`] = uniformParameter([rows], bound);
+        this[`bias_hh_${suffix}`] = uniformParameter([rows], bound);
+      }
+    }
+  }
+
+  /** The output, and each state as [layers × directions, batch, hiddenSize]. */
+  protected run(input: TensorLike, given: readonly TensorLike[] | null, options?: RecurrentCall): [Tensor, Tensor[]] {
+    const { op, states } = this.#cell;
+    const prepare = (x: TensorLike): Tensor => refuseMask(op, inputFor(op, x, this.weight_ih_l0));
+    const source = prepare(input);
+    if (source.ndim !== 2 && source.ndim !== 3) {
+      throw misuse(op)`expected a sequence of vectors or a batch of them, got ${source}`;
+    }
+    const hasBatch = source.ndim === 3;
+    let x = hasBatch ? (this.batchFirst ? source.swapaxes(0, 1) : source) : source.unsqueeze(1);
+    const [steps, batch] = x.shape;
+    const { dtype, device } = x;
+    if (steps === 0) throw misuse(op)`the input ${source} has no time steps`;
+    const count = this.numLayers * this.#directions.length;
+    const shape = hasBatch ? [count, batch, this.hiddenSize] : [count, this.hiddenSize];
+    const initial = given?.map(prepare) ?? range(states).map(() => zeros(shape, { dtype, device }));
+    if (initial.some((state) => !sameShape(state.shape, shape))) {
+      throw misuse(op)`a state must have shape ${shape}, got ${initial}`;
+    }
+    const isPadding = this.#paddingOf(checkOptions(op, options, ["lengths"]).lengths, x);
+    if (isPadding) x = replaceWhere(x, isPadding, 0);
+
+    const finals: Tensor[][] = [];
+    for (const layer of range(this.numLayers)) {
+      const below = layer > 0 ? dropout(x, this.dropout, { training: this.training }) : x;
+      const outputs = this.#directions.map((direction) => {
+        const start = initial.map((state) => state.get(finals.length).reshape(batch, this.hiddenSize));
+        const [output, final] = this.#sweep(below, start, `l${layer}${direction}`, isPadding);
+        finals.push(final);
+        return output;
+      });
+      x = outputs.length > 1 ? concatenate(outputs, -1) : outputs[0];
+    }
+    const output = hasBatch ? (this.batchFirst ? x.swapaxes(0, 1).contiguous() : x) : x.squeeze(1);
+    return [output, range(states).map((i) => stack(finals.map((final) => final[i])).reshape(shape))];
+  }
+
+  /** Bools of shape [time, batch, 1] that are true beyond each length. */
+  #paddingOf(given: Optional, x: Tensor): Tensor | null {
+    if (given === undefined || given === null) return null;
+    const { op } = this.#cell;
+    const [steps, batch] = x.shape;
+    const lengths = asIndices(given, { op: `${op}'s lengths`, length: steps + 1, wraps: false }, x.device);
+    if (lengths.size !== batch) throw misuse(op)`expected ${batch} lengths, got ${lengths}`;
+    return iota(steps, x.device).reshape(steps, 1, 1).greaterEqual(lengths.reshape(batch, 1));
+  }
+
+  #sweep(x: Tensor, start: readonly Tensor[], suffix: string, isPadding: Tensor | null): [Tensor, Tensor[]] {
+    const { gates, formula } = this.#cell;
+    const [steps, batch] = x.shape;
+    const inputs = linear(x, this[`weight_ih_${suffix}`], this[`bias_ih_${suffix}`])
+      .reshape(steps * batch, gates * this.hiddenSize)
+      .split(steps, 0);
+    const outputs: Tensor[] = [];
+    let state = [...start];
+    for (const t of suffix.endsWith("reverse") ? range(steps).reverse() : range(steps)) {
+      const hidden = linear(state[0], this[`weight_hh_${suffix}`], this[`bias_hh_${suffix}`]);
+      const next = map(formula(x.dtype), [...inputs[t].split(gates, 1), ...hidden.split(gates, 1), ...state]);
+      state = state.map((old, i) => (isPadding ? where(isPadding.get(t), old, next[i]) : next[i]));
+      outputs[t] = state[0];
+    }
+    return [isPadding ? replaceWhere(stack(outputs), isPadding, 0) : stack(outputs), state];
+  }
+}
+
+/** A recurrent layer whose state is one tensor. */
+export abstract class SimpleRecurrent extends Recurrent {
+  /** Returns the hidden state at each step, and the last one of each layer. */
+  forward(x: TensorLike, state?: Optional, options?: RecurrentCall): [output: Tensor, state: Tensor] {
+    const [output, [final]] = this.run(x, state === undefined || state === null ? null : [state], options);
+    return [output, final];
+  }
+}
+
+/** Elman's recurrent layer. */
+export class RNN extends SimpleRecurrent {
+  constructor(inputSize: number, hiddenSize: number, options?: RecurrentOptions & { nonlinearity?: "tanh" | "relu" }) {
+    const { nonlinearity = "tanh", ...others } = checkOptions("RNN", options, [...RECURRENT_OPTIONS, "nonlinearity"]);
+    super(CELLS[checkChoice("RNN", "nonlinearity", nonlinearity, ["tanh", "relu"])], inputSize, hiddenSize, others);
+  }
+}
+
+/** The gated recurrent unit. */
+export class GRU extends SimpleRecurrent {
+  constructor(inputSize: number, hiddenSize: number, options?: RecurrentOptions) {
+    super(CELLS.gru, inputSize, hiddenSize, options);
+  }
+}
+
+/** Long short-term memory. */
+export class LSTM extends Recurrent {
+  constructor(inputSize: number, hiddenSize: number, options?: RecurrentOptions) {
+    super(CELLS.lstm, inputSize, hiddenSize, options);
+  }
+
+  /** Returns the hidden state at each step, and `[h, c]` of each layer at the end. */
+  forward(
+    x: TensorLike,
+    state?: readonly [TensorLike, TensorLike] | null,
+    options?: RecurrentCall,
+  ): [output: Tensor, state: [h: Tensor, c: Tensor]] {
+    if (state && !(Array.isArray(state) && state.length === 2)) {
+      throw misuse("LSTM")`the state must be [h, c], got ${quote(state)}`;
+    }
+    const [output, [h, c]] = this.run(x, state ?? null, options);
+    return [output, [h, c]];
+  }
+}

@@ -1,0 +1,80 @@
+// The layer's fields have PyTorch's names, which are the keys of its weights.
+import { checkChoice, checkFlag, checkOptions } from "../../core/checks.js";
+import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { relu } from "../../ops/unary.js";
+import { gelu } from "./activations.js";
+import { dropout } from "./dropout.js";
+import type { Optional } from "./floats.js";
+import { Linear } from "./linear.js";
+import { inputFor, Module } from "./module.js";
+import { MultiheadAttention } from "./multihead.js";
+import { LayerNorm } from "./norm-layers.js";
+
+/** The options of `TransformerEncoderLayer`. */
+export interface EncoderOptions {
+  /** 2048 by default. */
+  dimFeedforward?: number;
+  /** 0.1 by default. */
+  dropout?: number;
+  activation?: "relu" | "gelu" | ((x: Tensor) => Tensor);
+  layerNormEps?: number;
+  batchFirst?: boolean;
+  /** Whether each norm comes before its block rather than after. */
+  normFirst?: boolean;
+  bias?: boolean;
+}
+
+/** Self-attention and then a feed-forward net, each with a residual connection and a layer norm. */
+export class TransformerEncoderLayer extends Module {
+  self_attn: MultiheadAttention;
+  linear1: Linear;
+  linear2: Linear;
+  norm1: LayerNorm;
+  norm2: LayerNorm;
+  readonly normFirst: boolean;
+  readonly #activation: (x: Tensor) => Tensor;
+
+  constructor(width: number, heads: number, options?: EncoderOptions) {
+    super();
+    const op = "TransformerEncoderLayer";
+    const checked = checkOptions(op, options, [
+      "dimFeedforward",
+      "dropout",
+      "activation",
+      "layerNormEps",
+      "batchFirst",
+      "normFirst",
+      "bias",
+    ]);
+    const { dimFeedforward = 2048, activation = "relu", layerNormEps: eps, batchFirst, bias } = checked;
+    this.self_attn = new MultiheadAttention(width, heads, { dropout: checked.dropout ?? 0.1, batchFirst, bias });
+    this.linear1 = new Linear(width, dimFeedforward, { bias });
+    this.linear2 = new Linear(dimFeedforward, width, { bias });
+    this.norm1 = new LayerNorm(width, { eps, bias });
+    this.norm2 = new LayerNorm(width, { eps, bias });
+    this.normFirst = checkFlag(op, "normFirst", checked.normFirst);
+    this.#activation =
+      typeof activation === "function"
+        ? activation
+        : { relu, gelu }[checkChoice(op, "activation", activation, ["relu", "gelu"])];
+  }
+
+  /** Applies the layer. The masks are those of `MultiheadAttention`. */
+  forward(src: TensorLike, options?: { srcMask?: Optional; srcKeyPaddingMask?: Optional; isCausal?: boolean }): Tensor {
+    const { srcMask, srcKeyPaddingMask, isCausal } = checkOptions("TransformerEncoderLayer", options, [
+      "srcMask",
+      "srcKeyPaddingMask",
+      "isCausal",
+    ]);
+    const thin = (x: Tensor): Tensor => dropout(x, this.self_attn.dropout, { training: this.training });
+    const around = (x: Tensor, norm: LayerNorm, block: (x: Tensor) => Tensor): Tensor =>
+      this.normFirst ? x.add(thin(block(norm.forward(x)))) : norm.forward(x.add(thin(block(x))));
+    const call = { attnMask: srcMask, keyPaddingMask: srcKeyPaddingMask, isCausal, needWeights: false } as const;
+    const attended = around(
+      inputFor("TransformerEncoderLayer", src, this.linear1.weight),
+      this.norm1,
+      (x) => this.self_attn.forward(x, x, x, call)[0],
+    );
+    return around(attended, this.norm2, (x) => this.linear2.forward(thin(this.#activation(this.linear1.forward(x)))));
+  }
+}

@@ -1,0 +1,89 @@
+import { misuse, quote } from "../../core/errors.js";
+import { broadcastsTo } from "../../core/shape.js";
+import { apply } from "../../dispatch/apply.js";
+import { isWatched } from "../../dispatch/modes.js";
+import type { Derivatives, Primitive } from "../../dispatch/primitive.js";
+import { Tensor } from "../../dispatch/tensor.js";
+import { filledWith, masked } from "../../ops/masks.js";
+import "../../ops/methods.js";
+import { replaceWhere } from "../../primitives/arithmetic.js";
+import { allBatched, hold } from "../../primitives/layout.js";
+import { flattenTree } from "../../transforms/tree.js";
+
+interface Attachment {
+  readonly name: string;
+  /** From the cotangent of a result to the gradient of each argument. */
+  readonly pull: (cotangent: Tensor) => Derivatives;
+}
+
+/** Gives its first input, a result, the other inputs as its history. */
+const attachPrimitive: Primitive<Attachment> = {
+  name: "op",
+  describe: ({ name }) => name,
+  isForeign: true,
+  view: (result) => [result],
+  keep: ({ inputs }) => inputs.slice(1),
+  gradient: ([cotangent], { params }) => [null, ...params.pull(cotangent as Tensor)],
+  batch(inputs, { name, pull }, isBatched, size, lift) {
+    const batchedPull = (cotangent: Tensor): Derivatives => lift(pull, cotangent);
+    return apply(attachPrimitive, inputs.with(0, allBatched(inputs, isBatched, size)[0]), { name, pull: batchedPull });
+  },
+};
+
+function checkGradients(name: string, returned: unknown, args: readonly Tensor[]): Derivatives {
+  const gradients: unknown[] = Array.isArray(returned) ? returned : [returned];
+  if (gradients.length !== args.length && gradients.length !== 1) {
+    throw misuse(name)`backward must return a gradient for each of ${args.length} tensor arguments, got
+      ${quote(returned)}`;
+  }
+  return args.map((x, i) => {
+    const gradient = gradients[i];
+    if (gradient === null || (gradient === undefined && !isWatched(x) && !x.variable)) return null;
+    if (!(gradient instanceof Tensor) || !broadcastsTo(x.shape, gradient.shape)) {
+      throw misuse(name)`backward must return a gradient like its argument ${x}, or null, got ${quote(gradient)}`;
+    }
+    const values = filledWith(gradient, 0);
+    return x.invalid ? replaceWhere(values, x.invalid, 0) : values;
+  });
+}
+
+/**
+ * An operation as a class. With a `backward` of its own, that replaces differentiating through `forward`.
+ * @example
+ * class StraightThrough extends Op {
+ *   forward(x: pb.Tensor) { return x.round(); }
+ *   backward(grad: pb.Tensor) { return grad; }
+ * }
+ * new StraightThrough().call(x);
+ */
+export abstract class Op {
+  /** Computes the result: a tensor, or an array of them. It may keep on `this` what `backward` needs. */
+  abstract forward(...args: never[]): unknown;
+
+  /** The gradient of the first tensor argument, or of each, from that of result number `index`. */
+  backward?(grad: Tensor, index: number): Tensor | readonly (Tensor | null)[];
+
+  /** Applies the op. It works on a shallow copy of this instance, so one instance may be used many times in a graph. */
+  call(...args: Parameters<this["forward"]>): ReturnType<this["forward"]> {
+    const own: Op = Object.create(Object.getPrototypeOf(this), Object.getOwnPropertyDescriptors(this));
+    const returned = own.forward(...args);
+    const { name } = this.constructor;
+    const inputs = flattenTree(name, args).tensors;
+    if (!own.backward || !inputs.some(isWatched)) return returned as ReturnType<this["forward"]>;
+    const { tensors, rebuild } = flattenTree(name, returned);
+    const results = tensors.map((y, index) => {
+      const pull = (cotangent: Tensor): Derivatives => checkGradients(name, own.backward?.(cotangent, index), inputs);
+      return masked(apply(attachPrimitive, [hold(y), ...inputs], { name, pull })[0], y.invalid);
+    });
+    return rebuild(results) as ReturnType<this["forward"]>;
+  }
+}
+
+// TypeScript makes a subclass write `forward`. This is for those in JavaScript.
+Object.defineProperty(Op.prototype, "forward", {
+  value(this: Op): never {
+    throw misuse(this.constructor.name)`forward is not implemented. A subclass of Op must define it.`;
+  },
+  writable: true,
+  configurable: true,
+});
