@@ -12,6 +12,7 @@ const LIST = /^(import|export) (?:type )?(?:\{(.*)\}|\*) from "(\..*)\.js";$/;
 
 const statementsOf = (file) =>
   [...readFileSync(file, "utf8").replaceAll("\r", "").matchAll(STATEMENT)].map(([, comment = "", text]) => ({
+    file,
     comment,
     text,
   }));
@@ -29,14 +30,14 @@ function exportsOf(file) {
       if (!theirs.has(own)) throw new Error(`${fileURLToPath(file)} exports ${own}, whose declaration was not found`);
       found.set(
         alias,
-        theirs.get(own).map(({ comment, text }) => ({ comment, text: text.replace(` ${own}`, ` ${alias}`) })),
+        theirs.get(own).map((theirs) => ({ ...theirs, text: theirs.text.replace(` ${own}`, ` ${alias}`) })),
       );
     }
   }
   return found;
 }
 
-/** The members of Tensor lie in its class and in the interface that the ops add. */
+/** The members that the ops add to Tensor. */
 function tensorMembers() {
   const added = statementsOf(new URL("ops/methods.d.ts", TYPES)).find(({ text }) => text.startsWith("declare module"));
   const text = added.text
@@ -44,7 +45,19 @@ function tensorMembers() {
     .slice(1, -1)
     .map((line) => line.slice(4))
     .join("\n");
-  return [...exportsOf(new URL("dispatch/tensor.d.ts", TYPES)).get("Tensor"), { comment: "", text }];
+  return { ...added, text };
+}
+
+/** The declarations of the types that a statement names, in its own file or in those that it imports. */
+function typesNamedBy({ file, text }) {
+  const statements = statementsOf(file);
+  return [...new Set(withoutComments(text).match(/\b[A-Z]\w+/g))].flatMap((name) => {
+    const imports = statements.map(({ text }) => LIST.exec(text));
+    const source = imports.find((list) => list?.[1] === "import" && list[2].split(/\W+/).includes(name));
+    return (source ? statementsOf(new URL(`${source[3]}.d.ts`, file)) : statements).filter(
+      ({ text }) => DECLARATION.exec(text)?.[1] === name,
+    );
+  });
 }
 
 const tidy = (text) =>
@@ -61,17 +74,32 @@ const [snapshot, reference] = [
     "`npm run docs` generates this page from the doc comments. Each op on one main tensor is also a method.",
   ],
 ];
-for (const { specifier, source } of entryPoints) {
-  const exported = exportsOf(new URL(source.replace("src/", "").replace(".ts", ".d.ts"), TYPES));
-  exported.get("Tensor")?.push(...tensorMembers());
-  const missing = Object.keys(await import(specifier)).filter((name) => !exported.has(name));
-  if (missing.length > 0) throw new Error(`${specifier} has no declaration of ${missing.join(", ")}`);
-  const statements = [...exported.keys()].sort().flatMap((name) => exported.get(name));
-  snapshot.push(`// ${specifier}`, ...statements.map(({ text }) => withoutComments(tidy(text))), "");
+const listed = [];
+function addSection(title, statements) {
+  listed.push(...statements);
+  snapshot.push(`// ${title}`, ...statements.map(({ text }) => withoutComments(tidy(text))), "");
   reference.push(
-    `## ${specifier}`,
+    `## ${title}`,
     `\`\`\`ts\n${statements.map(({ comment, text }) => comment + tidy(text)).join("\n")}\n\`\`\``,
   );
 }
+
+for (const { specifier, source } of entryPoints) {
+  const exported = exportsOf(new URL(source.replace("src/", "").replace(".ts", ".d.ts"), TYPES));
+  exported.get("Tensor")?.push(tensorMembers());
+  const missing = Object.keys(await import(specifier)).filter((name) => !exported.has(name));
+  if (missing.length > 0) throw new Error(`${specifier} has no declaration of ${missing.join(", ")}`);
+  addSection(
+    specifier,
+    [...exported.keys()].sort().flatMap((name) => exported.get(name)),
+  );
+}
+
+const reached = new Map(listed.map((statement) => [statement.text, statement]));
+const exportCount = reached.size;
+for (const statement of reached.values()) {
+  for (const type of typesNamedBy(statement)) if (!reached.has(type.text)) reached.set(type.text, type);
+}
+addSection("Base classes and types that are not exported", [...reached.values()].slice(exportCount));
 writeFileSync(process.argv[2], snapshot.join("\n"));
 writeFileSync(process.argv[3], `${reference.join("\n\n")}\n`);

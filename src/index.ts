@@ -1,16 +1,5 @@
 /** Pullback: NumPy's arrays and PyTorch's automatic differentiation. */
-import { type DataOptions, Tensor as TensorClass, type TensorLike } from "./dispatch/tensor.js";
-import type { Making } from "./ops/creation.js";
-import type { Made } from "./ops/gradients.js";
 import "./ops/methods.js";
-
-/** An array of numbers of any number of axes, which may remember how it was computed. */
-export type Tensor = TensorClass;
-/** The class of all tensors. `new Tensor(data)` copies the data, as float64 unless `dtype` says otherwise. */
-export const Tensor = TensorClass as unknown as {
-  new <Grad extends boolean = false>(data: TensorLike, options?: Making<Grad, DataOptions>): Made<Grad>;
-  readonly prototype: Tensor;
-};
 
 export { type Compiled, compile } from "./compile/compile.js";
 export type { Profile } from "./compile/profile.js";
@@ -18,7 +7,7 @@ export { type DType, getDefaultDtype, setDefaultDtype, type TypedArray } from ".
 export { TensorError } from "./core/errors.js";
 export type { Axes, Shape } from "./core/shape.js";
 export type { Device } from "./core/storage.js";
-export type { CreationOptions, DataOptions, TensorLike } from "./dispatch/tensor.js";
+export { type CreationOptions, type DataOptions, type Leaf, Tensor, type TensorLike } from "./dispatch/tensor.js";
 export type { EngineName } from "./engines/engine.js";
 export { configure, type Info, info } from "./engines/select.js";
 export { allclose } from "./ops/allclose.js";
@@ -36,16 +25,22 @@ export {
   zeros,
   zerosLike,
 } from "./ops/creation.js";
+export type { DiagonalOptions } from "./ops/diagonals.js";
 export { einsum } from "./ops/einsum.js";
+export type { BinaryOp, UnaryOp } from "./ops/elementwise.js";
 export { expr } from "./ops/expr.js";
-export { type Leaf, noGrad } from "./ops/gradients.js";
+export { noGrad } from "./ops/gradients.js";
 export { toDot, toMermaid } from "./ops/graph-text.js";
 export * from "./ops/index.js";
 export type { Index } from "./ops/index-plan.js";
 export { concatenate, meshgrid, stack } from "./ops/joining.js";
+export type { PadOptions } from "./ops/pad.js";
 export { getRngState, manualSeed, rand, randint, randn, randperm, setRngState } from "./ops/random.js";
+export type { ReduceOptions, ReductionOp, SearchOp } from "./ops/reductions.js";
 export { bernoulli, multinomial } from "./ops/sampling.js";
 export { where } from "./ops/selection.js";
+export type { SortOptions } from "./ops/sorting.js";
+export type { NormOptions, VarianceOptions } from "./ops/statistics.js";
 export { detectAnomaly } from "./transforms/anomaly.js";
 export { checkpoint } from "./transforms/checkpoint.js";
 export { grad, valueAndGrad, vjp } from "./transforms/grad.js";

@@ -38,7 +38,7 @@ export function ancestryOf(roots: readonly Variable[], since = 0): Ancestry {
 function checkIntact(node: GraphNode): void {
   if (node.absence === "released") {
     throw misuse("backward")`an earlier pass reached a parameter, and so let go of what ${nameOf(node)} had saved.
-      Pass { retainGraph: true } to that backward() to keep the graph.`;
+      To keep the graph, make that call backward(null, { retainGraph: true }).`;
   }
   if (!node.absence && node.currentVersions() !== node.versions) {
     throw misuse("backward")`a value that ${nameOf(node)} saved (one of ${node.kept}) has been changed in place since.

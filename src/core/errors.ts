@@ -15,7 +15,8 @@ export function show(value: unknown, depth = 0): string {
   }
   if (typeof value !== "object" || value === null) return String(value);
   if ("shape" in value && "dtype" in value) return `${value.dtype}${show(value.shape)}`;
-  if (ArrayBuffer.isView(value) || value instanceof Promise) return `a ${value.constructor.name}`;
+  const className = Array.isArray(value) ? "" : Object.getPrototypeOf(value)?.constructor?.name;
+  if (className && className !== "Object") return `a ${className}`;
   if (depth > 3) return "…";
   const list = (items: string[], total: number): string =>
     [...items, ...(total > LONGEST_LIST ? ["…"] : [])].join(", ");

@@ -1,4 +1,4 @@
-import { checkInteger } from "./checks.js";
+import { checkInteger, isPlainObject } from "./checks.js";
 import type { DType } from "./dtype.js";
 import { misuse, quote } from "./errors.js";
 
@@ -99,6 +99,8 @@ export function broadcastShapes(op: string, operands: readonly { readonly shape:
 
 /** An axis of `x` counted from 0. `rank` is larger than that of `x` where the op adds an axis. */
 export function checkAxis(op: string, axis: unknown, x: Spec, rank = x.shape.length): number {
+  if (isPlainObject(axis))
+    throw misuse(op)`expected an axis, got ${axis}. It comes before the options, as in sum(1, { keepdims: true }).`;
   const given = checkInteger(op, "axis", axis);
   if (given < -rank || given >= rank) throw misuse(op)`axis ${given} is out of range for ${x}`;
   return given < 0 ? given + rank : given;

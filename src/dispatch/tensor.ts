@@ -31,15 +31,11 @@ export interface DataOptions extends CreationOptions {
   shape?: Shape;
 }
 
-/**
- * An array of numbers of any number of axes, which may remember how it was computed. Its memory belongs to the
- * garbage collector.
- * @example
- * const x = pb.tensor([1, 2, 3], { requiresGrad: true });
- * x.square().sum().backward();
- * x.grad.toArray(); // [2, 4, 6]
- */
-export class Tensor {
+/** The state of a tensor. The ops add its methods to the interface `Tensor`. */
+class TensorCore {
+  /** @internal */
+  static readonly name = "Tensor";
+
   /** The length of each axis. */
   declare readonly shape: Shape;
   /** The type of the elements. */
@@ -59,13 +55,7 @@ export class Tensor {
   /** @internal */
   declare label: string | null;
 
-  /** @internal Set by the ops, which this class does not import. */
-  declare static fromData: (data: TensorLike, options?: DataOptions) => Tensor;
-
-  /** Copies the data, as float64 unless `dtype` says otherwise. */
-  constructor(data: TensorLike, options?: DataOptions);
   /** @internal */
-  constructor(storage: Storage, shape: Shape, steps: readonly number[], offset: number, dtype: DType);
   constructor(
     source: TensorLike | Storage,
     shape?: Shape | DataOptions,
@@ -122,6 +112,40 @@ export class Tensor {
     if (this.variable) this.variable.name = this.label;
   }
 }
+
+/**
+ * An array of numbers of any number of axes, which may remember how it was computed. Its memory belongs to the
+ * garbage collector.
+ * @example
+ * const x = pb.tensor([1, 2, 3], { requiresGrad: true });
+ * x.square().sum().backward();
+ * x.grad.toArray(); // [2, 4, 6]
+ */
+export interface Tensor extends TensorCore {}
+
+/** A tensor that requires a gradient, and so has a `grad` that is not `null`. */
+export interface Leaf extends Tensor {
+  get grad(): Tensor;
+  set grad(value: TensorLike | null);
+}
+
+/** What a function gives that was called with this `requiresGrad`. */
+export type Made<Grad extends boolean> = [Grad] extends [true] ? Leaf : Tensor;
+
+/** Options whose `requiresGrad` shows in the type of the result. */
+export type Making<Grad extends boolean, Options = CreationOptions> = Options & { requiresGrad?: Grad };
+
+interface TensorConstructor {
+  new <Grad extends boolean = false>(data: TensorLike, options?: Making<Grad, DataOptions>): Made<Grad>;
+  /** @internal */
+  new (storage: Storage, shape: Shape, steps: readonly number[], offset: number, dtype: DType): Tensor;
+  /** @internal Set by the ops, which this file does not import. */
+  fromData(data: TensorLike, options?: DataOptions): Tensor;
+  readonly prototype: Tensor;
+}
+
+/** The class of all tensors. `new Tensor(data)` copies the data, as float64 unless `dtype` says otherwise. */
+export const Tensor: TensorConstructor = TensorCore as unknown as TensorConstructor;
 
 /** A tensor over a view, with no history. */
 export const tensorOf = ({ storage, shape, steps, offset, dtype }: View): Tensor =>

@@ -87,7 +87,7 @@ function flattenNested(op: string, data: unknown): FlatData {
   forEachLeaf(op, data, shape, (leaf, path) => {
     const type = typeof leaf;
     if (type !== "number" && type !== "boolean" && type !== "bigint" && !isComplexNumber(leaf)) {
-      throw misuse(op)`expected numbers, booleans or bigints, got
+      throw misuse(op)`expected ${path.length > 0 ? "" : "a tensor, or "}numbers, booleans or bigints, got
         ${quote(leaf)}${path.length > 0 ? ` at [${path}]` : ""}`;
     }
     if (type === "bigint" && BigInt.asIntN(64, leaf as bigint) !== leaf) {

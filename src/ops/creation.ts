@@ -5,19 +5,23 @@ import { misuse, quote } from "../core/errors.js";
 import { checkShape, type Shape, type Spec, sizeOf } from "../core/shape.js";
 import { allocateArray, type Device } from "../core/storage.js";
 import { checkDevice } from "../dispatch/devices.js";
-import { type CreationOptions, type DataOptions, Tensor, type TensorLike } from "../dispatch/tensor.js";
+import {
+  type CreationOptions,
+  type DataOptions,
+  type Made,
+  type Making,
+  Tensor,
+  type TensorLike,
+} from "../dispatch/tensor.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { copy, fill } from "../primitives/map.js";
 import { iota } from "../primitives/sequences.js";
 import { equal } from "./binary.js";
 import { type FlatData, flattenData, tensorFromFlat } from "./convert.js";
-import { type Made, setRequiresGrad } from "./gradients.js";
+import { setRequiresGrad } from "./gradients.js";
 import { checkMask, unionOf } from "./masks.js";
 import { asDtype, asTensor, defaultDtypeFor } from "./operands.js";
 import { transferred } from "./transfer.js";
-
-/** Options whose `requiresGrad` shows in the type of the result. */
-export type Making<Grad extends boolean, Options = CreationOptions> = Options & { requiresGrad?: Grad };
 
 const KEYS = ["dtype", "requiresGrad", "name", "mask", "device"] as const;
 
@@ -28,6 +32,8 @@ export function create<Grad extends boolean>(
   defaults: { readonly dtype: DType; readonly device?: Device },
   make: (dtype: DType, device: Device) => Tensor,
 ): Made<Grad> {
+  if (typeof options === "number")
+    throw misuse(op)`expected options, got ${options}. A shape is one array, as in zeros([2, 3]).`;
   const {
     dtype = defaults.dtype,
     device = defaults.device,

@@ -2,7 +2,7 @@
 
 import { backwardFrom, resetGraph } from "../autodiff/backward.js";
 import { exposedGradient, setGradient } from "../autodiff/gradients.js";
-import { callSynchronously, checkFlag, checkOptions } from "../core/checks.js";
+import { callSynchronously, checkFlag, checkOptions, isPlainObject } from "../core/checks.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo, sameShape } from "../core/shape.js";
@@ -16,15 +16,6 @@ import { broadcast, hold } from "../primitives/layout.js";
 import { copy, spread } from "../primitives/map.js";
 import { filledWith } from "./masks.js";
 import { asDtype } from "./operands.js";
-
-/** A tensor that requires a gradient, and so has a `grad` that is not `null`. */
-export interface Leaf extends Tensor {
-  get grad(): Tensor;
-  set grad(value: TensorLike | null);
-}
-
-/** What a function gives that was called with this `requiresGrad`. */
-export type Made<Grad extends boolean> = [Grad] extends [true] ? Leaf : Tensor;
 
 /** The variables of leaves that are frozen for now, so that thawing one gives back what `compile` knew it by. */
 const dormant = new WeakMap<Tensor, Variable>();
@@ -90,6 +81,8 @@ function asGradient(op: string, given: TensorLike, x: Tensor, fits: typeof sameS
  * A pass that reaches an `nn.parameter` lets go of the graph's values, unless `retainGraph` is true.
  */
 export function backward(given: Tensor, gradient?: TensorLike | null, options?: { retainGraph?: boolean }): void {
+  if (isPlainObject(gradient) && "retainGraph" in gradient)
+    throw misuse("backward")`the seed comes first: backward(null, { retainGraph: true })`;
   const { retainGraph } = checkOptions("backward", options, ["retainGraph"]);
   checkFlag("backward", "retainGraph", retainGraph);
   if (given.box?.level.isOpen) throw misuse("backward")`it cannot be called inside a transform. Use pb.grad() there.`;

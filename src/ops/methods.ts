@@ -132,9 +132,24 @@ const PROPERTIES: Record<string, [get: (x: Tensor) => unknown, set?: (x: Tensor,
   grad: [getGrad, setGrad],
 };
 
+/** How many arguments a method takes, where its function's `length` does not tell, or it has an error of its own. */
+const MOST_ARGUMENTS: Partial<Record<string | symbol, number>> = {
+  ...Object.fromEntries(["get", "with", "set", "reshape", "transpose", "toJSON"].map((name) => [name, Infinity])),
+  ...Object.fromEntries(
+    ["tril", "triu", "diag", "cumsum", "cumprod", "softmax", "logSoftmax"].map((name) => [name, 1]),
+  ),
+  ...Object.fromEntries(["clip", "tensordot", "sort", "argsort"].map((name) => [name, 2])),
+  topk: 3,
+};
+
 for (const key of Reflect.ownKeys(METHODS)) {
   const op = METHODS[key];
+  const most = MOST_ARGUMENTS[key] ?? (typeof key === "string" ? op.length - 1 : Infinity);
   const value = function (this: Tensor, ...rest: never[]): unknown {
+    // Code from another library, such as x.flip(0, 1) or x.round(2), must not quietly mean something else.
+    if (rest.length > most && rest[most] !== undefined) {
+      throw misuse(String(key))`too many arguments in ${rest}: it takes ${most}. Axes or sizes go in one array.`;
+    }
     return op(this, ...rest);
   };
   Object.defineProperty(Tensor.prototype, key, { value, writable: true, configurable: true });

@@ -5,14 +5,14 @@ import { misuse } from "../core/errors.js";
 import { checkShape, type Shape, sameShape } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
-import { type CreationOptions, Tensor, type TensorLike } from "../dispatch/tensor.js";
+import type { Made } from "../dispatch/tensor.js";
+import { type CreationOptions, type Making, Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { eachRun, tracing } from "../dispatch/tracing.js";
 import type { Expr } from "../formulas/expr.js";
 import { cast, mapper } from "../primitives/map.js";
 import { draw, generator } from "../primitives/random.js";
 import { add, complex, div, mod, mul } from "./binary.js";
-import { create, type Making } from "./creation.js";
-import type { Made } from "./gradients.js";
+import { create } from "./creation.js";
 import { asTensor } from "./operands.js";
 import { argsort } from "./sorting.js";
 import { take } from "./take.js";
@@ -89,6 +89,7 @@ export function randn<Grad extends boolean = false>(shape: Shape | number, optio
 
 /** Uniform whole numbers from `low` up to but not including `high`; int32 by default. */
 export function randint(low: number, high: number, shape: Shape | number, options?: CreationOptions): Tensor {
+  if (shape === undefined) throw misuse("randint")`expected low, high and a shape, as in randint(0, 10, [3])`;
   const span = checkInteger("randint", "high", high, checkInteger("randint", "low", low) + 1) - low;
   const own = checkShape("randint", shape);
   return create("randint", options, { dtype: "int32" }, (dtype, device) => {

@@ -35,6 +35,8 @@ export function reshape(x: TensorLike, ...shape: readonly number[] | readonly [S
 /** The elements as a vector. With `applyMask`, only the valid ones. */
 export function flatten(x: TensorLike, options?: { applyMask?: boolean }): Tensor {
   const source = asTensor("flatten", x);
+  if (typeof options === "number")
+    throw misuse("flatten")`it joins all axes. To keep the first, use reshape(x.shape[0], -1).`;
   const applyMask = checkFlag("flatten", "applyMask", checkOptions("flatten", options, ["applyMask"]).applyMask);
   const flat = reshaped(source, [source.size]);
   return applyMask && flat.invalid ? get(masked(flat, null), validityOf(flat)) : flat;

@@ -88,3 +88,8 @@ test("trainTestSplit divides the samples, and progress passes them on", () => {
   expect(write.mock.calls[0][0]).toMatch(/letters +█+ 2\/2/);
   write.mockRestore();
 });
+
+test("modules in a Map are found under its keys", () => {
+  const net = Object.assign(new nn.Module(), { heads: new Map([["tags", new nn.Linear(2, 2)]]) });
+  expect(Object.keys(net.stateDict())).toEqual(["heads.tags.weight", "heads.tags.bias"]);
+});

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import * as pb from "pullback";
 import { batches } from "pullback/data";
 import * as linalg from "pullback/linalg";
@@ -25,6 +26,16 @@ const MISUSES: [() => unknown, string][] = [
   [() => x.sum(2), "axis 2 is out of range for float32[2, 3]"],
   [() => x.sum(0, { keepDims: true }), 'unknown option "keepDims". Did you mean "keepdims"?'],
   [() => x.sum(0, true), "expected an options object"],
+  [() => x.sum({ axis: 1 }), "It comes before the options"],
+  [() => x.flip(0, 1), "flip: too many arguments in [0, 1]: it takes 1"],
+  [() => x.round(2), "round: too many arguments in [2]: it takes 0"],
+  [() => x.add(x, { alpha: 2 }), "in [float32[2, 3], { alpha: 2 }]"],
+  [() => x.flatten(1), "reshape(x.shape[0], -1)"],
+  [() => pb.zeros(2, 3 as any), "A shape is one array"],
+  [() => (pb.randint as any)(10, [3]), "randint(0, 10, [3])"],
+  [() => leaf().backward({ retainGraph: true } as any), "backward(null, { retainGraph: true })"],
+  [() => new optim.SGD(new nn.Linear(1, 1) as any), "model.parameters(), got a Linear"],
+  [() => (new optim.SGD([leaf()]) as any).step(() => x), "it takes no function"],
   [() => x.reshape(4, -1), "6 elements of float32[2, 3] do not make shape [4, -1]"],
   [() => x.transpose(1, 0), "swapaxes"],
   [() => x.get(0, 3), "index 3 is out of range for axis 1"],
@@ -92,4 +103,15 @@ test("a shape cannot be changed from outside, since kernels trust it", () => {
   const y = pb.zeros(given);
   given[0] = 1000;
   expect(y.shape).toEqual([2, 3]);
+});
+
+test("each method takes as many arguments as its function declares", () => {
+  const declared = readFileSync(new URL("../fixtures/api.txt", import.meta.url), "utf8").split("// pullback/")[0];
+  const signatures = [...declared.matchAll(/^(?:function (\w+)|const (\w+): )\(x: TensorLike(.*)\)(?::| =>) /gm)];
+  const methods = signatures.filter(([, a, b, rest]) => (a ?? b) in x && !rest.includes("..."));
+  expect(methods.length).toBeGreaterThan(30);
+  for (const [, a, b, rest] of methods) {
+    const count = rest.match(/, \w+\??: /g)?.length ?? 0;
+    expect(() => x[a ?? b](...Array(count + 1).fill(0))).toThrow(`it takes ${count}.`);
+  }
 });

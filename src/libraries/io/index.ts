@@ -1,4 +1,6 @@
 /** Reading and writing tensors: npy, npz, safetensors and IDX. */
 export { load, loadMetadata, save } from "./files.js";
+export type { Format, WriteOptions } from "./formats.js";
 export { type Contents, decode, encode } from "./formats.js";
 export type { Limits } from "./reading.js";
+export type { Metadata } from "./safetensors.js";

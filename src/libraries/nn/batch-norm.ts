@@ -34,6 +34,7 @@ export abstract class BatchNorm extends NormLayer {
   readonly momentum: number | null;
   readonly #accepts: { readonly op: string; readonly ranks: readonly number[]; readonly channels: number };
 
+  /** @internal */
   protected constructor(op: string, ranks: readonly number[], channels: number, options?: BatchNormOptions) {
     const {
       eps = 1e-5,

@@ -38,7 +38,7 @@ export class Sequential extends Module {
     super();
     const misfit = layers.findIndex((layer) => typeof layer?.forward !== "function");
     if (misfit >= 0) {
-      throw misuse("Sequential")`each argument must be a layer with a forward method, got ${quote(layers[misfit])}`;
+      throw misuse("Sequential")`each argument must be a layer, such as new nn.ReLU(), got ${quote(layers[misfit])}`;
     }
     this.layers = layers;
   }

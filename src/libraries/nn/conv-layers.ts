@@ -2,8 +2,7 @@
 import { checkFlag, checkInteger, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import { sizeOf } from "../../core/shape.js";
-import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import type { Leaf } from "../../ops/gradients.js";
+import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import {
   CONV_OPTIONS,
   type ConvOptions,
@@ -30,6 +29,7 @@ export abstract class ConvLayer extends Module {
   readonly #kind: keyof typeof KINDS;
   readonly #options: ConvOptions;
 
+  /** @internal */
   protected constructor(
     op: keyof typeof KINDS,
     inChannels: number,

@@ -1,9 +1,8 @@
 // From ids to vectors.
 import { checkInteger, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
-import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { equal } from "../../ops/binary.js";
-import type { Leaf } from "../../ops/gradients.js";
 import { rearranged, shielded } from "../../ops/masks.js";
 import { asIndices, asTensor, deviceAmong } from "../../ops/operands.js";
 import { randn } from "../../ops/random.js";

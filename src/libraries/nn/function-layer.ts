@@ -6,6 +6,7 @@ import { Module } from "./module.js";
 export abstract class FunctionLayer extends Module {
   readonly #apply: UnaryOp;
 
+  /** @internal */
   protected constructor(apply: UnaryOp) {
     super();
     this.#apply = apply;

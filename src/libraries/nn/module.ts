@@ -3,22 +3,27 @@ import { checkDtype, DTYPES, type DType, isComplex, isInexact, Kind } from "../.
 import { misuse } from "../../core/errors.js";
 import type { Device } from "../../core/storage.js";
 import { checkDevice } from "../../dispatch/devices.js";
-import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
+import { type Leaf, Tensor, type TensorLike } from "../../dispatch/tensor.js";
 import { Setting } from "../../dispatch/tracing.js";
-import { type Leaf, zeroGrad } from "../../ops/gradients.js";
+import { zeroGrad } from "../../ops/gradients.js";
 import "../../ops/methods.js";
 import { asDtype } from "../../ops/operands.js";
 import { checkState, copyAll, type StateDict, snapshot } from "../../ops/state.js";
 import { isParameter, rehome } from "./parameter.js";
 
+function membersOf(value: unknown): Iterable<[unknown, unknown]> {
+  if (value instanceof Module) return value.members();
+  if (value instanceof Map) return [...value].filter(([key]) => typeof key === "string" || typeof key === "number");
+  return Array.isArray(value) || isPlainObject(value) ? Object.entries(value) : [];
+}
+
 /** Each module and tensor inside a value, by its path. One that is reached in two ways is listed under both. */
 function* walk(value: unknown, path: string, enclosing: Set<unknown>): Generator<[string, Tensor | Module]> {
   if (enclosing.has(value)) return;
   if (value instanceof Tensor || value instanceof Module) yield [path, value];
-  if (!(value instanceof Module || Array.isArray(value) || isPlainObject(value))) return;
   enclosing.add(value);
-  for (const [key, member] of value instanceof Module ? value.members() : Object.entries(value)) {
-    if (typeof member === "object") yield* walk(member, path ? `${path}.${key}` : key, enclosing);
+  for (const [key, member] of membersOf(value)) {
+    if (typeof member === "object") yield* walk(member, path ? `${path}.${key}` : `${key}`, enclosing);
   }
   enclosing.delete(value);
 }
@@ -28,7 +33,7 @@ const tensorsOf = (module: Module): [string, Tensor][] =>
   contentsOf(module).filter((entry): entry is [string, Tensor] => entry[1] instanceof Tensor);
 
 /**
- * A part of a model. Fields that hold parameters, modules, or arrays and plain objects of them are found by
+ * A part of a model. Fields that hold parameters, modules, or arrays, maps and plain objects of them are found by
  * themselves. Any other tensor in a field is a buffer: it is moved and saved, but not trained.
  * @example
  * class Net extends nn.Module {

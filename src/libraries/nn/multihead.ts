@@ -2,9 +2,8 @@
 import { checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
-import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { zeros } from "../../ops/creation.js";
-import type { Leaf } from "../../ops/gradients.js";
 import { refuseMask } from "../../ops/masks.js";
 import { asTensor } from "../../ops/operands.js";
 import { attentionWeights, scaledDotProductAttention } from "./attention.js";
@@ -26,7 +25,7 @@ export interface MultiheadOptions {
 }
 
 /** The options of `MultiheadAttention.forward`. In a mask of bools true means hidden; floats are added to the scores. */
-export interface MultiheadCall {
+export interface MultiheadForwardOptions {
   /** [queries, keys] or [batch × heads, queries, keys]. */
   attnMask?: Optional;
   /** [batch, keys]. */
@@ -44,7 +43,7 @@ const xavier = (rows: number, columns: number): Leaf =>
   uniformParameter([rows, columns], Math.sqrt(6 / (rows + columns)));
 
 /** The two masks as one to add to scores of shape [batch, heads, queries, keys]. */
-function additiveMask({ attnMask, keyPaddingMask }: MultiheadCall, q: Tensor, keys: number): Tensor | null {
+function additiveMask({ attnMask, keyPaddingMask }: MultiheadForwardOptions, q: Tensor, keys: number): Tensor | null {
   const [batch, heads, queries] = q.shape;
   const additive = (
     what: string,
@@ -126,10 +125,15 @@ export class MultiheadAttention extends Module {
     query: TensorLike,
     key: TensorLike,
     value: TensorLike,
-    options: MultiheadCall & { needWeights: false },
+    options: MultiheadForwardOptions & { needWeights: false },
   ): [Tensor, null];
-  forward(query: TensorLike, key: TensorLike, value: TensorLike, options?: MultiheadCall): [Tensor, Tensor];
-  forward(query: TensorLike, key: TensorLike, value: TensorLike, options?: MultiheadCall): [Tensor, Tensor | null] {
+  forward(query: TensorLike, key: TensorLike, value: TensorLike, options?: MultiheadForwardOptions): [Tensor, Tensor];
+  forward(
+    query: TensorLike,
+    key: TensorLike,
+    value: TensorLike,
+    options?: MultiheadForwardOptions,
+  ): [Tensor, Tensor | null] {
     const call = checkOptions(OP, options, [
       "attnMask",
       "keyPaddingMask",

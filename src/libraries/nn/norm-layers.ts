@@ -2,9 +2,8 @@
 import { checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import { checkShape, type Shape } from "../../core/shape.js";
-import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { ones, zeros } from "../../ops/creation.js";
-import type { Leaf } from "../../ops/gradients.js";
 import { asTensor } from "../../ops/operands.js";
 import { inputFor, Module } from "./module.js";
 import { groupNorm, layerNorm, rmsNorm } from "./normalization.js";
@@ -15,12 +14,14 @@ export abstract class NormLayer extends Module {
   weight: Leaf | null;
   bias: Leaf | null;
 
+  /** @internal */
   protected constructor(shape: Shape, hasWeight: boolean, hasBias: boolean) {
     super();
     this.weight = hasWeight ? parameter(ones(shape)) : null;
     this.bias = hasWeight && hasBias ? parameter(zeros(shape)) : null;
   }
 
+  /** @internal */
   protected input(op: string, x: TensorLike): Tensor {
     return this.weight ? inputFor(op, x, this.weight) : asTensor(op, x);
   }

@@ -2,9 +2,8 @@
 import { checkChoice, checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import { range, sameShape } from "../../core/shape.js";
-import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { zeros } from "../../ops/creation.js";
-import type { Leaf } from "../../ops/gradients.js";
 import { concatenate, stack } from "../../ops/joining.js";
 import { refuseMask } from "../../ops/masks.js";
 import { asIndices } from "../../ops/operands.js";
@@ -33,7 +32,7 @@ export interface RecurrentOptions {
 const RECURRENT_OPTIONS = ["numLayers", "bias", "batchFirst", "dropout", "bidirectional"] as const;
 
 /** The options of a recurrent layer's `forward`. */
-export interface RecurrentCall {
+export interface RecurrentForwardOptions {
   /** The length of each padded sequence. The state stops there, and later outputs are 0. */
   lengths?: Optional;
 }
@@ -47,6 +46,7 @@ export abstract class Recurrent extends Module {
   readonly #directions: readonly string[];
   readonly #cell: Cell;
 
+  /** @internal */
   protected constructor(
     cell: Cell,
     inputSize: number,
@@ -75,8 +75,12 @@ export abstract class Recurrent extends Module {
     }
   }
 
-  /** The output, and each state as [layers × directions, batch, hiddenSize]. */
-  protected run(input: TensorLike, given: readonly TensorLike[] | null, options?: RecurrentCall): [Tensor, Tensor[]] {
+  /** @internal The output, and each state as [layers × directions, batch, hiddenSize]. */
+  protected run(
+    input: TensorLike,
+    given: readonly TensorLike[] | null,
+    options?: RecurrentForwardOptions,
+  ): [Tensor, Tensor[]] {
     const { op, states } = this.#cell;
     const prepare = (x: TensorLike): Tensor => refuseMask(op, inputFor(op, x, this.weight_ih_l0));
     const source = prepare(input);
@@ -143,7 +147,7 @@ export abstract class Recurrent extends Module {
 /** A recurrent layer whose state is one tensor. */
 export abstract class SimpleRecurrent extends Recurrent {
   /** Returns the hidden state at each step, and the last one of each layer. */
-  forward(x: TensorLike, state?: Optional, options?: RecurrentCall): [output: Tensor, state: Tensor] {
+  forward(x: TensorLike, state?: Optional, options?: RecurrentForwardOptions): [output: Tensor, state: Tensor] {
     const [output, [final]] = this.run(x, state === undefined || state === null ? null : [state], options);
     return [output, final];
   }
@@ -174,7 +178,7 @@ export class LSTM extends Recurrent {
   forward(
     x: TensorLike,
     state?: readonly [TensorLike, TensorLike] | null,
-    options?: RecurrentCall,
+    options?: RecurrentForwardOptions,
   ): [output: Tensor, state: [h: Tensor, c: Tensor]] {
     if (state && !(Array.isArray(state) && state.length === 2)) {
       throw misuse("LSTM")`the state must be [h, c], got ${quote(state)}`;

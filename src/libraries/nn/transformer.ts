@@ -11,7 +11,7 @@ import { MultiheadAttention } from "./multihead.js";
 import { LayerNorm } from "./norm-layers.js";
 
 /** The options of `TransformerEncoderLayer`. */
-export interface EncoderOptions {
+export interface TransformerEncoderOptions {
   /** 2048 by default. */
   dimFeedforward?: number;
   /** 0.1 by default. */
@@ -34,7 +34,7 @@ export class TransformerEncoderLayer extends Module {
   readonly normFirst: boolean;
   readonly #activation: (x: Tensor) => Tensor;
 
-  constructor(width: number, heads: number, options?: EncoderOptions) {
+  constructor(width: number, heads: number, options?: TransformerEncoderOptions) {
     super();
     const op = "TransformerEncoderLayer";
     const checked = checkOptions(op, options, [

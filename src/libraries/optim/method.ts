@@ -6,7 +6,15 @@ import { defineFormula, type Formula } from "../../formulas/formula.js";
 import { workingDtype } from "../../ops/operands.js";
 
 /** The options of an optimizer, each with a value. */
-export type Settings = { lr: number; [name: string]: number | boolean | readonly number[] };
+export interface Settings {
+  lr: number;
+}
+
+/** The value of one of them. */
+export type SettingValue = number | boolean | readonly number[];
+
+/** A setting by its name. */
+export const settingOf = (settings: Settings, name: string): SettingValue => Reflect.get(settings, name);
 
 /** An optimizer's rule for one real number. */
 export interface Method<S extends Settings> {

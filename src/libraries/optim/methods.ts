@@ -3,13 +3,15 @@ import { checkFlag, checkNumber } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Expr } from "../../formulas/expr.js";
 import type { Method, Settings } from "./method.js";
-import { Optimizer, type Parameters } from "./optimizer.js";
+import { settingOf } from "./method.js";
+import { Optimizer, type ParamsOrGroups } from "./optimizer.js";
 
 /** Throws unless each setting is of its default's kind, and no number is negative or infinite. */
 function checkKinds(op: string, defaults: Settings, settings: Settings): void {
   for (const name in defaults) {
-    if (typeof defaults[name] === "boolean") checkFlag(op, name, settings[name] ?? null);
-    else if (typeof defaults[name] === "number") checkNumber(op, name, settings[name], 0, Number.MAX_VALUE);
+    if (typeof settingOf(defaults, name) === "boolean") checkFlag(op, name, settingOf(settings, name) ?? null);
+    else if (typeof settingOf(defaults, name) === "number")
+      checkNumber(op, name, settingOf(settings, name), 0, Number.MAX_VALUE);
   }
 }
 
@@ -20,14 +22,14 @@ function slopeOf(settings: { maximize: boolean; weightDecay: number }, gradient:
 }
 
 /** The options of `SGD`. */
-export type SGDOptions = {
+export interface SGDOptions {
   lr: number;
   momentum: number;
   dampening: number;
   weightDecay: number;
   nesterov: boolean;
   maximize: boolean;
-};
+}
 
 const sgd: Method<SGDOptions> = {
   op: "SGD",
@@ -51,20 +53,20 @@ const sgd: Method<SGDOptions> = {
 
 /** Stochastic gradient descent, with momentum on request. */
 export class SGD extends Optimizer<SGDOptions> {
-  constructor(params: Parameters<SGDOptions>, options?: Partial<SGDOptions>) {
+  constructor(params: ParamsOrGroups<SGDOptions>, options?: Partial<SGDOptions>) {
     super(sgd, params, options);
   }
 }
 
 /** The options of `Adam` and `AdamW`. */
-export type AdamOptions = {
+export interface AdamOptions {
   lr: number;
   betas: readonly number[];
   eps: number;
   weightDecay: number;
   amsgrad: boolean;
   maximize: boolean;
-};
+}
 
 function adam(op: string, isDecoupled: boolean): Method<AdamOptions> {
   const defaults = {
@@ -110,20 +112,20 @@ function adam(op: string, isDecoupled: boolean): Method<AdamOptions> {
 
 /** Adam. Its weight decay is added to the gradient. */
 export class Adam extends Optimizer<AdamOptions> {
-  constructor(params: Parameters<AdamOptions>, options?: Partial<AdamOptions>) {
+  constructor(params: ParamsOrGroups<AdamOptions>, options?: Partial<AdamOptions>) {
     super(adam("Adam", false), params, options);
   }
 }
 
 /** Adam with a weight decay, 0.01 by default, that shrinks the parameters directly. */
 export class AdamW extends Optimizer<AdamOptions> {
-  constructor(params: Parameters<AdamOptions>, options?: Partial<AdamOptions>) {
+  constructor(params: ParamsOrGroups<AdamOptions>, options?: Partial<AdamOptions>) {
     super(adam("AdamW", true), params, options);
   }
 }
 
 /** The options of `RMSprop`. */
-export type RMSpropOptions = {
+export interface RMSpropOptions {
   lr: number;
   alpha: number;
   eps: number;
@@ -131,7 +133,7 @@ export type RMSpropOptions = {
   momentum: number;
   centered: boolean;
   maximize: boolean;
-};
+}
 
 const rmsprop: Method<RMSpropOptions> = {
   op: "RMSprop",
@@ -157,7 +159,7 @@ const rmsprop: Method<RMSpropOptions> = {
 
 /** Gradient descent scaled by a running root mean square. */
 export class RMSprop extends Optimizer<RMSpropOptions> {
-  constructor(params: Parameters<RMSpropOptions>, options?: Partial<RMSpropOptions>) {
+  constructor(params: ParamsOrGroups<RMSpropOptions>, options?: Partial<RMSpropOptions>) {
     super(rmsprop, params, options);
   }
 }

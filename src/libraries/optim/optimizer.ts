@@ -17,14 +17,14 @@ import { getData } from "../../ops/values.js";
 import { reshape } from "../../primitives/layout.js";
 import { cast, fill, mapInto } from "../../primitives/map.js";
 import { narrow } from "../../primitives/slices.js";
-import { formulaOf, type Method, type Settings } from "./method.js";
+import { formulaOf, type Method, type Settings, type SettingValue, settingOf } from "./method.js";
 import { checkParameters } from "./parameters.js";
 
 /** Some parameters with settings of their own. */
-export type Group<S> = S & { params: Tensor[] };
+export type ParamGroup<S> = S & { params: Tensor[] };
 
 /** What an optimizer takes: parameters, or groups of them that override some options. */
-export type Parameters<S> = Iterable<Tensor> | Iterable<Partial<S> & { params: Iterable<Tensor> }>;
+export type ParamsOrGroups<S> = Iterable<Tensor> | Iterable<Partial<S> & { params: Iterable<Tensor> }>;
 
 interface State {
   step: number;
@@ -34,7 +34,7 @@ interface State {
 /** The layout of `stateDict`, which is saved with it. */
 const FORMAT = 1;
 
-const asNumbers = (value: Settings[string]): Tensor =>
+const asNumbers = (value: SettingValue): Tensor =>
   fromArray(Float64Array.from([value].flat(), Number), "float64", Array.isArray(value) ? [value.length] : []);
 
 const defined = <T extends object>(options: T): T =>
@@ -43,11 +43,12 @@ const defined = <T extends object>(options: T): T =>
 /** Updates parameters from their gradients. */
 export abstract class Optimizer<S extends Settings = Settings> {
   /** Their settings may be changed between steps. */
-  readonly groups: Group<S>[];
+  readonly groups: ParamGroup<S>[];
   readonly #method: Method<S>;
   readonly #states = new Map<Tensor, State>();
 
-  protected constructor(method: Method<S>, params: Parameters<S>, options?: Partial<S>) {
+  /** @internal */
+  protected constructor(method: Method<S>, params: ParamsOrGroups<S>, options?: Partial<S>) {
     const { op, defaults } = method;
     const names = Object.keys(defaults) as (keyof S & string)[];
     const common = { ...defaults, ...defined(checkOptions<Partial<S>>(op, options, names)) };
@@ -55,8 +56,8 @@ export abstract class Optimizer<S extends Settings = Settings> {
     const groups = Array.isArray(given) && given.some(isPlainObject) ? given : [{ params: given }];
     const seen = new Set<Tensor>();
     this.groups = groups.map((group) => {
-      const own = defined(checkOptions(op, group as Group<S>, [...names, "params"]));
-      const settings = { ...common, ...own, params: checkParameters(op, own.params, seen) } as Group<S>;
+      const own = defined(checkOptions(op, group as ParamGroup<S>, [...names, "params"]));
+      const settings = { ...common, ...own, params: checkParameters(op, own.params, seen) } as ParamGroup<S>;
       method.check(settings);
       return settings;
     });
@@ -82,7 +83,12 @@ export abstract class Optimizer<S extends Settings = Settings> {
   }
 
   /** Updates each parameter that a backward pass has reached. Its masked entries stay as they are. */
-  step(): void {
+  step(): void;
+  /** @internal */
+  step(closure?: unknown): void;
+  step(closure?: unknown): void {
+    if (typeof closure === "function")
+      throw misuse("step")`it takes no function. Call backward() first, or use minimize().`;
     for (const group of this.groups) this.#method.check(group);
     unrecorded(() => {
       for (const group of this.groups) {
@@ -96,7 +102,7 @@ export abstract class Optimizer<S extends Settings = Settings> {
     });
   }
 
-  #update(group: Group<S>, x: Tensor, gradient: Tensor): void {
+  #update(group: ParamGroup<S>, x: Tensor, gradient: Tensor): void {
     const [method, state] = [this.#method, this.#stateOf(x)];
     const targets = [x, ...method.buffersOf(group).map((name) => this.#bufferOf(x, name))];
     const inputs = [gradient, ...targets, ...(x.invalid ? [x.invalid] : [])];
@@ -144,7 +150,8 @@ export abstract class Optimizer<S extends Settings = Settings> {
   #settingsDict(): StateDict {
     const dict: StateDict = { format: asNumbers(FORMAT) };
     for (const [i, group] of this.groups.entries()) {
-      for (const name of Object.keys(this.#method.defaults)) dict[`groups.${i}.${name}`] = asNumbers(group[name]);
+      for (const name of Object.keys(this.#method.defaults))
+        dict[`groups.${i}.${name}`] = asNumbers(settingOf(group, name));
     }
     return dict;
   }
@@ -162,7 +169,7 @@ export abstract class Optimizer<S extends Settings = Settings> {
   /** Copies in what `stateDict` gave, settings included. If anything does not fit, it throws and changes nothing. */
   loadStateDict(dict: Readonly<StateDict>): this {
     checkIsState(dict);
-    const read = (key: string, like: Settings[string]): Settings[string] => {
+    const read = (key: string, like: SettingValue): SettingValue => {
       if (!(dict[key] instanceof Tensor)) return like;
       const numbers = [...getData(dict[key], { dtype: "float64" })];
       return Array.isArray(like) ? numbers : typeof like === "boolean" ? numbers[0] !== 0 : numbers[0];
@@ -172,9 +179,9 @@ export abstract class Optimizer<S extends Settings = Settings> {
     }
     const settings = this.groups.map((group, i) =>
       Object.fromEntries(
-        Object.keys(this.#method.defaults).map((name) => [name, read(`groups.${i}.${name}`, group[name])]),
+        Object.keys(this.#method.defaults).map((name) => [name, read(`groups.${i}.${name}`, settingOf(group, name))]),
       ),
-    ) as S[];
+    ) as unknown as S[];
     const entries = this.#entries(settings);
     const expected = new Map<string, Spec>(Object.entries(this.#settingsDict()));
     for (const { x, prefix, names } of entries) {
