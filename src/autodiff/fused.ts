@@ -6,6 +6,7 @@ import type { View } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
 import { isWatched } from "../dispatch/modes.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
+import { distribute } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { currentEngine } from "../engines/select.js";
 import { ReverseLevel } from "./reverse.js";
@@ -37,12 +38,6 @@ export interface BackwardParams<Params> {
 }
 
 const keyOf = (params: unknown): string => Object.values(params ?? {}).join(" ");
-
-/** Puts values in the places of the entries that are not `null`. */
-export function distribute<T>(places: readonly unknown[], values: readonly T[]): (T | null)[] {
-  let next = 0;
-  return places.map((place) => (place ? values[next++] : null));
-}
 
 /** Makes the op. Its inputs are unmasked, and the first has the dtype of the result. */
 export function fusedOp<Params>(fusion: Fusion<Params>): (inputs: readonly Tensor[], params: Params) => Tensor {

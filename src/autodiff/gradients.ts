@@ -6,7 +6,7 @@ import type { Variable } from "../dispatch/graph.js";
 import { unrecorded } from "../dispatch/modes.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
-import { NO_SCALARS } from "../kernels/map.js";
+import { NO_SCALARS } from "../formulas/mapping.js";
 import { addition } from "../primitives/arithmetic.js";
 import { copy, fill, mapInto } from "../primitives/map.js";
 

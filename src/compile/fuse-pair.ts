@@ -2,7 +2,7 @@
 import { broadcastShapes, type Shape, sizeOf } from "../core/shape.js";
 import type { Storage } from "../core/storage.js";
 import { broadcastView, isWhole, relayout, reshapeView, sameView, type View } from "../core/view.js";
-import { copying, type Mapping } from "../kernels/map.js";
+import { copying, type Mapping } from "../formulas/mapping.js";
 import type { ReduceParams } from "../kernels/reduce.js";
 import { laneTypeOf } from "../kernels/vector-form.js";
 import { type MapParams, mapPrimitive } from "../primitives/map.js";

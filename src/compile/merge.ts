@@ -4,7 +4,7 @@ import { broadcastView, isContiguous, isWhole, relayout, reshapeView, sameView, 
 import { partsOf, type Value } from "../formulas/complex.js";
 import { scalar } from "../formulas/expr.js";
 import { Formula, inputValue } from "../formulas/formula.js";
-import type { Mapping } from "../kernels/map.js";
+import type { Mapping } from "../formulas/mapping.js";
 
 /** A formula with its operands. An input that is a number stands for that output of the stage before. */
 export interface Stage extends Mapping {

@@ -7,7 +7,7 @@ import { nextGraphId, type Variable } from "../dispatch/graph.js";
 import type { Call } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Effect, Tracer } from "../dispatch/tracing.js";
-import { copying } from "../kernels/map.js";
+import { copying } from "../formulas/mapping.js";
 import { mapPrimitive } from "../primitives/map.js";
 
 /** A call in a trace. Unless it is in place, its outputs are whole storages that nothing has written before. */

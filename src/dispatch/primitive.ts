@@ -76,3 +76,9 @@ export interface Call<Params = unknown> {
 /** What to call an application of a primitive. */
 export const nameOf = ({ primitive, params }: Pick<Call, "primitive" | "params">): string =>
   primitive.describe?.(params) ?? primitive.name;
+
+/** Puts values in the places of the entries that are not `null`. */
+export function distribute<T>(places: readonly unknown[], values: readonly T[]): (T | null)[] {
+  let next = 0;
+  return places.map((place) => (place ? values[next++] : null));
+}

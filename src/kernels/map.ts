@@ -1,24 +1,11 @@
-import type { DType } from "../core/dtype.js";
 import { sizeOf } from "../core/shape.js";
 import { isContiguous, type View } from "../core/view.js";
 import { onHost, temporary } from "../engines/launch.js";
-import { conversion, type Formula } from "../formulas/formula.js";
+import { copying, type Mapping } from "../formulas/mapping.js";
 import { mapPlainly } from "./plain/map.js";
 import { repaysKernel } from "./stream/choice.js";
 import { mapOnVectors } from "./stream/map.js";
 import { laneTypeOf } from "./vector-form.js";
-
-/** A formula with its bare numbers. */
-export interface Mapping {
-  readonly formula: Formula;
-  readonly scalars: readonly number[];
-}
-
-/** The scalars of a formula that takes none. */
-export const NO_SCALARS: readonly number[] = [];
-
-/** What copies, or converts between two dtypes. */
-export const copying = (from: DType, to = from): Mapping => ({ formula: conversion(from, to), scalars: NO_SCALARS });
 
 /**
  * Computes a formula for each element. The inputs broadcast to the shape that the outputs share. Any view may be

@@ -1,10 +1,10 @@
-import { type DType, isComplex, type LaneType } from "../core/dtype.js";
+import { isComplex, type LaneType } from "../core/dtype.js";
 import { broadcastShapes, sizeOf } from "../core/shape.js";
 import { partView, type View } from "../core/view.js";
 import { onHost, temporary } from "../engines/launch.js";
-import type { Expr } from "../formulas/expr.js";
-import { defineFormula, type Formula, perDtype } from "../formulas/formula.js";
-import { copying, copyKernel, type Mapping, mapKernel, NO_SCALARS } from "./map.js";
+import type { Formula } from "../formulas/formula.js";
+import { copying, type Mapping, NO_SCALARS, reaches } from "../formulas/mapping.js";
+import { copyKernel, mapKernel } from "./map.js";
 import { argReducePlainly, type Reduction, reducePlainly } from "./plain/reduce.js";
 import { repaysKernel } from "./stream/choice.js";
 import { reduceOnVectors } from "./stream/reduce.js";
@@ -55,11 +55,6 @@ export function reduceKernel({ kind, axes, prologue }: ReduceParams, inputs: rea
     for (const part of [0, 1]) reduceKernel({ kind, axes }, [partView(x, part)], partView(output, part));
   } else onHost([x], [output], () => reducePlainly(kind, axes, x, output));
 }
-
-/** Whether an entry is the extreme beside it. Where there is a NaN, that is the extreme. */
-export const reaches: (dtype: DType) => Formula = perDtype((dtype: DType) =>
-  defineFormula("reaches", [dtype, dtype], (x: Expr, extreme: Expr) => [x.equal(extreme).or(x.isNaN())]),
-);
 
 /** Writes the int32 index of the first largest or smallest entry, or of the first NaN. The output keeps the axis. */
 export function argReduceKernel(kind: "max" | "min", axis: number, x: View, output: View): void {

@@ -7,7 +7,7 @@ import { allocateArray, type Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { conversion } from "../formulas/formula.js";
-import { NO_SCALARS } from "../kernels/map.js";
+import { NO_SCALARS } from "../formulas/mapping.js";
 import { mapPlainly } from "../kernels/plain/map.js";
 
 /** Data that has been checked and laid flat. */

@@ -1,10 +1,11 @@
 // Reads a NumPy index: into a view, and the indices that then pick from it.
 import { misuse, quote } from "../core/errors.js";
 import { broadcastShapes, checkSize, range, type Shape, sameShape, sizeOf } from "../core/shape.js";
+import { type Stretch, wholeAxis } from "../core/slicing.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { withTracer } from "../dispatch/tracing.js";
 import { permute, reshape } from "../primitives/layout.js";
-import { type Stretch, slice, wholeAxis } from "../primitives/slices.js";
+import { slice } from "../primitives/slices.js";
 import { add, mul } from "./binary.js";
 import { asIndices, rawIndices } from "./operands.js";
 import { nonzero, takeChecked } from "./take.js";

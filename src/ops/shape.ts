@@ -2,9 +2,10 @@
 import { checkFlag, checkOptions } from "../core/checks.js";
 import { misuse } from "../core/errors.js";
 import { type Axes, broadcastsTo, checkAxes, checkAxis, checkShape, range, type Shape, sizeOf } from "../core/shape.js";
+import { wholeAxis } from "../core/slicing.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import * as layout from "../primitives/layout.js";
-import { slice, wholeAxis } from "../primitives/slices.js";
+import { slice } from "../primitives/slices.js";
 import { get } from "./indexing.js";
 import { masked, rearranged, validityOf } from "./masks.js";
 import { asTensor } from "./operands.js";

@@ -1,5 +1,5 @@
 // The primitive behind everything elementwise. Its rules are derived from its formula.
-import { type DType, realOf } from "../core/dtype.js";
+import type { DType } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastShapes, type Shape, type Spec } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
@@ -9,11 +9,11 @@ import { commonDevice, perform } from "../dispatch/devices.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { tracing } from "../dispatch/tracing.js";
-import { castValue, type Value } from "../formulas/complex.js";
+import type { Value } from "../formulas/complex.js";
 import { type Derivative, forwardDerivative, reverseDerivative, type Source } from "../formulas/derivative.js";
-import { scalar } from "../formulas/expr.js";
-import { conversion, defineFormula, type Formula, perDtype } from "../formulas/formula.js";
-import { copying, type Mapping, mapKernel, NO_SCALARS } from "../kernels/map.js";
+import { conversion, defineFormula, type Formula } from "../formulas/formula.js";
+import { copying, fillingWith, type Mapping, NO_SCALARS } from "../formulas/mapping.js";
+import { mapKernel } from "../kernels/map.js";
 import { broadcast, reshape } from "./layout.js";
 
 /** A formula to compute. Without inputs, it needs to be told where and how many times. */
@@ -103,13 +103,6 @@ export const copy = (x: Tensor, dtype = x.dtype): Tensor => map(conversion(x.dty
 
 /** The tensor itself if it has the dtype, else a converted copy. */
 export const cast = (x: Tensor, dtype: DType): Tensor => (x.dtype === dtype ? x : copy(x, dtype));
-
-const filling = perDtype((dtype) => {
-  return defineFormula("fill", [], () => [castValue(scalar(0, realOf(dtype)), dtype)]);
-});
-
-/** The parameters of a map that gives one number. */
-export const fillingWith = (value: number, dtype: DType): Mapping => ({ formula: filling(dtype), scalars: [value] });
 
 /** A new tensor with one value everywhere. */
 export const fill = ({ shape, dtype }: Spec, value: number, device: Device): Tensor =>

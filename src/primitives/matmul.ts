@@ -1,7 +1,7 @@
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { type Mapping, NO_SCALARS } from "../kernels/map.js";
+import { type Mapping, NO_SCALARS } from "../formulas/mapping.js";
 import { matmulKernel } from "../kernels/matmul/matmul.js";
 import { addition, plus, total } from "./arithmetic.js";
 import { allBatched, broadcast, reshape, swapLast } from "./layout.js";

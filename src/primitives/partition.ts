@@ -1,26 +1,10 @@
-// Cutting an axis into parts, and its reverse.
-import { narrowView, type View } from "../core/view.js";
+import { type Partition, partViews } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { copyKernel } from "../kernels/map.js";
 import { allBatched } from "./layout.js";
 import { zerosBeside, zerosFor } from "./map.js";
-
-/** How an axis is divided. */
-export interface Partition {
-  readonly axis: number;
-  readonly lengths: readonly number[];
-}
-
-/** Views of the parts. */
-export function partViews(whole: View, { axis, lengths }: Partition): View[] {
-  let end = 0;
-  return lengths.map((length) => {
-    end += length;
-    return narrowView(whole, axis, length > 0 ? end - length : 0, length);
-  });
-}
 
 const splitPrimitive: Primitive<Partition> = {
   name: "split",

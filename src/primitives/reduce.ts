@@ -1,15 +1,17 @@
 import { type DType, isInexact } from "../core/dtype.js";
 import { range, type Shape, type Spec, sameShape } from "../core/shape.js";
+import { wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
+import { reaches } from "../formulas/mapping.js";
 import type { Reduction } from "../kernels/plain/reduce.js";
-import { argReduceKernel, type ReduceParams, reaches, reduceKernel } from "../kernels/reduce.js";
+import { argReduceKernel, type ReduceParams, reduceKernel } from "../kernels/reduce.js";
 import { alongAxis } from "./families.js";
 import { broadcast, reshape } from "./layout.js";
 import { cast, map, mapper } from "./map.js";
-import { embed, wholeAxis } from "./slices.js";
+import { embed } from "./slices.js";
 
 /** The dtype of a sum. A GPU has no int64. */
 export function sumDtypeOf({ dtype, device }: Tensor): DType {

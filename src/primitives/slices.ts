@@ -1,30 +1,12 @@
 // Taking evenly spaced entries, and its reverse.
 import type { Shape, Spec } from "../core/shape.js";
-import { relayout, type View } from "../core/view.js";
+import { type Stretch, sliceView, wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
+import { fillingWith } from "../formulas/mapping.js";
 import { copyKernel, mapKernel } from "../kernels/map.js";
 import { onFirst } from "./layout.js";
-import { fillingWith } from "./map.js";
-
-/** Evenly spaced entries along one axis. */
-export interface Stretch {
-  readonly start: number;
-  readonly step: number;
-  readonly length: number;
-}
-
-/** All of an axis. */
-export const wholeAxis = (length: number): Stretch => ({ start: 0, step: 1, length });
-
-/** The part of a view that has these stretches, one for each axis. */
-export function sliceView(x: View, stretches: readonly Stretch[]): View {
-  const shape = stretches.map(({ length }) => length);
-  const start = stretches.reduce((sum, stretch, axis) => sum + stretch.start * x.steps[axis], x.offset);
-  const steps = stretches.map(({ step, length }, axis) => (length > 1 ? step : 1) * x.steps[axis]);
-  return relayout(x, shape, steps, shape.includes(0) ? x.offset : start);
-}
 
 const slicePrimitive: Primitive<readonly Stretch[]> = {
   name: "slice",

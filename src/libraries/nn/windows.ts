@@ -1,6 +1,7 @@
 // What convolution and pooling share above their kernels.
 import { checkInteger } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
+import { wholeAxis } from "../../core/slicing.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { type Pair, placesOf, type Window } from "../../kernels/windows/window.js";
 import { add, mul } from "../../ops/binary.js";
@@ -8,7 +9,7 @@ import { refuseMask } from "../../ops/masks.js";
 import { takeChecked } from "../../ops/take.js";
 import { reshape } from "../../primitives/layout.js";
 import { iota } from "../../primitives/sequences.js";
-import { embed, wholeAxis } from "../../primitives/slices.js";
+import { embed } from "../../primitives/slices.js";
 
 /** One number for every axis of an image, or one for each. */
 export type PerAxis = number | readonly number[];

@@ -6,7 +6,7 @@ import { Tensor } from "../../dispatch/tensor.js";
 import { fromParts, partsOf, type Value } from "../../formulas/complex.js";
 import type { Expr } from "../../formulas/expr.js";
 import { defineFormula, perDtype } from "../../formulas/formula.js";
-import { NO_SCALARS } from "../../kernels/map.js";
+import { NO_SCALARS } from "../../formulas/mapping.js";
 import { div } from "../../ops/binary.js";
 import { zeros } from "../../ops/creation.js";
 import { variableOf } from "../../ops/gradients.js";

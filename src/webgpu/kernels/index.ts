@@ -1,6 +1,6 @@
 // The kernel of each primitive, by its name. A fused op that has none here runs as its composite, still on the GPU.
 import type { Call } from "../../dispatch/primitive.js";
-import type { Mapping } from "../../kernels/map.js";
+import type { Mapping } from "../../formulas/mapping.js";
 import type { ReduceParams } from "../../kernels/reduce.js";
 import type { Gpu } from "../gpu.js";
 import { attention, attentionGradient, MOST_HEAD_WIDTH } from "./attention.js";

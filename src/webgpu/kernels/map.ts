@@ -1,14 +1,13 @@
 // Formulas on a GPU, and the primitives that are only copies.
 import type { DType } from "../../core/dtype.js";
 import { rowMajorSteps, sizeOf } from "../../core/shape.js";
+import { type Partition, partViews, sliceView } from "../../core/slicing.js";
 import { broadcastSteps, coalesce, relayout, type View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
 import type { Line } from "../../formulas/formula.js";
 import type { FunctionName } from "../../formulas/functions.js";
-import { copying, type Mapping } from "../../kernels/map.js";
-import { fillingWith } from "../../primitives/map.js";
-import { type Partition, partViews } from "../../primitives/partition.js";
-import { type Embedding, sliceView } from "../../primitives/slices.js";
+import { copying, fillingWith, type Mapping } from "../../formulas/mapping.js";
+import type { Embedding } from "../../primitives/slices.js";
 import { callOf } from "../functions.js";
 import type { Gpu } from "../gpu.js";
 import { bitsOf, Shader, typeOf } from "../shader.js";

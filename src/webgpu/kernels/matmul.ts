@@ -2,7 +2,7 @@
 import { sizeOf } from "../../core/shape.js";
 import { broadcastView } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
-import { copying } from "../../kernels/map.js";
+import { copying } from "../../formulas/mapping.js";
 import type { MatmulParams } from "../../primitives/matmul.js";
 import type { Gpu } from "../gpu.js";
 import { Shader, typeOf } from "../shader.js";

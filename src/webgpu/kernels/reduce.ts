@@ -2,8 +2,8 @@
 import { broadcastShapes, range, sizeOf } from "../../core/shape.js";
 import { broadcastSteps, coalesce, relayout, type View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
-import { copying, NO_SCALARS } from "../../kernels/map.js";
-import { type ReduceParams, reaches } from "../../kernels/reduce.js";
+import { copying, NO_SCALARS, reaches } from "../../formulas/mapping.js";
+import type { ReduceParams } from "../../kernels/reduce.js";
 import { callOf } from "../functions.js";
 import type { Gpu } from "../gpu.js";
 import { Shader, typeOf } from "../shader.js";

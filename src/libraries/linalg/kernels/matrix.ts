@@ -3,7 +3,8 @@ import type { Storage } from "../../../core/storage.js";
 import { allocateView, type View } from "../../../core/view.js";
 import type { Expr } from "../../../formulas/expr.js";
 import { defineFormula, perDtype } from "../../../formulas/formula.js";
-import { copyKernel, NO_SCALARS } from "../../../kernels/map.js";
+import { NO_SCALARS } from "../../../formulas/mapping.js";
+import { copyKernel } from "../../../kernels/map.js";
 import { matmulKernel } from "../../../kernels/matmul/matmul.js";
 
 const subtraction = perDtype((dtype) =>
