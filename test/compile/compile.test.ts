@@ -98,3 +98,23 @@ test("a bad label throws, and leaves the weights and the optimizer as they were"
   expect(() => step(x, labels.with(10, 0))).toThrow("index 10 is out of range");
   expect(state()).toBe(before);
 });
+
+test("on wasm, rows that go in slabs and are copied meanwhile give what the fastest engine does", () => {
+  const [x, labels] = [pb.randn([1301, 333]), pb.randint(0, 333, [1301])];
+  const work = (total: pb.Tensor, scores: pb.Tensor) => {
+    const weights = scores.softmax();
+    total.set(total.add(weights));
+    total.set(0, "::7");
+    return [weights, total.logSoftmax(), pb.grad((y) => nn.crossEntropy(y, labels, { reduction: "sum" }))(scores)];
+  };
+  const runOn = (engine: pb.EngineName, f: typeof work) => {
+    pb.configure({ engine });
+    const total = pb.onesLike(x);
+    return [...f(total, x), ...f(total, x.flip()), total];
+  };
+  const results = [runOn("wasm", work), runOn("wasm", pb.compile(work))];
+  const expected = runOn(ENGINES[0], work);
+  for (const own of results) for (const [i, y] of own.entries()) assertClose(y, expected[i], 1e-5, `${i}`, 1e-2);
+});
+
+import { assertClose, ENGINES } from "../support/tensors.js";

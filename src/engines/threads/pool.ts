@@ -54,16 +54,22 @@ export class ThreadPool {
 
   /**
    * Runs blocks 0 to `blocks - 1`, each once, on threads numbered below `threads`; the caller is thread 0 and uses
-   * `runBlocks`. No thread is still at work when this returns or throws.
+   * `runBlocks`. It joins in once it has done `meanwhile`. No thread is still at work when this returns or throws.
    */
-  run(blocks: number, threads: number, runBlocks: RunBlocks): void {
+  run(blocks: number, threads: number, runBlocks: RunBlocks, meanwhile?: () => void): void {
     if (threads === 1 || blocks === 1 || this.refused) {
+      meanwhile?.();
       runBlocks(0, 0, blocks);
       return;
     }
     const { board } = this;
     if (board[at.WANTED] !== threads) this.resize(threads);
     this.publish(blocks, threads);
+    try {
+      meanwhile?.();
+    } catch (error) {
+      this.failure = { error };
+    }
     let done = 0;
     for (let thread = 0; thread < threads; thread++) done += this.drain(at.SHARES + thread * at.LINE, runBlocks);
     if (Atomics.sub(board, at.PENDING, done) !== done) this.join(runBlocks);

@@ -97,9 +97,10 @@ export class Machine {
     this.compiled.delete(kernel);
   }
 
-  /** Runs every block of a kernel whose frame and operands are in the memory. */
-  call({ id, bytes, entry }: Compiled, frame: number, blocks: number, threads: number): void {
+  /** Runs every block of a kernel whose frame and operands are in the memory, and does something `meanwhile`. */
+  call({ id, bytes, entry }: Compiled, frame: number, blocks: number, threads: number, meanwhile: () => void): void {
     if (threads === 1 || bytes.length > this.moduleRoom.length) {
+      meanwhile();
       entry(frame, 0, 0, blocks);
       return;
     }
@@ -109,6 +110,6 @@ export class Machine {
     job[1] = bytes.length;
     job[2] = frame;
     this.running = entry;
-    this.pool.run(blocks, threads, this.runBlocks);
+    this.pool.run(blocks, threads, this.runBlocks, meanwhile);
   }
 }

@@ -39,6 +39,7 @@ function layOut({ steps, arena, arenaBytes }: Program, { storages }: Staging): P
 /** A program with its copies planned, its frames written and its kernels compiled. */
 export class StagedProgram {
   private readonly copies: readonly Copy[][];
+  private readonly alongside: readonly Copy[][];
   private readonly steps: readonly ((base: number) => void)[];
   private readonly frames: number[] = [];
   private readonly bytes: number;
@@ -51,12 +52,20 @@ export class StagedProgram {
     const staging = new Staging(program.steps, program.arena);
     const places = layOut(program, staging);
     this.copies = staging.copies;
+    this.alongside = staging.alongside;
     this.bytes = places.locals + threads * places.localBytes;
-    this.steps = program.steps.map((step) => {
-      if (!("kernel" in step)) return () => step.run();
+    this.steps = program.steps.map((step, index) => {
+      const copyAlongside = (base: number): void => this.copy(this.alongside[index], base);
+      if (!("kernel" in step)) {
+        return (base) => {
+          copyAlongside(base);
+          step.run();
+        };
+      }
       const compiled = machine.compile(step.kernel);
       const frame = appendFrame(this.frames, step, places);
-      return (base) => machine.call(compiled, base + frame, step.blocks, step.parallel ? threads : 1);
+      return (base) =>
+        machine.call(compiled, base + frame, step.blocks, step.parallel ? threads : 1, () => copyAlongside(base));
     });
   }
 
@@ -77,13 +86,8 @@ export class StagedProgram {
     } catch (error) {
       // As on the engines that work in place, what the earlier steps wrote stays written.
       const isOwed = ({ writtenBy, piece }: Copy): boolean => (writtenBy ?? index) < index && piece.storage.isReadable;
-      this.copy(
-        copies
-          .slice(index + 1)
-          .flat()
-          .filter(isOwed),
-        base,
-      );
+      const unmade = [...this.alongside.slice(index), ...copies.slice(index + 1)].flat();
+      this.copy(unmade.filter(isOwed), base);
       throw error;
     } finally {
       scratch.release(base);

@@ -15,6 +15,8 @@ export interface Staged {
   present: Piece[];
   /** While planning: the copies that would bring the array up to date. */
   owed: Copy[];
+  /** While planning: every write by a kernel so far. */
+  readonly writes: Copy[];
 }
 
 /** A copy between an array and the memory. */
@@ -30,10 +32,13 @@ export class Staging {
   readonly storages = new Map<Storage, Staged>();
   /** The copies to make before each step, and last those to make at the end. */
   readonly copies: Copy[][] = [];
+  /** The copies that may be made while each step runs, since it writes none of their entries and needs none of them. */
+  readonly alongside: Copy[][];
   private due: Copy[] = [];
 
   /** `arena` holds the storages that nothing reads after the last step. */
   constructor(steps: readonly Step[], arena: ReadonlyMap<Storage, number>) {
+    this.alongside = steps.map(() => []);
     const seenByHost = new Set<Storage>();
     for (const step of steps) {
       if ("run" in step) for (const view of [...step.reads, ...step.writes]) seenByHost.add(view.storage);
@@ -42,10 +47,22 @@ export class Staging {
     for (const step of steps) {
       if ("run" in step) this.planHostStep(step);
       else this.planLaunch(step, isStaged);
+      const before = this.copies.length - 1;
+      if (before >= 0 && "kernel" in steps[before]) {
+        const isEarly = ({ piece, staged }: Copy): boolean =>
+          !arena.has(piece.storage) && staged.writes.every(({ writtenBy }) => writtenBy === before + 1);
+        this.alongside[before] = this.due.filter(isEarly);
+        this.due = this.due.filter((copy) => !isEarly(copy));
+      }
       this.copies.push(this.due);
       this.due = [];
     }
-    for (const [storage, { owed }] of this.storages) if (!arena.has(storage)) this.due.push(...owed);
+    for (const [storage, { owed, writes }] of this.storages) {
+      for (const copy of arena.has(storage) ? [] : owed) {
+        const last = writes.findLast(({ piece }) => overlaps(piece, copy.piece))?.writtenBy as number;
+        (this.alongside[last + 1] ?? this.due).push(copy);
+      }
+    }
     this.copies.push(this.due);
   }
 
@@ -66,6 +83,7 @@ export class Staging {
     }
     for (const copy of written) {
       const { piece, staged } = copy;
+      staged.writes.push(copy);
       if (!staged.present.some((other) => covers(other, piece))) staged.present.push(piece);
       if (!staged.owed.some((other) => covers(other.piece, piece))) staged.owed.push(copy);
     }
@@ -90,7 +108,7 @@ export class Staging {
 
   /** All views of a storage share one stretch of the memory, so that they alias there as they do in the array. */
   private include({ storage, start, end }: Piece): Staged {
-    const staged = this.storages.get(storage) ?? { start, end, origin: 0, present: [], owed: [] };
+    const staged = this.storages.get(storage) ?? { start, end, origin: 0, present: [], owed: [], writes: [] };
     staged.start = Math.min(staged.start, start);
     staged.end = Math.max(staged.end, end);
     this.storages.set(storage, staged);

@@ -15,7 +15,16 @@ const DOUBLE_CURVE = series(12, (n) => 1 / factorial(n + 2));
 function splitExp(x: Vector): [n: Vector, rest: Vector] {
   const n = x.mul(Math.LOG2E).round();
   const r = n.negMulAdd(LN2_LOW, n.negMulAdd(LN2_HIGH, x));
-  return [n, polynomial(r, byPrecision(x, SINGLE_CURVE, DOUBLE_CURVE)).mulAdd(r.mul(r), r)];
+  const square = r.mul(r);
+  // Even and odd terms apart make two short chains of results, which the processor overlaps.
+  const curve = byPrecision(x, SINGLE_CURVE, DOUBLE_CURVE);
+  const [even, odd] = [0, 1].map((parity) =>
+    polynomial(
+      square,
+      curve.filter((_, power) => power % 2 === parity),
+    ),
+  );
+  return [n, odd.mulAdd(r, even).mulAdd(square, r)];
 }
 
 function expWithinRange(x: Vector): Vector {

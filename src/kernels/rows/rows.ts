@@ -1,6 +1,5 @@
 // What the kernels that work on one row of a matrix at a time have in common.
-import { range, sizeOf } from "../../core/shape.js";
-import type { View } from "../../core/view.js";
+import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Vector } from "../../language/values.js";
 import { FOLDS, type Fold, foldLanes, MOST_TERMS } from "../stream/fold.js";
@@ -17,10 +16,6 @@ export function rowBlocks(
   const blockRows = Math.max(leastRows, Math.ceil(BLOCK_ELEMENTS / columns));
   return { rows, columns, blockRows, blocks: Math.ceil(rows / blockRows) };
 }
-
-/** `rowBlocks` for the rows along the last axis of a view. */
-export const rowsOfView = ({ shape }: View): ReturnType<typeof rowBlocks> =>
-  rowBlocks(sizeOf(shape.slice(0, -1)), shape[shape.length - 1]);
 
 /** Emits a loop over the rows of the block. `start` is where the row begins in a row-major matrix. */
 export function eachRow(k: KernelBuilder, body: (row: Int, start: Int, columns: Int) => void): void {

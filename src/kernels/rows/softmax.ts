@@ -2,17 +2,22 @@
 import type { LaneType } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
+import { narrowView, relayout } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
-import { type Arguments, launch } from "../../engines/launch.js";
+import { launch } from "../../engines/launch.js";
+import { currentEngine } from "../../engines/select.js";
 import { exp, expOfNonPositive } from "../../formulas/vector/exponential.js";
 import { log } from "../../formulas/vector/logarithm.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
 import { contiguousView } from "../map.js";
 import { sweep, waysFor } from "../stream/sweep.js";
-import { eachRow, maxOfRow, rowsOfView, sumRow } from "./rows.js";
+import { eachRow, maxOfRow, rowBlocks, sumRow } from "./rows.js";
 
 const EXP_COST = 20;
+/** The wasm engine gets a large matrix in slabs, so that it can copy one while it computes another. */
+const LEAST_SLAB = 2 ** 17;
+const MOST_SLABS = 32;
 
 function launchRows(
   name: string,
@@ -21,9 +26,19 @@ function launchRows(
   body: (k: KernelBuilder, row: Int, start: Int, columns: Int) => void,
 ): void {
   const kernel = kernelFor(name, matrix.dtype as LaneType, "", (k) => eachRow(k, (...place) => body(k, ...place)));
-  const blocks = rowsOfView(matrix);
-  const named: Arguments = Object.fromEntries(Object.entries(views).map(([key, view]) => [key, contiguousView(view)]));
-  launch(kernel, blocks.blocks, EXP_COST * sizeOf(matrix.shape), named, blocks);
+  const rows = sizeOf(matrix.shape.slice(0, -1));
+  const columns = sizeOf(matrix.shape) / rows;
+  const matrices = Object.entries(views).map(([key, view]): [string, View] => {
+    const width = sizeOf(view.shape) / rows;
+    return [key, relayout(contiguousView(view), [rows, width], [width, 1])];
+  });
+  const slabRows =
+    currentEngine().name === "wasm" ? Math.ceil(Math.max(LEAST_SLAB / columns, rows / MOST_SLABS)) : rows;
+  for (let first = 0; first < rows; first += slabRows) {
+    const blocks = rowBlocks(Math.min(slabRows, rows - first), columns);
+    const slab = Object.fromEntries(matrices.map(([key, view]) => [key, narrowView(view, 0, first, blocks.rows)]));
+    launch(kernel, blocks.blocks, EXP_COST * blocks.rows * columns, slab, blocks);
+  }
 }
 
 /** A row's largest entry, and the sum of the exponentials of what each entry is below it. `weights` gets those. */
