@@ -32,8 +32,9 @@ export function allocateView(dtype: DType, shape: Shape): View {
 /** Whether the elements lie in row-major order without gaps. */
 export function isContiguous({ shape, steps }: View): boolean {
   for (let axis = shape.length - 1, step = 1; axis >= 0; axis--) {
-    if (shape[axis] !== 1 && steps[axis] !== step) return sizeOf(shape) === 0;
-    step *= shape[axis];
+    const length = shape[axis];
+    if (length !== 1 && steps[axis] !== step) return sizeOf(shape) === 0;
+    step *= length;
   }
   return true;
 }

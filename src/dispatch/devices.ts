@@ -56,10 +56,16 @@ export const placeholder = ({ shape, dtype }: Spec, device: Device): Tensor =>
 /** Collects the storages that `allocate` makes while it is set. */
 export const allocations: { log: Storage[] | null } = { log: null };
 
+/** One result after another has the very same shape, and V8 is slow to read a frozen array. */
+let latest = { shape: [] as Shape, size: 1, steps: [] as readonly number[] };
+
 /** A row-major tensor with undefined contents. While tracing it gets no memory. */
-export function allocate(op: string, spec: Spec, device: Device): Tensor {
-  checkSize(op, spec.shape);
-  const x = placeholder(spec, device);
+export function allocate(op: string, { shape, dtype }: Spec, device: Device): Tensor {
+  if (shape !== latest.shape) {
+    checkSize(op, shape);
+    latest = { shape, size: sizeOf(shape), steps: rowMajorSteps(shape) };
+  }
+  const x = new Tensor(new Storage(dtype, latest.size, NO_ARRAY, device), shape, latest.steps, 0, dtype);
   allocations.log?.push(x.storage);
   if (tracing.tracer) return x;
   if (device === "cpu") provide(x.storage);
@@ -118,8 +124,10 @@ export function perform(call: Call, isInPlace = false): void {
       if (!inputs[i].storage.isReadable) checkReadable(nameOf(call), inputs[i].storage);
     }
     if (isInPlace) for (const { storage } of outputs) checkReadable(nameOf(call), storage);
+    const { shape } = outputs[0];
+    const other = inputs[0]?.shape ?? shape;
     const isWorthPlanning =
-      primitive.variant && repaysKernel(Math.max(sizeOf(outputs[0].shape), sizeOf((inputs[0] ?? outputs[0]).shape)));
+      primitive.variant && repaysKernel(Math.max(sizeOf(shape), other === shape ? 0 : sizeOf(other)));
     if (!isWorthPlanning || !runPlanned(call, primitive.variant?.(params))) {
       withTemporaries(() => primitive.kernel?.(inputs, outputs, params));
     }

@@ -87,7 +87,7 @@ class Derivation {
 
 const plus = (sum: Expr | undefined, term: Expr): Expr => sum?.add(term) ?? term;
 
-function deriveReverse(formula: Formula, needs: readonly boolean[]): Derivative {
+function deriveReverse(formula: Formula, needs: readonly unknown[]): Derivative {
   const { lines, results, inputs } = formula;
   const derivation = new Derivation(
     formula,
@@ -112,7 +112,7 @@ function deriveReverse(formula: Formula, needs: readonly boolean[]): Derivative 
   return derivation.finish(`${formula.name} gradient`, inputs, gradients);
 }
 
-function deriveForward(formula: Formula, given: readonly boolean[]): Derivative {
+function deriveForward(formula: Formula, given: readonly unknown[]): Derivative {
   const { lines, results, inputs } = formula;
   const derivation = new Derivation(formula, inputs);
   const tangents: (Expr | undefined)[] = [];
@@ -146,8 +146,8 @@ function cached(derive: typeof deriveReverse): typeof deriveReverse {
   };
 }
 
-/** The gradients of the inputs that need one. The seeds are the cotangents of the outputs. */
-export const reverseDerivative: (formula: Formula, needs: readonly boolean[]) => Derivative = cached(deriveReverse);
+/** The gradients of the inputs whose entry in `needs` is truthy. The seeds are the cotangents of the outputs. */
+export const reverseDerivative: (formula: Formula, needs: readonly unknown[]) => Derivative = cached(deriveReverse);
 
-/** The tangents of the outputs. The seeds are the tangents of the inputs that have one. */
-export const forwardDerivative: (formula: Formula, given: readonly boolean[]) => Derivative = cached(deriveForward);
+/** The tangents of the outputs. The seeds are the tangents of the inputs whose entry in `given` is truthy. */
+export const forwardDerivative: (formula: Formula, given: readonly unknown[]) => Derivative = cached(deriveForward);

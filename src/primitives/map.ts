@@ -52,13 +52,13 @@ export const mapPrimitive: Primitive<MapParams> = {
   },
   gradient(cotangents, { params, kept, inputs, outputs }) {
     let next = 0;
-    const derivative = reverseDerivative(params.formula, inputs.map(Boolean));
+    const derivative = reverseDerivative(params.formula, inputs);
     return evaluateDerivative(derivative, params.scalars, cotangents, ({ from, index }) =>
       from === "seed" ? (cotangents[index] ?? zerosBeside(outputs[index], cotangents)) : kept[next++],
     );
   },
   tangent(tangents, { inputs, outputs, params }) {
-    const derivative = forwardDerivative(params.formula, tangents.map(Boolean));
+    const derivative = forwardDerivative(params.formula, tangents);
     const fetch = ({ from, index }: Source): Tensor =>
       ({ seed: tangents, input: inputs, output: outputs })[from][index] as Tensor;
     return evaluateDerivative(derivative, params.scalars, tangents, fetch).map(

@@ -1,8 +1,8 @@
 // Evaluates a formula in any dtypes, a line at a time over a run of elements, so that each loop stays simple.
 import { DTYPES, type DType, isComplex, isHalf, Kind } from "../../core/dtype.js";
 import { HALF } from "../../core/half.js";
-import { sizeOf } from "../../core/shape.js";
-import { broadcastSteps, coalesce, forEachPosition, isFlat, partView, type View } from "../../core/view.js";
+import { type Shape, sizeOf } from "../../core/shape.js";
+import { broadcastSteps, coalesce, forEachPosition, isContiguous, partView, type View } from "../../core/view.js";
 import type { Formula, Line } from "../../formulas/formula.js";
 import { FUNCTIONS, type FunctionName, type Row } from "../../formulas/functions.js";
 import { type Run, readRun, writeRun } from "./runs.js";
@@ -96,7 +96,8 @@ function makeEvaluator({ lines, results }: Formula): Evaluator {
     loads: lines.flatMap(({ op, value, part }, i) => (op === "input" ? [{ index: value, part, run: runs[i] }] : [])),
     stores: results.flatMap((result, index) => result.lines.map((line, part) => ({ index, part, run: runs[line] }))),
     compute(count, scalars) {
-      for (const { pass, dtype, y } of work) {
+      for (let i = 0; i < work.length; i++) {
+        const { pass, dtype, y } = work[i];
         pass(count, scalars);
         if (dtype !== "int64") narrow(dtype, y, count);
       }
@@ -106,7 +107,37 @@ function makeEvaluator({ lines, results }: Formula): Evaluator {
 
 const evaluators = new WeakMap<Formula, Evaluator>();
 
-const isRealRun = (view: View, size: number): boolean => !isComplex(view.dtype) && isFlat(view, size);
+/** The step of a real view that, broadcast to a shape of `size` elements, is one run of them; else -1. */
+function runStepOf(view: View, shape: Shape, size: number): number {
+  if (isComplex(view.dtype)) return -1;
+  const own = view.shape === shape ? size : sizeOf(view.shape);
+  return own === 1 ? 0 : own === size && isContiguous(view) ? 1 : -1;
+}
+
+/** Computes a formula on operands that are each one short run, as tiny tensors are. Returns false if they are not. */
+function mapOneRun(
+  { loads, stores, compute }: Evaluator,
+  scalars: readonly number[],
+  inputs: readonly View[],
+  outputs: readonly View[],
+): boolean {
+  const { shape } = outputs[0];
+  const size = sizeOf(shape);
+  if (size > RUN_LENGTH) return false;
+  for (let i = 0; i < outputs.length; i++) if (runStepOf(outputs[i], shape, size) < 0) return false;
+  for (let i = 0; i < loads.length; i++) {
+    const x = inputs[loads[i].index];
+    const step = runStepOf(x, shape, size);
+    if (step < 0) return false;
+    readRun(x, x.offset, step, size, loads[i].run);
+  }
+  compute(size, scalars);
+  for (let i = 0; i < stores.length; i++) {
+    const y = outputs[stores[i].index];
+    writeRun(y, y.offset, 1, size, stores[i].run);
+  }
+  return true;
+}
 
 /** Computes a formula now. The inputs broadcast to the shape that the outputs share. */
 export function mapPlainly(
@@ -120,19 +151,9 @@ export function mapPlainly(
     evaluator = makeEvaluator(formula);
     evaluators.set(formula, evaluator);
   }
+  if (mapOneRun(evaluator, scalars, inputs, outputs)) return;
   const { loads, stores, compute } = evaluator;
   const { shape } = outputs[0];
-  const size = sizeOf(shape);
-
-  if (size <= RUN_LENGTH && inputs.every((x) => isRealRun(x, size)) && outputs.every((y) => isRealRun(y, size))) {
-    for (const { index, run } of loads) {
-      readRun(inputs[index], inputs[index].offset, sizeOf(inputs[index].shape) === 1 ? 0 : 1, size, run);
-    }
-    compute(size, scalars);
-    for (const { index, run } of stores) writeRun(outputs[index], outputs[index].offset, 1, size, run);
-    return;
-  }
-
   const views = [
     ...loads.map((x) => partView(inputs[x.index], x.part)),
     ...stores.map((y) => partView(outputs[y.index], y.part)),
