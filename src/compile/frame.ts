@@ -14,7 +14,10 @@ export class Frame {
 
   constructor(private readonly executable: Executable) {}
 
-  /** Lets a tensor stand for a whole storage of the trace. One that is not contiguous is copied in, and back if it is written. */
+  /**
+   * Lets a tensor stand for a whole storage of the trace. One that is not contiguous is copied in, and back if it is
+   * written.
+   */
   give(standIn: Storage, given: Tensor): void {
     const x = tensorOf(given);
     const isDirect = x.device === "cpu" ? isContiguous(x) : isWhole(x);

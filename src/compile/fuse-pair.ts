@@ -113,12 +113,17 @@ function fuseProduct(
   };
 }
 
-/** Whether each input that the call also writes is the very same view, so that no element is read after it is written. */
+/**
+ * Whether each input that the call also writes is the very same view, so that no element is read after it is written.
+ */
 function readsBeforeWriting({ inputs, outputs }: TracedCall): boolean {
   return outputs.every((y) => inputs.every((x) => x.storage !== y.storage || sameView(x, y)));
 }
 
-/** A map or a product joined with a call that reads it, or `null` if they cannot be. The `kept` outputs are still written. */
+/**
+ * A map or a product joined with a call that reads it, or `null` if they cannot be. The `kept` outputs are still
+ * written.
+ */
 export function fusePair(producer: TracedCall, consumer: TracedCall, kept: readonly number[]): TracedCall | null {
   const link = linkOf(producer, consumer);
   if (!link) return null;

@@ -52,7 +52,10 @@ export function merge(first: Merged, second: Stage, kept: readonly number[]): Me
   return { formula, inputs, scalars: [...first.scalars, ...second.scalars] };
 }
 
-/** Where a map's operand lies when the map's row-major result, of `shape`, is read as `reading`; `null` if no view says so. */
+/**
+ * Where a map's operand lies when the map's row-major result, of `shape`, is read as `reading`; `null` if no view says
+ * so.
+ */
 export function seenThrough(operand: View, shape: Shape, reading: View): View | null {
   if (sizeOf(operand.shape) === 1) return relayout(operand, [], []);
   const full = broadcastView(operand, shape);

@@ -79,7 +79,9 @@ export class Specialization {
     return this.trace.guards.every((guard) => guard(args));
   }
 
-  /** Whether the trace took for separate two things that are one in this call, so that only the function itself will do. */
+  /**
+   * Whether the trace took for separate two things that are one in this call, so that only the function itself will do.
+   */
   isConfusedBy(args: readonly Tensor[]): boolean {
     const { touched, overwritten } = this.executable;
     const given = withMasks(args);

@@ -72,7 +72,9 @@ function planFor(call: Call, operands: readonly View[], variant: unknown): Plan 
   return plan;
 }
 
-/** Runs a call from its plan, and returns false if it can have none. `variant` is all that it takes from its parameters. */
+/**
+ * Runs a call from its plan, and returns false if it can have none. `variant` is all that it takes from its parameters.
+ */
 export function runPlanned(call: Call, variant: unknown): boolean {
   const operands = [...call.inputs, ...call.outputs];
   const { launches, storages, engine } = planFor(call, operands, variant);

@@ -36,10 +36,10 @@ class TensorCore {
   /** @internal */
   static readonly name = "Tensor";
 
-  /** The length of each axis. */
-  declare readonly shape: Shape;
-  /** The type of the elements. */
-  declare readonly dtype: DType;
+  /** @internal Kernels trust the shape and the dtype, so both are behind getters, and the shape is frozen. */
+  declare readonly ownShape: Shape;
+  /** @internal */
+  declare readonly ownDtype: DType;
   /** @internal */
   declare readonly storage: Storage;
   /** @internal */
@@ -65,9 +65,8 @@ class TensorCore {
       Object.assign(this, Tensor.fromData(source, shape as DataOptions));
       return;
     }
-    // Kernels trust the shape, so a caller's `x.shape.reverse()` must not change it.
-    this.shape = Object.freeze(shape as Shape);
-    this.dtype = layout[2] as DType;
+    this.ownShape = Object.freeze(shape as Shape);
+    this.ownDtype = layout[2] as DType;
     this.storage = source;
     this.steps = layout[0] as readonly number[];
     this.offset = layout[1] as number;
@@ -75,6 +74,16 @@ class TensorCore {
     this.invalid = null;
     this.box = null;
     this.label = null;
+  }
+
+  /** The length of each axis. */
+  get shape(): Shape {
+    return this.ownShape;
+  }
+
+  /** The type of the elements. */
+  get dtype(): DType {
+    return this.ownDtype;
   }
 
   /** The number of axes. */

@@ -41,7 +41,9 @@ export function withTracer<T>(tracer: Tracer | null, work: () => T): T {
   }
 }
 
-/** Makes a tensor for real even while tracing: state, which each run of the compiled function finds as the last left it. */
+/**
+ * Makes a tensor for real even while tracing: state, which each run of the compiled function finds as the last left it.
+ */
 export function lastingTensor(make: () => Tensor): Tensor {
   const x = withTracer(null, make);
   tracing.tracer?.lasting.add(x.storage);

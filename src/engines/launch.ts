@@ -56,7 +56,9 @@ export function withTemporaries(work: () => void): void {
   for (const storage of own) reclaim(storage);
 }
 
-/** Row-major working memory with undefined contents, which lasts until the call ends. `compile` places it in its arena. */
+/**
+ * Row-major working memory with undefined contents, which lasts until the call ends. `compile` places it in its arena.
+ */
 export function temporary(dtype: DType, shape: Shape): View {
   const storage = new Storage(dtype, sizeOf(shape), NO_ARRAY);
   if (!recording) {

@@ -178,7 +178,9 @@ export function linspace<Grad extends boolean = false>(
   );
 }
 
-/** The numbers from `start` (0) up to but not including `stop`, `step` (1) apart. They are int32 if all three are whole. */
+/**
+ * The numbers from `start` (0) up to but not including `stop`, `step` (1) apart. They are int32 if all three are whole.
+ */
 export function arange<Grad extends boolean = false>(stop: number, options?: Making<Grad>): Made<Grad>;
 export function arange<Grad extends boolean = false>(start: number, stop: number, options?: Making<Grad>): Made<Grad>;
 export function arange<Grad extends boolean = false>(

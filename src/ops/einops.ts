@@ -103,7 +103,8 @@ const recipes = new BoundedCache<string, Recipe>(256);
 
 function recipeFor(op: string, pattern: string, x: Tensor, sizes: AxisSizes = {}): Recipe {
   if (!isPlainObject(sizes)) throw misuse(op)`expected sizes such as { h: 4 }, got ${quote(sizes)}`;
-  const key = `${op} ${x.shape} ${typeof pattern === "string" && pattern} ${JSON.stringify(Object.entries(sizes).map(([name, size]) => [name, quote(size)]))}`;
+  const given = Object.entries(sizes).map(([name, size]) => [name, quote(size)]);
+  const key = `${op} ${x.shape} ${typeof pattern === "string" && pattern} ${JSON.stringify(given)}`;
   return recipes.obtain(key, () => makeRecipe(op, pattern, x, sizes));
 }
 

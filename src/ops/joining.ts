@@ -91,7 +91,10 @@ function rollAlong(x: Tensor, shift: number, axis: number): Tensor {
   return join([narrow(x, axis, length - moved, moved), narrow(x, axis, 0, length - moved)], axis);
 }
 
-/** Shifts elements along axes, those that leave at one end coming back at the other. Without an axis, in row-major order. */
+/**
+ * Shifts elements along axes, those that leave at one end coming back at the other. Without an axis, in row-major
+ * order.
+ */
 export function roll(x: TensorLike, shift: number | readonly number[], axis?: Axes): Tensor {
   const source = asTensor("roll", x);
   const shifts = [shift].flat().map((by) => checkInteger("roll", "a shift", by));

@@ -35,11 +35,15 @@ declare module "../dispatch/tensor.js" {
   interface Tensor extends Methods, Iterable<Tensor> {
     /** Views of a number of equal parts along an axis, or of the parts between cut points. */
     split<const By extends number | readonly number[]>(by: By, axis: number): Parts<By>;
-    /** The elements in row-major order under another shape, in which one size may be -1. A view where that is possible. */
+    /**
+     * The elements in row-major order under another shape, in which one size may be -1. A view where that is possible.
+     */
     reshape(...shape: readonly number[] | readonly [readonly number[]]): Tensor;
     /** A view with the axes reversed. */
     readonly T: Tensor;
-    /** The elements in row-major order: the tensor's own memory if it is contiguous, else a copy. Assigning copies in. */
+    /**
+     * The elements in row-major order: the tensor's own memory if it is contiguous, else a copy. Assigning copies in.
+     */
     get data(): TypedArray;
     set data(values: TensorLike);
     /** `data`, copied or converted on request. */

@@ -37,7 +37,10 @@ function emptinessOf(x: Tensor, axes: readonly number[]): Tensor | null {
   return x.invalid && termsOf(x, axes) > 0 ? reduce("min", x.invalid, axes) : null;
 }
 
-/** Makes a reduction from a function that keeps the axes. A result that has no mask yet is invalid if all its inputs were. */
+/**
+ * Makes a reduction from a function that keeps the axes. A result that has no mask yet is invalid if all its inputs
+ * were.
+ */
 export function reduction<Options extends ReduceOptions = ReduceOptions>(
   op: string,
   compute: (x: Tensor, axes: readonly number[], options: Partial<Options>) => Tensor,

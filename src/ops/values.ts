@@ -71,7 +71,10 @@ export function item(x: Tensor): number {
   return Number(exactly("item", elementReader("item", x)(0)) ?? Number.NaN);
 }
 
-/** Nested arrays of numbers, booleans or `{ re, im }`, with `null` for an invalid entry. A 0-d tensor gives a bare value. */
+/**
+ * Nested arrays of numbers, booleans or `{ re, im }`, with `null` for an invalid entry. A 0-d tensor gives a bare
+ * value.
+ */
 export function toArray<T = unknown>(x: Tensor): T {
   const read = elementReader("toArray", x);
   let next = 0;

@@ -1,3 +1,4 @@
+// Cutting an axis into parts, and its reverse.
 import { type Partition, partViews } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";

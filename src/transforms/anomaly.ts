@@ -23,6 +23,9 @@ function inspect(call: Call): void {
   throw misuse("detectAnomaly")`${nameOf(call)} made a NaN ${pass}, from inputs ${inputs} that have none`;
 }
 
-/** Runs a function, and throws at the first op, forward or backward, that makes a NaN. Compiled functions run uncompiled. */
+/**
+ * Runs a function, and throws at the first op, forward or backward, that makes a NaN. Compiled functions run
+ * uncompiled.
+ */
 export const detectAnomaly = <T>(work: () => T): T =>
   withModes({ observer: inspect }, () => callSynchronously("detectAnomaly", work));

@@ -49,7 +49,10 @@ export function seedsFor(op: string, tree: unknown, given: unknown): Tensor[] {
   );
 }
 
-/** Derivatives as a transform returns them: zeros for `null`, and each in row-major memory that is not a seed's or another's. */
+/**
+ * Derivatives as a transform returns them: zeros for `null`, and each in row-major memory that is not a seed's or
+ * another's.
+ */
 export function finished(
   derivatives: readonly (Tensor | null)[],
   owners: readonly Tensor[],

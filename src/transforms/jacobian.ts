@@ -29,7 +29,10 @@ function jacobianOf(op: string, f: AnyFunction, options?: { argnums?: Argnums })
   };
 }
 
-/** A function that gives the derivative of each entry of `f`'s result by each entry of an argument. The result's axes come first. */
+/**
+ * A function that gives the derivative of each entry of `f`'s result by each entry of an argument. The result's axes
+ * come first.
+ */
 export function jacobian<Args extends unknown[] = Tensor[], Result = Tensor, const Chosen extends Argnums = 0>(
   f: (...args: Args) => Result,
   options?: { argnums?: Chosen },

@@ -18,7 +18,10 @@ export interface Allocation {
 interface Handle {
   readonly owner: Buffers;
   readonly allocation: Allocation;
-  /** Never touched, so it takes no memory. It tells the collector, which cannot see a GPU's memory, how much is at stake. */
+  /**
+   * Never touched, so it takes no memory. It tells the collector, which cannot see a GPU's memory, how much is at
+   * stake.
+   */
   readonly ballast: ArrayBuffer;
 }
 

@@ -18,7 +18,9 @@ const SCOPES = ["out-of-memory", "validation", "internal"] as const;
 /** What the kernels run on. */
 export class Gpu {
   readonly buffers: Buffers;
-  /** Two words that a kernel sets on finding a bad index: one more than its place in `ranges`, and the index as a float. */
+  /**
+   * Two words that a kernel sets on finding a bad index: one more than its place in `ranges`, and the index as a float.
+   */
   readonly complaint: View;
   private readonly ranges = new Map<string, IndexRange & { code: number }>();
   private readonly pipelines = new BoundedCache<string, { pipeline: GPUComputePipeline; layout: GPUBindGroupLayout }>(

@@ -90,6 +90,6 @@ test("trainTestSplit divides the samples, and progress passes them on", () => {
 });
 
 test("modules in a Map are found under its keys", () => {
-  const net = Object.assign(new nn.Module(), { heads: new Map([["tags", new nn.Linear(2, 2)]]) });
-  expect(Object.keys(net.stateDict())).toEqual(["heads.tags.weight", "heads.tags.bias"]);
+  const net = Object.assign(new nn.Module(), { members: new Map([["tags", new nn.Linear(2, 2)]]) });
+  expect(Object.keys(net.stateDict())).toEqual(["members.tags.weight", "members.tags.bias"]);
 });

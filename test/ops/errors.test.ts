@@ -97,8 +97,10 @@ test.each(MISUSES)("%s throws a TensorError that says %s", (misuse, message) => 
   expect(misuse).toThrow(message);
 });
 
-test("a shape cannot be changed from outside, since kernels trust it", () => {
+test("a shape or a dtype cannot be changed from outside, since kernels trust them", () => {
   expect(() => x.shape.reverse()).toThrow(TypeError);
+  expect(() => Object.assign(x, { shape: [1000, 1000] })).toThrow(TypeError);
+  expect(() => Object.assign(x, { dtype: "float64" })).toThrow(TypeError);
   const given = [2, 3];
   const y = pb.zeros(given);
   given[0] = 1000;

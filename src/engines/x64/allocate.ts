@@ -45,7 +45,9 @@ function withoutSpilled(pieces: readonly Piece[]): Piece[] {
   return rewritten;
 }
 
-/** Sets the lifetimes and weights, and returns the slots by their start. Piece `i` reads at `2i` and writes at `2i + 1`. */
+/**
+ * Sets the lifetimes and weights, and returns the slots by their start. Piece `i` reads at `2i` and writes at `2i + 1`.
+ */
 function measure(pieces: readonly Piece[]): Map<Slot, Piece> {
   const slots = new Map<Slot, Piece>();
   const loops: { start: number; visitors: Slot[] }[] = [];

@@ -79,7 +79,9 @@ export function sinh(x: Vector): Vector {
     .copySign(x);
 }
 
-/** erf(x) / x as a ratio of polynomials in x², fitted by reweighted least squares up to where float32 rounds erf to 1. */
+/**
+ * erf(x) / x as a ratio of polynomials in x², fitted by reweighted least squares up to where float32 rounds erf to 1.
+ */
 export const ERF_NUMERATOR = [1.12837915, 0.190407709, 0.0527488915, 0.00376567175, 0.000284884215, 2.05008082e-6];
 /** The divisor of that ratio. */
 export const ERF_DENOMINATOR = [1.0, 0.502077179, 0.114109629, 0.0149693255, 0.00116254931, 3.80917266e-5];

@@ -1,6 +1,6 @@
 import type { NumberArray } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
-import { coalesce, forEachPosition, type View } from "../../core/view.js";
+import { coalesce, forEachPosition, relayout, type View } from "../../core/view.js";
 import { transformLines } from "./runs.js";
 
 /** What indices may be. */
@@ -14,7 +14,7 @@ export interface IndexRange {
 
 /** Turns indices of any real dtype into int32 from 0 up, now. Throws for one that is not whole or is out of range. */
 export function checkIndicesPlainly({ op, length, wraps }: IndexRange, given: View, output: View): void {
-  const lift = (view: View): View => (view.shape.length > 0 ? view : { ...view, shape: [1], steps: [1] });
+  const lift = (view: View): View => (view.shape.length > 0 ? view : relayout(view, [1], [1]));
   transformLines([lift(given)], [lift(output)], Math.max(given.shape.length - 1, 0), ([line], [checked]) => {
     for (let i = 0; i < line.length; i++) {
       const index = Number(line[i]);

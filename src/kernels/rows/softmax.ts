@@ -79,7 +79,10 @@ export function softmaxGradientKernel(isLog: boolean, dy: View, y: View, dx: Vie
   });
 }
 
-/** Writes each row's loss for its int32 label, and two numbers for the gradient: its largest entry, and 1 over its total. */
+/**
+ * Writes each row's loss for its int32 label, and two numbers for the gradient: its largest entry, and 1 over its
+ * total.
+ */
 export function crossEntropyKernel(x: View, labels: View, losses: View, statistics: View): void {
   launchRows("crossEntropy", x, { x, labels, losses, statistics }, (k, row, start, columns) => {
     const scores = k.input("x").at(start);

@@ -17,7 +17,9 @@ export interface Pooling extends Window {
   readonly kind: "max" | "sum";
 }
 
-/** Whether the windows are 2 × 2 squares that tile the image, as they mostly are. Two vectors then hold a row of them. */
+/**
+ * Whether the windows are 2 × 2 squares that tile the image, as they mostly are. Two vectors then hold a row of them.
+ */
 const isTiled = ({ size, stride, dilation }: Window): boolean => `${size} ${stride} ${dilation}` === "2,2 2,2 1,1";
 
 /** Emits a loop over the vectors of one output image, with their place in it and the first window's in the input. */

@@ -30,7 +30,9 @@ export function windowArguments(
   return { size: window.size, stride: window.stride, dilation: window.dilation, height, width, outHeight, outWidth };
 }
 
-/** Emits a loop over the taps of the window in row-major order. `body` gets the tap's offset in an image of this pitch. */
+/**
+ * Emits a loop over the taps of the window in row-major order. `body` gets the tap's offset in an image of this pitch.
+ */
 export function eachTap(k: KernelBuilder, pitch: Int, body: (offset: Int) => void): void {
   k.for(0, k.int("size", 0), 1, (i) => {
     const start = i.mul(k.int("dilation", 0)).mul(pitch);

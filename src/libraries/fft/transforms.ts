@@ -18,7 +18,10 @@ import { narrow } from "../../primitives/slices.js";
 import type { Transform } from "./kernels/direct.js";
 import { transformLines } from "./kernels/transform.js";
 
-/** A transform of input padded with zeros to its length, of which the first `count` results, or their real parts, are kept. */
+/**
+ * A transform of input padded with zeros to its length, of which the first `count` results, or their real parts, are
+ * kept.
+ */
 interface Params extends Transform {
   readonly axis: number;
   readonly count: number;

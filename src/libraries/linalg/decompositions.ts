@@ -45,7 +45,10 @@ const choleskyPrimitive = factorization({
   },
 });
 
-/** The lower triangular L for which L Lᴴ = a, or with `upper` its conjugate transpose. Only that triangle of `a` is read. */
+/**
+ * The lower triangular L for which L Lᴴ = a, or with `upper` its conjugate transpose. Only that triangle of `a` is
+ * read.
+ */
 export function cholesky(a: TensorLike, options?: { upper?: boolean }): Tensor {
   const upper = checkFlag("cholesky", "upper", checkOptions("cholesky", options, ["upper"]).upper);
   const turn = (x: Tensor): Tensor => (upper ? x : swapLast(x));
@@ -94,7 +97,10 @@ const eighPrimitive = factorization({
   },
 });
 
-/** The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns. Only the lower triangle is read, or with "U" the upper. */
+/**
+ * The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns. Only the lower triangle is read, or
+ * with "U" the upper.
+ */
 export function eigh(a: TensorLike, options?: { UPLO?: "L" | "U" }): [values: Tensor, vectors: Tensor] {
   const side = checkChoice("eigh", "UPLO", checkOptions("eigh", options, ["UPLO"]).UPLO ?? "L", ["L", "U"]);
   const [x] = asMatrices("eigh", [a], { isSquare: true });

@@ -26,7 +26,9 @@ const pinvPrimitive: Primitive<null> = factorization({
 
 /** The options of `pinv` and `lstsq`. */
 export interface CutoffOptions {
-  /** Singular values up to this times the largest count as 0. By default, the dtype's precision times the larger size. */
+  /**
+   * Singular values up to this times the largest count as 0. By default, the dtype's precision times the larger size.
+   */
   rcond?: number | null;
 }
 

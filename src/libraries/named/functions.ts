@@ -41,7 +41,9 @@ function elementwise<Raw>(
   return new NamedTensor(compute(backend, a, b), dims as Dim<never>[]);
 }
 
-/** Arithmetic or logic on operands that are aligned and broadcast by name. The result has `a`'s dims, then `b`'s others. */
+/**
+ * Arithmetic or logic on operands that are aligned and broadcast by name. The result has `a`'s dims, then `b`'s others.
+ */
 export function combine<A extends string = never, B extends string = never, Raw = Tensor>(
   a: Operand<A, Raw>,
   kind: Combination,

@@ -38,7 +38,9 @@ export function withoutPadding({ rawTensor, dims }: NamedTensor): Tensor {
   return padding ? rawTensor.withMask(padding) : rawTensor;
 }
 
-/** Passes its first input on. A NaN in the gradient is dropped where the second holds: it is 0 times a slope at garbage. */
+/**
+ * Passes its first input on. A NaN in the gradient is dropped where the second holds: it is 0 times a slope at garbage.
+ */
 const guardPrimitive: Primitive<null> = overStacks({
   name: "padding",
   view: (x) => [x],

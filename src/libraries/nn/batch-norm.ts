@@ -25,7 +25,10 @@ export interface BatchNormOptions {
   trackRunningStats?: boolean;
 }
 
-/** Normalizes each channel over the batch, and in evaluation mode by running statistics. The buffers have PyTorch's names. */
+/**
+ * Normalizes each channel over the batch, and in evaluation mode by running statistics. The buffers have PyTorch's
+ * names.
+ */
 export abstract class BatchNorm extends NormLayer {
   running_mean: Tensor | null;
   running_var: Tensor | null;

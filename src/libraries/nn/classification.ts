@@ -112,7 +112,9 @@ function asTarget(op: string, target: TensorLike, x: Tensor): Tensor {
   return withTracer(null, () => transferred(op, cast(raw, isInexact(raw.dtype) ? "float32" : "int32"), x.device));
 }
 
-/** The negative log-likelihood: minus each sample's entry for its label. The input holds logarithms of probabilities. */
+/**
+ * The negative log-likelihood: minus each sample's entry for its label. The input holds logarithms of probabilities.
+ */
 export function nllLoss(input: TensorLike, target: TensorLike, options?: LabelLossOptions): Tensor {
   const checked = checkOptions("nllLoss", options, ["reduction", "weight", "ignoreIndex"]);
   return inFloats("nllLoss", [input], (x) =>

@@ -12,7 +12,7 @@ import { Dropout } from "./dropout.js";
 import { Embedding } from "./embedding.js";
 import { FunctionLayer } from "./function-layer.js";
 import { Linear } from "./linear.js";
-import { Module } from "./module.js";
+import { MEMBERS, Module } from "./module.js";
 import { GroupNorm, LayerNorm, RMSNorm } from "./norm-layers.js";
 
 /** Anything that turns one tensor into another. */
@@ -44,8 +44,8 @@ export class Sequential extends Module {
   }
 
   /** @internal */
-  override members(): [string, unknown][] {
-    return [...Object.entries(this.layers), ...super.members().filter(([key]) => key !== "layers")];
+  override [MEMBERS](): [string, unknown][] {
+    return [...Object.entries(this.layers), ...super[MEMBERS]().filter(([key]) => key !== "layers")];
   }
 
   /** Applies each layer in turn. */

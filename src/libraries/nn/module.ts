@@ -11,8 +11,11 @@ import { asDtype } from "../../ops/operands.js";
 import { checkState, copyAll, type StateDict, snapshot } from "../../ops/state.js";
 import { isParameter, rehome } from "./parameter.js";
 
+/** The key of the method that lists the fields. No field of a subclass can hide it. */
+export const MEMBERS: unique symbol = Symbol("members");
+
 function membersOf(value: unknown): Iterable<[unknown, unknown]> {
-  if (value instanceof Module) return value.members();
+  if (value instanceof Module) return value[MEMBERS]();
   if (value instanceof Map) return [...value].filter(([key]) => typeof key === "string" || typeof key === "number");
   return Array.isArray(value) || isPlainObject(value) ? Object.entries(value) : [];
 }
@@ -54,7 +57,7 @@ export class Module {
   }
 
   /** @internal The fields, by the names that they have in keys. */
-  members(): [string, unknown][] {
+  [MEMBERS](): [string, unknown][] {
     return Object.entries(this);
   }
 

@@ -24,7 +24,9 @@ export interface MultiheadOptions {
   vdim?: number;
 }
 
-/** The options of `MultiheadAttention.forward`. In a mask of bools true means hidden; floats are added to the scores. */
+/**
+ * The options of `MultiheadAttention.forward`. In a mask of bools true means hidden; floats are added to the scores.
+ */
 export interface MultiheadForwardOptions {
   /** [queries, keys] or [batch × heads, queries, keys]. */
   attnMask?: Optional;

@@ -21,7 +21,7 @@ export abstract class NormLayer extends Module {
     this.bias = hasWeight && hasBias ? parameter(zeros(shape)) : null;
   }
 
-  /** @internal */
+  /** The input in the dtype of the weight, if there is one. */
   protected input(op: string, x: TensorLike): Tensor {
     return this.weight ? inputFor(op, x, this.weight) : asTensor(op, x);
   }

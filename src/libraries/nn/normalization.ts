@@ -93,7 +93,9 @@ export function layerNorm(x: TensorLike, shape: Shape | number, options?: NormOp
   return overLastAxes("layerNorm", x, shape, checkOptions("layerNorm", options, ["weight", "bias", "eps"]), true);
 }
 
-/** Divides the last axes by their root mean square, then applies the weight. `eps` defaults to the dtype's precision. */
+/**
+ * Divides the last axes by their root mean square, then applies the weight. `eps` defaults to the dtype's precision.
+ */
 export function rmsNorm(x: TensorLike, shape: Shape | number, options?: Omit<NormOptions, "bias">): Tensor {
   return overLastAxes("rmsNorm", x, shape, checkOptions("rmsNorm", options, ["weight", "eps"]), false);
 }

@@ -41,7 +41,7 @@ export function rehome(op: string, x: Tensor, dtype: DType, device: Device): voi
   const { storage, steps, offset } = move(x, dtype);
   const old = x.variable;
   const gradient = old?.wasReached && old.gradient ? move(old.gradient, dtype) : null;
-  Object.assign(x, { storage, steps, offset, dtype, invalid: x.invalid && move(x.invalid, "bool") });
+  Object.assign(x, { storage, steps, offset, ownDtype: dtype, invalid: x.invalid && move(x.invalid, "bool") });
   if (!old) return;
   x.variable = Object.assign(new Variable(x), { name: old.name, isParameter: old.isParameter });
   setGradient(x.variable, gradient);

@@ -75,7 +75,7 @@ export abstract class Recurrent extends Module {
     }
   }
 
-  /** @internal The output, and each state as [layers × directions, batch, hiddenSize]. */
+  /** The output, and each state as [layers × directions, batch, hiddenSize]. */
   protected run(
     input: TensorLike,
     given: readonly TensorLike[] | null,

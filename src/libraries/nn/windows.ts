@@ -22,7 +22,9 @@ export function pairOf(op: string, what: string, given: PerAxis, rank: number, l
   return rank === 1 ? [least, first] : [first, second];
 }
 
-/** Computes on [batch, channels, height, width], for input that may lack the batch axis, or with `rank` 1 the height. */
+/**
+ * Computes on [batch, channels, height, width], for input that may lack the batch axis, or with `rank` 1 the height.
+ */
 export function onImages(op: string, x: Tensor, rank: number, compute: (images: Tensor) => Tensor): Tensor {
   const hasBatch = refuseMask(op, x).ndim === rank + 2;
   if (!hasBatch && x.ndim !== rank + 1) {

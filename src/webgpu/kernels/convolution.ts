@@ -10,7 +10,9 @@ import { Shader } from "../shader.js";
 import { multiply } from "./matmul.js";
 import { reduce } from "./reduce.js";
 
-/** The weight's gradient is summed in up to this many parts of the batch, which gives a small weight enough workgroups. */
+/**
+ * The weight's gradient is summed in up to this many parts of the batch, which gives a small weight enough workgroups.
+ */
 const MOST_PARTS = 32;
 
 /** The pieces of code that all three products are made of. Each item is one group of one image, or of one part. */

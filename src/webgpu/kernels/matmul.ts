@@ -10,7 +10,10 @@ import { emitFormula } from "./map.js";
 
 const [SIDE, DEPTH, THREADS] = [64, 16, 256];
 
-/** A stack of products whose factors need not lie in memory. Each piece of code sees `item`, and two of `row`, `p` and `column`. */
+/**
+ * A stack of products whose factors need not lie in memory. Each piece of code sees `item`, and two of `row`, `p` and
+ * `column`.
+ */
 export interface Product {
   readonly type: string;
   readonly items: number;

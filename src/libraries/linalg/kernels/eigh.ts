@@ -50,7 +50,9 @@ function qrStep(d: Float64Array, e: Float64Array, low: number, high: number, rot
   }
 }
 
-/** The ascending eigenvalues of the symmetric matrix that has the upper triangle of `a`, and its eigenvectors as rows. */
+/**
+ * The ascending eigenvalues of the symmetric matrix that has the upper triangle of `a`, and its eigenvectors as rows.
+ */
 export function decomposeSymmetric(a: Matrix): [values: Float64Array, vectors: Matrix] {
   const n = a.rows;
   for (let i = 0; i < n; i++) for (let j = 0; j < i; j++) a.set(i, j, a.get(j, i));

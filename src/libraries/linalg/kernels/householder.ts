@@ -40,7 +40,9 @@ export class Reflections {
     return image;
   }
 
-  /** Multiplies rows by the product of `count` reflections from `first` on, which is I − Vᵀ T V, or by its transpose. */
+  /**
+   * Multiplies rows by the product of `count` reflections from `first` on, which is I − Vᵀ T V, or by its transpose.
+   */
   applyPanel(target: Matrix, first: number, count: number, isTransposed: boolean): void {
     if (target.rows === 0) return;
     const v = this.vectors.block(first, first + this.shift, count);

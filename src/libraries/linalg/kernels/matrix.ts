@@ -124,7 +124,9 @@ export class Matrix implements View {
     return picked;
   }
 
-  /** Scales by a power of two so that the largest entry is about 1 and no square overflows. Returns what undoes that. */
+  /**
+   * Scales by a power of two so that the largest entry is about 1 and no square overflows. Returns what undoes that.
+   */
   normalize(): number {
     let largest = 0;
     for (let row = 0; row < this.rows; row++) {

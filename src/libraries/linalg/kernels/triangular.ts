@@ -49,7 +49,9 @@ function buildSubstitution(k: KernelBuilder, hasUnitDiagonal: boolean): void {
 /** Where to halve a size, so that the first part is a whole number of register tiles. */
 export const halfOf = (size: number): number => 8 * Math.ceil(size / 16);
 
-/** Overwrites `sides` with the solution of a system that has the lower triangle of `triangle`, which may be transposed. */
+/**
+ * Overwrites `sides` with the solution of a system that has the lower triangle of `triangle`, which may be transposed.
+ */
 export function solveLower(triangle: Matrix, sides: Matrix, hasUnitDiagonal = false): void {
   const { rows, columns } = sides;
   if (rows === 0) return;

@@ -54,7 +54,8 @@ function differentiate(closure: () => Tensor, params: readonly Tensor[]): [Tenso
 
 /**
  * Minimizes a loss by L-BFGS-B, in float64. The parameters are updated in place, and end at the best point found.
- * @example const { success, loss } = optim.minimize(() => model(p).sub(y).square().sum(), [p], { bounds: [[0, null]] });
+ * @example
+ * const { success, loss } = optim.minimize(() => model(p).sub(y).square().sum(), [p], { bounds: [[0, null]] });
  */
 export function minimize(closure: () => Tensor, params: Iterable<Tensor>, options?: MinimizeOptions): MinimizeResult {
   const op = "minimize";

@@ -78,7 +78,9 @@ export class Model {
     return matrix;
   }
 
-  /** The model's first minimum along the steepest descent, bent at each bound that it meets; and Wᵀ times the way there. */
+  /**
+   * The model's first minimum along the steepest descent, bent at each bound that it meets; and Wᵀ times the way there.
+   */
   private cauchyPoint(
     x: Float64Array,
     gradient: Float64Array,

@@ -32,7 +32,9 @@ export interface Verdict {
 const isUsable = ({ value, gradient }: Point): boolean => Number.isFinite(value) && gradient.every(Number.isFinite);
 const difference = (a: Float64Array, b: Float64Array): Float64Array => a.map((value, i) => value - b[i]);
 
-/** The largest slope that is not pushing against a bound. As in SciPy, it counts for no more than the way to the bound. */
+/**
+ * The largest slope that is not pushing against a bound. As in SciPy, it counts for no more than the way to the bound.
+ */
 function projectedSlope({ x, gradient }: Point, { lower, upper }: Box): number {
   return gradient.reduce(
     (most, slope, i) => Math.max(most, Math.min(Math.abs(slope), slope > 0 ? x[i] - lower[i] : upper[i] - x[i])),
@@ -124,7 +126,9 @@ class Solver {
     return searchLine((step) => this.along(direction, step), { step: 0, value, slope: -promise }, first, longest);
   }
 
-  /** Steps down the gradient by as much as should gain a few times what is worthwhile, and returns the point if it does. */
+  /**
+   * Steps down the gradient by as much as should gain a few times what is worthwhile, and returns the point if it does.
+   */
   private probe(worthwhile: number): Point | null {
     const { x, value, gradient } = this.point;
     const { lower, upper } = this.problem.box;
