@@ -32,6 +32,7 @@ mkdirSync("dist/require");
 writeFileSync("dist/require/package.json", '{ "type": "commonjs" }\n');
 for (const { stem } of entryPoints) {
   writeFileSync(`dist/require/${stem}.js`, `module.exports = require("../${stem}.js");\n`);
+  writeFileSync(`dist/require/${stem}.browser.js`, `module.exports = require("../browser/${stem}.js");\n`);
 }
 
 if (!process.argv.includes("--no-types")) {

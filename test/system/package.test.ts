@@ -30,6 +30,18 @@ test("each entry point can be required by itself", async () => {
     expect(Number(await node(full, "-p", `Object.keys(require("${specifier}")).length + ""`))).toBeGreaterThan(2);
 });
 
+test.each(["node", "browser"] as const)("require and import give one library, in a bundle for %s", async (platform) => {
+  const contents = `import { Tensor } from "pullback"; console.log(require("pullback").ones([2]) instanceof Tensor);`;
+  const outfile = join(full, `mixed-${platform}.mjs`);
+  buildSync({ stdin: { contents, resolveDir: full }, outfile, format: "esm", platform, bundle: true });
+  expect(await node(full, outfile)).toBe("true");
+});
+
+test("require and import give one library in Node", async () => {
+  const program = `import("pullback").then(({ Tensor }) => console.log(require("pullback").Tensor === Tensor))`;
+  expect(await node(full, "-e", program)).toBe("true");
+});
+
 test.each(["esm", "cjs"] as const)("it trains in a minified %s bundle for Node", async (format) => {
   const outfile = join(full, `bundle.${format === "esm" ? "mjs" : "cjs"}`);
   buildSync({
