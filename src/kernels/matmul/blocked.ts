@@ -7,7 +7,7 @@ import type { Int } from "../../language/values.js";
 import { stageFormula } from "../emit-formula.js";
 import { storedAs } from "../vector-form.js";
 import { multiplyByDots } from "./dots.js";
-import { loadAlong, pack, storeAlong } from "./pack.js";
+import { copyStrip, loadAlong, pack, storeAlong } from "./pack.js";
 import { type Order, Stacks } from "./stack.js";
 import { inPlace, type Matrix, multiply, shifted, stripOf, type Tile, times } from "./tile.js";
 
@@ -21,7 +21,7 @@ export interface Variant {
   readonly batchRank: number;
   /** Of the views: the two factors, the formula's other inputs, then the outputs. */
   readonly orders: readonly Order[];
-  /** Whether each strip of a column-major left factor is used often enough to repay a copy. */
+  /** Whether each strip of the left factor is read from a copy. */
   readonly copiesStrips: boolean;
   /** With a formula, sums collect in local memory and pass through it. Without, they go straight to the output. */
   readonly formula: Formula | null;
@@ -88,7 +88,8 @@ export function buildProduct(
       const width = tile.vectors * k.lanes;
       const panels =
         method === "direct" ? inPlace(k, tile, right) : pack(k, right, depth, columns, k.local("panels"), width);
-      const approach = orders[0] === "rowMajor" ? "prefetch" : copiesStrips ? k.local("strip") : undefined;
+      const copy = (strip: Matrix, height: number): Matrix => copyStrip(k, strip, height, depth, k.local("strip"));
+      const approach = copiesStrips ? copy : orders[0] === "rowMajor" ? "prefetch" : undefined;
       const alongside = formula ? others(row).filter(({ columnStep }) => columnStep === 1) : [];
       multiply(k, tile, { ...product, b: panels, approach, alongside }, finish);
     }

@@ -2,7 +2,10 @@
 import { range, roundUp } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
-import { type Matrix, type Panels, times } from "./tile.js";
+import { flipped, type Matrix, type Panels, times } from "./tile.js";
+
+/** No tile is higher, and no vector is longer. */
+export const STRIP_WIDTH = 16;
 
 /** How many elements `pack` needs. */
 export const packedSize = (rows: number, columns: number, width: number, lanes: number): number =>
@@ -66,4 +69,27 @@ export function pack(k: KernelBuilder, source: Matrix, rows: Int, columns: Int, 
   const copy = source.rowStep === 1 && source.columnStep !== 1 ? packBySquares : packByRows;
   copy(k, source, rows, columns, panels, width);
   return panels;
+}
+
+/**
+ * Emits a copy of a strip of the left factor in which the columns follow each other, so that one pointer walks it.
+ * `room` takes `STRIP_WIDTH` elements for each column, and the columns are rounded up to whole vectors.
+ */
+export function copyStrip(k: KernelBuilder, strip: Matrix, height: number, depth: Int, room: Pointer): Matrix {
+  const columnStep = roundUp(height, k.lanes);
+  const copy = { start: room, rowStep: 1, columnStep };
+  if (strip.rowStep !== 1) {
+    pack(k, flipped(strip), depth, k.counter(height), room, columnStep);
+    return copy;
+  }
+  const [from, to] = [strip.start.variable(), room.variable()];
+  k.for(0, depth, 1, () => {
+    for (let i = 0; i < height; i += k.lanes) {
+      to.at(i).store(from.at(i).load(height - i < k.lanes ? height - i : undefined));
+    }
+    from.at(height + STRIP_WIDTH).prefetch();
+    from.advance(strip.columnStep);
+    to.advance(columnStep);
+  });
+  return copy;
 }

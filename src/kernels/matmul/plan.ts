@@ -12,9 +12,9 @@ import { vectorFormOf } from "../vector-form.js";
 import { buildProduct, type Method, type Variant } from "./blocked.js";
 import { blockShape, CACHED_BYTES, evenPieces, LONGEST_CHUNK } from "./blocking.js";
 import { DOT_COLUMNS } from "./dots.js";
-import { packedSize } from "./pack.js";
+import { packedSize, STRIP_WIDTH } from "./pack.js";
 import { joinBatchAxes, orderOf, rowMajor, stackArguments } from "./stack.js";
-import { STRIP_WIDTH, tileFor } from "./tile.js";
+import { tileFor } from "./tile.js";
 
 /** Up to this many rows do not repay a packed copy of the right factor. */
 const FEW_ROWS = 8;
@@ -79,7 +79,7 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const formula = epilogue?.formula ?? (orders[2] === "rowMajor" ? null : conversion(dtype, dtype));
   const tile = tileFor(target, columns / lanes);
   const [height, width] = method === "dots" ? [4, DOT_COLUMNS] : [tile.heights[0], tile.vectors * lanes];
-  const copiesStrips = orders[0] === "columnMajor" && columns >= 4 * width;
+  const copiesStrips = columns >= (orders[0] === "columnMajor" ? 4 : target.name === "wasm" ? 8 : Infinity) * width;
   const variant: Variant = { method, tile, batchRank: views[0].shape.length - 2, orders, formula, copiesStrips };
   const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${copiesStrips} ${formula && vectorFormOf(formula).id}`;
   const kernel = kernelFor("matmul", dtype, key, (k) => buildProduct(k, variant));

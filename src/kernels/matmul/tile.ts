@@ -2,7 +2,7 @@
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { isNative, type Target } from "../../language/ir.js";
-import { type Int, type IntLike, Pointer, type Vector } from "../../language/values.js";
+import { type Int, type IntLike, type Pointer, type Vector } from "../../language/values.js";
 
 /** A matrix inside a kernel. A step given as the number 1 promises neighbours, which makes for better code. */
 export interface Matrix {
@@ -58,9 +58,9 @@ export interface Product {
   readonly rowBias?: Pointer;
   /**
    * For a left factor that may be far from the cache. "prefetch" fetches the next strip of a row-major one while this
-   * one is used. A pointer is room for `depth` × `STRIP_WIDTH` elements, to which a column-major one's strip is copied.
+   * one is used. A function emits a copy of each strip, which is read in its place.
    */
-  readonly approach?: "prefetch" | Pointer;
+  readonly approach?: "prefetch" | ((strip: Matrix, height: number) => Matrix);
   /** Row-major matrices of the shape of `c` that `afterStrip` will touch. Each tile fetches its part of them ahead. */
   readonly alongside?: readonly Matrix[];
 }
@@ -71,8 +71,6 @@ export const stripOf = ({ c, stripStep }: Pick<Product, "c" | "stripStep">, row:
 
 /** Of native code only: V8 would move the loads of all passes to the top, and run out of registers. */
 const UNROLL = 4;
-/** No tile is higher, and no vector is longer. */
-export const STRIP_WIDTH = 16;
 
 /** `index × step`, folded where either is known to be trivial. */
 export function times(index: IntLike, step: IntLike): IntLike {
@@ -168,21 +166,6 @@ function multiplyTile(
   eachSum((sum, place) => place.store(sum, count));
 }
 
-/** A copy of a column-major strip in which the columns follow each other, where they were a long step apart. */
-function copyStrip(k: KernelBuilder, strip: Matrix, height: number, depth: Int, room: Pointer): Matrix {
-  const columnStep = Math.ceil(height / k.lanes) * k.lanes;
-  const [from, to] = [strip.start.variable(), room.variable()];
-  k.for(0, depth, 1, () => {
-    for (let i = 0; i < height; i += k.lanes) {
-      to.at(i).store(from.at(i).load(height - i < k.lanes ? height - i : undefined));
-    }
-    from.at(height + STRIP_WIDTH).prefetch();
-    from.advance(strip.columnStep);
-    to.advance(columnStep);
-  });
-  return { start: room, rowStep: 1, columnStep };
-}
-
 /**
  * Covers `rows` with strips, each of the greatest of `heights` that fits. `strip` is built once for each height, and
  * `afterStrip` once in all.
@@ -227,10 +210,7 @@ export function multiply(
     const target = stripOf(product, row).variable();
     const here: Product = {
       ...product,
-      a:
-        approach instanceof Pointer
-          ? copyStrip(k, shifted(a, row, 0), height, product.depth, approach)
-          : shifted(a, row, 0),
+      a: typeof approach === "function" ? approach(shifted(a, row, 0), height) : shifted(a, row, 0),
       b: { ...b, start: right },
       c: { ...c, start: target },
       rowBias: rowBias?.at(row),
