@@ -7,13 +7,13 @@ import { launch } from "../../engines/launch.js";
 import { currentEngine, currentThreads } from "../../engines/select.js";
 import { conversion } from "../../formulas/formula.js";
 import { type Mapping, NO_SCALARS } from "../../formulas/mapping.js";
-import { lanesOf } from "../../language/ir.js";
+import { lanesOf, type Target } from "../../language/ir.js";
 import { vectorFormOf } from "../vector-form.js";
 import { buildProduct, type Method, type Variant } from "./blocked.js";
 import { blockShape, CACHED_BYTES, evenPieces, LONGEST_CHUNK } from "./blocking.js";
 import { DOT_COLUMNS } from "./dots.js";
 import { packedSize, STRIP_WIDTH } from "./pack.js";
-import { joinBatchAxes, orderOf, rowMajor, stackArguments } from "./stack.js";
+import { joinBatchAxes, type Order, orderOf, rowMajor, stackArguments } from "./stack.js";
 import { tileFor } from "./tile.js";
 
 /** Up to this many rows do not repay a packed copy of the right factor. */
@@ -63,6 +63,12 @@ function chooseMethod(views: readonly View[], lanes: number): [Method, readonly 
   return [orderOf(b) === "rowMajor" && (fewRows || depth * n <= SMALL_FACTOR) ? "direct" : "packed", views];
 }
 
+/** How many tiles must read a strip of the left factor to repay its copy. V8 lacks registers for a pointer per row. */
+function tilesThatRepayCopy(order: Order, target: Target): number {
+  if (order === "columnMajor") return 4;
+  return target.name === "wasm" ? 8 : Infinity;
+}
+
 /**
  * Multiplies `given[0]` by `given[1]`. The other views have the product's shape: the epilogue's inputs and then its
  * outputs, or just the output. No axis is empty.
@@ -79,7 +85,7 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const formula = epilogue?.formula ?? (orders[2] === "rowMajor" ? null : conversion(dtype, dtype));
   const tile = tileFor(target, columns / lanes);
   const [height, width] = method === "dots" ? [4, DOT_COLUMNS] : [tile.heights[0], tile.vectors * lanes];
-  const copiesStrips = columns >= (orders[0] === "columnMajor" ? 4 : target.name === "wasm" ? 8 : Infinity) * width;
+  const copiesStrips = columns >= tilesThatRepayCopy(orders[0], target) * width;
   const variant: Variant = { method, tile, batchRank: views[0].shape.length - 2, orders, formula, copiesStrips };
   const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${copiesStrips} ${formula && vectorFormOf(formula).id}`;
   const kernel = kernelFor("matmul", dtype, key, (k) => buildProduct(k, variant));

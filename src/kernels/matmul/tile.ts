@@ -2,7 +2,7 @@
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { isNative, type Target } from "../../language/ir.js";
-import { type Int, type IntLike, type Pointer, type Vector } from "../../language/values.js";
+import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
 
 /** A matrix inside a kernel. A step given as the number 1 promises neighbours, which makes for better code. */
 export interface Matrix {
