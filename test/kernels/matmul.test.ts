@@ -61,6 +61,13 @@ describe.each(ENGINES)("matmul on %s", (engine) => {
       }
     });
 
+    test("any number of columns beyond the last whole tile", () => {
+      for (let n = 1; n <= 128; n++) {
+        check(makeView(dtype, [11, 9]), makeView(dtype, [9, n]), "padded");
+        check(makeView(dtype, [9, 520]), makeView(dtype, [520, n]), "padded");
+      }
+    });
+
     test("stacks, with any axes broadcast", () => {
       for (const _ of range(16)) {
         const [m, depth, n] = pick([

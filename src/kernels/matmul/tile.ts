@@ -24,16 +24,24 @@ export interface Panels {
 export interface Tile {
   /** The rows of a whole tile, then of the smaller ones that cover what is left, down to 1. */
   readonly heights: readonly number[];
-  /** The width of a whole tile. What is left is covered one vector at a time. */
+  /** The width of a whole tile. */
   readonly vectors: number;
+  /** The widths of the tiles that cover what is left, down to 1. The last vector of each may be partial. */
+  readonly edges: readonly number[];
 }
 
 /** For each target: the tile for most products, and a taller one for products of few columns. */
 const TILES: Record<Target["name"], { readonly wide: Tile; readonly narrow: Tile }> = {
-  avx512: { wide: { heights: [6, 2, 1], vectors: 4 }, narrow: { heights: [8, 2, 1], vectors: 2 } },
-  avx2: { wide: { heights: [6, 2, 1], vectors: 2 }, narrow: { heights: [6, 2, 1], vectors: 2 } },
-  wasm: { wide: { heights: [4, 1], vectors: 2 }, narrow: { heights: [4, 1], vectors: 2 } },
-  js: { wide: { heights: [4, 1], vectors: 4 }, narrow: { heights: [4, 1], vectors: 2 } },
+  avx512: {
+    wide: { heights: [6, 2, 1], vectors: 4, edges: [2, 1] },
+    narrow: { heights: [8, 2, 1], vectors: 2, edges: [2, 1] },
+  },
+  avx2: {
+    wide: { heights: [6, 2, 1], vectors: 2, edges: [1] },
+    narrow: { heights: [6, 2, 1], vectors: 2, edges: [1] },
+  },
+  wasm: { wide: { heights: [4, 1], vectors: 2, edges: [1] }, narrow: { heights: [4, 1], vectors: 2, edges: [1] } },
+  js: { wide: { heights: [4, 1], vectors: 4, edges: [1] }, narrow: { heights: [4, 1], vectors: 2, edges: [1] } },
 };
 
 /** The tile for a product whose columns fill this many vectors. */
@@ -119,7 +127,7 @@ function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike)
   };
 }
 
-/** One tile, at the start of the product's matrices. With a `count`, it is one vector of that many columns. */
+/** One tile, at the start of the product's matrices. With a `count`, its last vector has that many columns. */
 function multiplyTile(
   k: KernelBuilder,
   product: Product,
@@ -129,10 +137,11 @@ function multiplyTile(
   upcoming?: Pointer,
 ): void {
   const { a, b, c, depth, adds, rowBias } = product;
-  const eachSum = (visit: (sum: Vector, place: Pointer) => void): void => {
+  const countOf = (j: number): Int | undefined => (j === vectors - 1 ? count : undefined);
+  const eachSum = (visit: (sum: Vector, place: Pointer, count?: Int) => void): void => {
     const row = c.start.variable();
     for (const sumsOfRow of sums) {
-      for (const [j, sum] of sumsOfRow.entries()) visit(sum, row.at(j * k.lanes));
+      for (const [j, sum] of sumsOfRow.entries()) visit(sum, row.at(j * k.lanes), countOf(j));
       row.advance(c.rowStep);
     }
   };
@@ -147,7 +156,7 @@ function multiplyTile(
   for (const unroll of height > 1 && isNative(k.target) ? [UNROLL, 1] : [1]) {
     k.while(remaining.greaterEqual(unroll), () => {
       for (let pass = 0; pass < unroll; pass++) {
-        const row = range(vectors).map((j) => right.line(j).load(b.padded ? undefined : count));
+        const row = range(vectors).map((j) => right.line(j).load(b.padded ? undefined : countOf(j)));
         for (const [i, sumsOfRow] of sums.entries()) {
           const factor = left.line(i).loadSplat();
           for (const [j, sum] of sumsOfRow.entries()) sum.set(factor.mulAdd(row[j], sum));
@@ -162,8 +171,8 @@ function multiplyTile(
       remaining.set(remaining.sub(unroll));
     });
   }
-  if (adds) k.if(adds.greater(0), () => eachSum((sum, place) => sum.set(sum.add(place.load(count)))));
-  eachSum((sum, place) => place.store(sum, count));
+  if (adds) k.if(adds.greater(0), () => eachSum((sum, place, used) => sum.set(sum.add(place.load(used)))));
+  eachSum((sum, place, used) => place.store(sum, used));
 }
 
 /**
@@ -242,10 +251,13 @@ export function multiply(
       ahead?.set(ahead.add(1).min(2 * height - 1));
       move(width, b.panelStep);
     });
-    k.while(remaining.greater(0), () => {
-      multiplyTile(k, here, height, 1, remaining.min(k.lanes));
-      move(k.lanes, k.lanes);
-    });
+    for (const vectors of tile.edges) {
+      const whole = (vectors - 1) * k.lanes;
+      k.while(remaining.greater(whole), () => {
+        multiplyTile(k, here, height, vectors, remaining.sub(whole).min(k.lanes));
+        move(whole + k.lanes, whole + k.lanes);
+      });
+    }
   };
   eachStrip(k, product.rows, tile.heights, strip, afterStrip);
 }
