@@ -1,5 +1,5 @@
 // Times Pullback beside each peer that is installed, and prints tables of ratios.
-// Usage: npm run bench -- [suite …] [--only text] [--chart file.svg]
+// Usage: npm run bench -- [suite …] [--only text] [--rounds 5] [--chart file.svg]
 import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
@@ -7,7 +7,19 @@ import { bars, saveFigure } from "../examples/support/chart.js";
 import { startContestant } from "./contestant.js";
 import { SUITES, WORK } from "./suites.js";
 
-const [WARM_UP_SECONDS, ROUND_SECONDS, ROUNDS] = [1, 0.5, 5];
+const { values, positionals } = parseArgs({
+  options: {
+    only: { type: "string", default: "" },
+    rounds: { type: "string", default: "5" },
+    chart: { type: "string" },
+  },
+  allowPositionals: true,
+});
+const unknown = positionals.find((name) => !Object.hasOwn(SUITES, name));
+if (unknown) throw new Error(`no suite "${unknown}"; there are: ${Object.keys(SUITES).join(", ")}`);
+if (!/^[1-9]\d*$/.test(values.rounds)) throw new Error(`--rounds must be a positive integer, got "${values.rounds}"`);
+
+const [WARM_UP_SECONDS, ROUND_SECONDS, ROUNDS] = [1, 0.5, Number(values.rounds)];
 /** Long enough for the threads of the last contestant to stop spinning. */
 const PAUSE_MILLISECONDS = 250;
 
@@ -78,12 +90,6 @@ async function runSuite(name, only) {
   );
 }
 
-const { values, positionals } = parseArgs({
-  options: { only: { type: "string", default: "" }, chart: { type: "string" } },
-  allowPositionals: true,
-});
-const unknown = positionals.find((name) => !Object.hasOwn(SUITES, name));
-if (unknown) throw new Error(`no suite "${unknown}"; there are: ${Object.keys(SUITES).join(", ")}`);
 console.log(`${cpus()[0].model.trim()}, ${cpus().length} cores, Node ${process.version}`);
 const panels = [];
 for (const name of positionals.length > 0 ? positionals : ["pytorch", "wasm"])
