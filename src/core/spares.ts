@@ -1,5 +1,5 @@
-// Arrays that are known to be dead, kept for the next storage of their size. Fresh memory is cold in the cache and
-// brings the next garbage collection nearer. Only storages that no program has seen ever come here.
+// Arrays that are known to be dead, or were made ahead, kept for the next storage of their size. Fresh memory is cold in
+// the cache and brings the next garbage collection nearer. Only arrays that no program has seen ever come here.
 import { DTYPES, type DType, type TypedArray } from "./dtype.js";
 import { allocateArray, NO_ARRAY, type Storage } from "./storage.js";
 
@@ -7,30 +7,18 @@ import { allocateArray, NO_ARRAY, type Storage } from "./storage.js";
 const LEAST_ELEMENTS = 1024;
 const MOST_BYTES = 2 ** 26;
 
+/**
+ * While large arrays are young, V8 collects before it makes any buffer, however small, and an array that survives this
+ * twice waits for a full collection. So the few small arrays that follow a large one come from batches made ahead.
+ */
+const BATCH = { largeBytes: 2 ** 22, followers: 4, arrays: 16 };
+
 const spares = new Map<number, { dtype: DType; array: TypedArray; address: number }[]>();
 let spareBytes = 0;
+let followersLeft = 0;
 
-/** Gives a storage on the CPU an array with undefined contents. */
-export function provide(storage: Storage): void {
-  const { dtype, size } = storage;
-  const candidates = size < LEAST_ELEMENTS ? undefined : spares.get(size);
-  const index = candidates?.findLastIndex((spare) => spare.dtype === dtype) ?? -1;
-  if (!candidates || index < 0) {
-    storage.array = allocateArray(dtype, size);
-    return;
-  }
-  const [{ array, address }] = candidates.splice(index, 1);
-  if (candidates.length === 0) spares.delete(size);
-  spareBytes -= size * DTYPES[dtype].itemsize;
-  storage.array = array;
-  storage.address = address;
-}
-
-/** Takes the array of a storage that nothing will use again. */
-export function reclaim(storage: Storage): void {
-  const { dtype, size, array, address } = storage;
+function keep(dtype: DType, size: number, array: TypedArray, address: number): void {
   const bytes = size * DTYPES[dtype].itemsize;
-  if (size < LEAST_ELEMENTS || bytes > MOST_BYTES || !storage.isReadable) return;
   if (spareBytes + bytes > MOST_BYTES) {
     spares.clear();
     spareBytes = 0;
@@ -39,6 +27,52 @@ export function reclaim(storage: Storage): void {
   spares.set(size, list);
   list.push({ dtype, array, address });
   spareBytes += bytes;
+}
+
+/** Gives a storage a spare array, and tells whether there was one. */
+function takeSpare(storage: Storage): boolean {
+  const { dtype, size } = storage;
+  const candidates = spares.get(size);
+  const index = candidates?.findLastIndex((spare) => spare.dtype === dtype) ?? -1;
+  if (!candidates || index < 0) return false;
+  const [{ array, address }] = candidates.splice(index, 1);
+  if (candidates.length === 0) spares.delete(size);
+  spareBytes -= size * DTYPES[dtype].itemsize;
+  storage.array = array;
+  storage.address = address;
+  return true;
+}
+
+function takeFromBatch(storage: Storage): void {
+  const { dtype, size } = storage;
+  const facts = DTYPES[dtype];
+  while (!takeSpare(storage)) {
+    for (let i = 0; i < BATCH.arrays; i++) {
+      // Left to itself, a short array would make its buffer only when it is first used.
+      keep(dtype, size, new facts.Array(new ArrayBuffer(size * facts.itemsize), 0, size * facts.width), 0);
+    }
+  }
+}
+
+/** Gives a storage on the CPU an array with undefined contents. */
+export function provide(storage: Storage): void {
+  const { dtype, size } = storage;
+  if (size >= LEAST_ELEMENTS) {
+    if (takeSpare(storage)) return;
+    if (size * DTYPES[dtype].itemsize >= BATCH.largeBytes) followersLeft = BATCH.followers;
+  } else if (followersLeft > 0) {
+    followersLeft--;
+    takeFromBatch(storage);
+    return;
+  }
+  storage.array = allocateArray(dtype, size);
+}
+
+/** Takes the array of a storage that nothing will use again. */
+export function reclaim(storage: Storage): void {
+  const { dtype, size, array, address } = storage;
+  if (size < LEAST_ELEMENTS || size * DTYPES[dtype].itemsize > MOST_BYTES || !storage.isReadable) return;
+  keep(dtype, size, array, address);
   storage.array = NO_ARRAY;
   storage.address = 0;
 }
