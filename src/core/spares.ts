@@ -1,5 +1,5 @@
-// Arrays that are known to be dead, or were made ahead, kept for the next storage of their size. Fresh memory is cold in
-// the cache and brings the next garbage collection nearer. Only arrays that no program has seen ever come here.
+// Arrays that are known to be dead, or were made ahead, kept for the next storage of their size. Fresh memory is cold
+// in the cache and brings the next garbage collection nearer. Only arrays that no program has seen ever come here.
 import { DTYPES, type DType, type TypedArray } from "./dtype.js";
 import { allocateArray, NO_ARRAY, type Storage } from "./storage.js";
 
