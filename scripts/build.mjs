@@ -36,7 +36,9 @@ for (const { stem } of entryPoints) {
 }
 
 if (!process.argv.includes("--no-types")) {
-  execFileSync(process.execPath, ["node_modules/typescript/bin/tsc"], { stdio: "inherit" });
+  execFileSync(process.execPath, ["node_modules/typescript/bin/tsc", "-p", "tsconfig.build.json"], {
+    stdio: "inherit",
+  });
   cpSync("dist/types", "dist/require/types", { recursive: true });
   for (const { stem, source } of entryPoints) {
     const types = `export * from "${source.replace("src", "types").replace(".ts", ".js")}";\n`;
