@@ -106,6 +106,10 @@ export function checkAxis(op: string, axis: unknown, x: Spec, rank = x.shape.len
   return given < 0 ? given + rank : given;
 }
 
+/** The axis of an op that goes along one: the last, unless one is given. */
+export const checkAxisOrLast = (op: string, axis: unknown, x: Spec, rank?: number): number =>
+  checkAxis(op, axis === undefined ? -1 : axis, x, rank);
+
 /** Distinct axes of `x` counted from 0, in the order given; all of them for `null` or `undefined`. */
 export function checkAxes(op: string, axes: Axes | undefined, x: Spec): number[] {
   if (axes === null || axes === undefined) return range(x.shape.length);

@@ -4,6 +4,7 @@ import { fromParts, partsOf, type Value } from "./complex.js";
 import { constant, type Expr } from "./expr.js";
 import { Formula, inputValue, type Line } from "./formula.js";
 import { FUNCTIONS, type FunctionName } from "./functions.js";
+import { ruleAt } from "./rules.js";
 
 /** What an input of a derivative is: a cotangent or tangent that was given, or a value of the original call. */
 export interface Source {
@@ -55,6 +56,7 @@ class Derivation {
   partials(index: number, d: Expr): readonly (Expr | null)[] {
     const line = this.formula.lines[index];
     const [a, b, c] = line.args.map((arg) => this.exprs[arg]);
+    if (line.op === "withRule") return [null, ...ruleAt(line.value)(d, this.exprs[index], b, c)];
     return FUNCTIONS[line.op as FunctionName].derivative?.(d, this.exprs[index], a, b, c) ?? [];
   }
 

@@ -26,7 +26,7 @@ export type FunctionName =
       | "logaddexp"
     )
   | ("equal" | "notEqual" | "less" | "lessEqual" | "and" | "or" | "xor" | "not" | "where")
-  | ("hold" | "neg" | "abs" | "sign" | "relu" | "floor" | "ceil" | "trunc" | "round")
+  | ("hold" | "withRule" | "copysign" | "neg" | "abs" | "sign" | "relu" | "floor" | "ceil" | "trunc" | "round")
   | ("sqrt" | "exp" | "expm1" | "log" | "log2" | "log10" | "log1p" | "sigmoid" | "erf" | "normalCdf")
   | ("sin" | "cos" | "tan" | "arcsin" | "arccos" | "arctan" | "sinh" | "cosh" | "tanh");
 
@@ -150,6 +150,13 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Row>> = {
 
   /** The value without its derivative. */
   hold: { plain: (a) => a, big: (a) => a, vector: (a) => a },
+  /** The first argument, whose derivative by the others comes from a rule: see `withDerivative`. */
+  withRule: { plain: (a) => a, vector: (a) => a },
+  copysign: {
+    plain: (a, b) => (b < 0 || Object.is(b, -0) ? -Math.abs(a) : Math.abs(a)),
+    vector: (a, b) => a.copySign(b),
+    derivative: (d, y, a) => [d.mul(a.call("sign")).mul(y.call("sign")), null],
+  },
   neg: { plain: (a) => -a, big: (a) => -a, vector: (a) => a.neg(), derivative: (d) => [d.neg()] },
   abs: {
     plain: Math.abs,

@@ -10,7 +10,20 @@ export type Fetch = (index: number, part: number) => Vector;
 type Lanes = Vector | Mask;
 
 /** These give one of their arguments or a small whole number, so that the result needs no rounding or wrapping. */
-const SELECTIONS = ["input", "hold", "where", "maximum", "minimum", "relu", "sign", "floor", "ceil", "trunc", "round"];
+const SELECTIONS = [
+  "input",
+  "hold",
+  "withRule",
+  "where",
+  "maximum",
+  "minimum",
+  "relu",
+  "sign",
+  "floor",
+  "ceil",
+  "trunc",
+  "round",
+];
 
 const asVector = (value: Lanes): Vector => (value instanceof Mask ? value.select(1, 0) : value);
 

@@ -1,4 +1,5 @@
 // The ops on one element of each of two operands.
+import { strict } from "../core/calls.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
@@ -82,10 +83,10 @@ const POWERS = new Map(
 );
 
 /** a to the power b. */
-export function pow(a: TensorLike, b: TensorLike): Tensor {
+export const pow = /* @__PURE__ */ strict("pow", (a: TensorLike, b: TensorLike): Tensor => {
   if (typeof b !== "number") return anyPower(a, b);
   if (b < 0 && Number.isInteger(b) && a instanceof Tensor && !isInexact(a.dtype)) {
     throw misuse("pow")`${a} cannot be raised to the power ${b}. Use astype("float32") first.`;
   }
   return (POWERS.get(b) ?? anyPower)(a, b);
-}
+});

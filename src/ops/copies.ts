@@ -1,4 +1,5 @@
 // Ops that give the same elements in new memory.
+import { strict } from "../core/calls.js";
 import { checkDtype, type DType } from "../core/dtype.js";
 import { isContiguous } from "../core/view.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
@@ -8,19 +9,25 @@ import { masked, rearranged } from "./masks.js";
 import { asTensor } from "./operands.js";
 
 /** A copy in another dtype. Fractions are dropped, integers wrap, and complex numbers give their real part. */
-export function astype(x: TensorLike, dtype: DType): Tensor {
+export const astype = /* @__PURE__ */ strict("astype", (x: TensorLike, dtype: DType): Tensor => {
   const source = asTensor("astype", x);
   return masked(copy(source, checkDtype("astype", dtype)), source.invalid);
-}
+});
 
 /** A copy that gradients pass through. */
-export const clone = (x: TensorLike): Tensor => rearranged(asTensor("clone", x), (y) => copy(y));
+export const clone = /* @__PURE__ */ strict(
+  "clone",
+  (x: TensorLike): Tensor => rearranged(asTensor("clone", x), (y) => copy(y)),
+);
 
 /** The tensor itself if its elements lie in row-major order, else a copy in which they do. */
-export function contiguous(x: TensorLike): Tensor {
+export const contiguous = /* @__PURE__ */ strict("contiguous", (x: TensorLike): Tensor => {
   const source = asTensor("contiguous", x);
   return isContiguous(source) && !source.box ? source : clone(source);
-}
+});
 
 /** A copy that is cut off from the graph. */
-export const detach = (x: TensorLike): Tensor => rearranged(asTensor("detach", x), (y) => copy(layout.hold(y)));
+export const detach = /* @__PURE__ */ strict(
+  "detach",
+  (x: TensorLike): Tensor => rearranged(asTensor("detach", x), (y) => copy(layout.hold(y))),
+);

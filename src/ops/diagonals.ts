@@ -1,4 +1,5 @@
 // Ops on the diagonals and triangles of matrices.
+import { strict } from "../core/calls.js";
 import { checkInteger, checkOptions } from "../core/checks.js";
 import { misuse } from "../core/errors.js";
 import { checkAxes, checkSize, range } from "../core/shape.js";
@@ -28,9 +29,15 @@ function triangle(op: string, x: TensorLike, k: number, isCleared: typeof less):
 }
 
 /** A copy with zeros above diagonal `k` of the last two axes. */
-export const tril = (x: TensorLike, k = 0): Tensor => triangle("tril", x, k, greater);
+export const tril = /* @__PURE__ */ strict(
+  "tril",
+  (x: TensorLike, k?: number): Tensor => triangle("tril", x, k ?? 0, greater),
+);
 /** A copy with zeros below diagonal `k` of the last two axes. */
-export const triu = (x: TensorLike, k = 0): Tensor => triangle("triu", x, k, less);
+export const triu = /* @__PURE__ */ strict(
+  "triu",
+  (x: TensorLike, k?: number): Tensor => triangle("triu", x, k ?? 0, less),
+);
 
 /** Which diagonal to take. */
 export interface DiagonalOptions {
@@ -43,7 +50,7 @@ export interface DiagonalOptions {
 }
 
 /** A copy of a diagonal, which becomes the last axis. */
-export function diagonal(x: TensorLike, options?: DiagonalOptions): Tensor {
+export const diagonal = /* @__PURE__ */ strict("diagonal", (x: TensorLike, options?: DiagonalOptions): Tensor => {
   const source = asMatrices("diagonal", x);
   const { offset = 0, axis1 = 0, axis2 = 1 } = checkOptions("diagonal", options, ["offset", "axis1", "axis2"]);
   checkInteger("diagonal", "offset", offset);
@@ -55,19 +62,22 @@ export function diagonal(x: TensorLike, options?: DiagonalOptions): Tensor {
     const flat = reshape(permute(y, [...others, ...axes]), [...others.map((axis) => y.shape[axis]), rows * columns]);
     return copy(narrow(flat, others.length, offset < 0 ? -offset * columns : offset, length, columns + 1));
   });
-}
+});
 
 /** The sum of a diagonal. */
-export const trace = (x: TensorLike, options?: DiagonalOptions): Tensor =>
-  sum(diagonal(asMatrices("trace", x), options), -1);
+export const trace = /* @__PURE__ */ strict(
+  "trace",
+  (x: TensorLike, options?: DiagonalOptions): Tensor => sum(diagonal(asMatrices("trace", x), options), -1),
+);
 
 /** Diagonal `k` of a matrix, or the matrix that has a vector on that diagonal. */
-export function diag(x: TensorLike, k = 0): Tensor {
+export const diag = /* @__PURE__ */ strict("diag", (x: TensorLike, k?: number): Tensor => {
   const source = asTensor("diag", x);
-  if (source.ndim === 2) return diagonal(source, { offset: k });
+  const offset = checkInteger("diag", "k", k ?? 0);
+  if (source.ndim === 2) return diagonal(source, { offset });
   if (source.ndim !== 1) throw misuse("diag")`it takes a vector or a matrix, got ${source}`;
-  const side = source.size + Math.abs(checkInteger("diag", "k", k));
+  const side = source.size + Math.abs(offset);
   checkSize("diag", [side, side]);
-  const stretches = [{ start: k < 0 ? -k * side : k, step: side + 1, length: source.size }];
+  const stretches = [{ start: offset < 0 ? -offset * side : offset, step: side + 1, length: source.size }];
   return rearranged(source, (y) => reshape(embed(y, { shape: [side * side], stretches }), [side, side]));
-}
+});

@@ -1,5 +1,7 @@
 // einops: a pattern and a shape make a recipe, which is a reshape, a reduction, a transposition and a broadcast.
+
 import { BoundedCache } from "../core/cache.js";
+import { strict } from "../core/calls.js";
 import { checkChoice, checkInteger, isPlainObject } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { checkSize, range, type Shape, sizeOf } from "../core/shape.js";
@@ -112,11 +114,14 @@ function recipeFor(op: string, pattern: string, x: Tensor, sizes: AxisSizes = {}
  * Splits, reorders and joins axes by a pattern. A view where that is possible.
  * @example x.rearrange("b t (h d) -> b h t d", { h: 4 })
  */
-export function rearrange(x: TensorLike, pattern: string, sizes?: AxisSizes): Tensor {
-  const source = asTensor("rearrange", x);
-  const { opened, order, shape } = recipeFor("rearrange", pattern, source, sizes);
-  return viewOf(source, (y) => reshape(permute(reshape(y, opened), order), shape));
-}
+export const rearrange = /* @__PURE__ */ strict(
+  "rearrange",
+  (x: TensorLike, pattern: string, sizes?: AxisSizes): Tensor => {
+    const source = asTensor("rearrange", x);
+    const { opened, order, shape } = recipeFor("rearrange", pattern, source, sizes);
+    return viewOf(source, (y) => reshape(permute(reshape(y, opened), order), shape));
+  },
+);
 
 /** The reductions that a pattern can make. */
 export type PatternReduction = "sum" | "mean" | "max" | "min" | "prod" | "any" | "all";
@@ -125,23 +130,29 @@ export type PatternReduction = "sum" | "mean" | "max" | "min" | "prod" | "any" |
  * Like `rearrange`, and reduces the axes that the right side lacks.
  * @example images.reducePattern("b c (h 2) (w 2) -> b c h w", "max")
  */
-export function reducePattern(x: TensorLike, pattern: string, reduction: PatternReduction, sizes?: AxisSizes): Tensor {
-  const source = asTensor("reducePattern", x);
-  const reductions = { sum, mean, max, min, prod, any, all };
-  checkChoice("reducePattern", "the reduction", reduction, Object.keys(reductions));
-  const { opened, reduced, order, shape } = recipeFor("reducePattern", pattern, source, sizes);
-  const result = reductions[reduction](reshapeMasked(source, opened), reduced);
-  return contiguous(rearranged(result, (y) => reshape(permute(y, order), shape)));
-}
+export const reducePattern = /* @__PURE__ */ strict(
+  "reducePattern",
+  (x: TensorLike, pattern: string, reduction: PatternReduction, sizes?: AxisSizes): Tensor => {
+    const source = asTensor("reducePattern", x);
+    const reductions = { sum, mean, max, min, prod, any, all };
+    checkChoice("reducePattern", "the reduction", reduction, Object.keys(reductions));
+    const { opened, reduced, order, shape } = recipeFor("reducePattern", pattern, source, sizes);
+    const result = reductions[reduction](reshapeMasked(source, opened), reduced);
+    return contiguous(rearranged(result, (y) => reshape(permute(y, order), shape)));
+  },
+);
 
 /**
  * Like `rearrange`, and repeats along the axes that only the right side has.
  * @example gray.repeatPattern("h w -> h w c", { c: 3 })
  */
-export function repeatPattern(x: TensorLike, pattern: string, sizes?: AxisSizes): Tensor {
-  const source = asTensor("repeatPattern", x);
-  const { opened, order, aligned, repeated, shape } = recipeFor("repeatPattern", pattern, source, sizes);
-  return rearranged(source, (y) =>
-    reshape(copy(broadcast(reshape(permute(reshape(y, opened), order), aligned), repeated)), shape),
-  );
-}
+export const repeatPattern = /* @__PURE__ */ strict(
+  "repeatPattern",
+  (x: TensorLike, pattern: string, sizes?: AxisSizes): Tensor => {
+    const source = asTensor("repeatPattern", x);
+    const { opened, order, aligned, repeated, shape } = recipeFor("repeatPattern", pattern, source, sizes);
+    return rearranged(source, (y) =>
+      reshape(copy(broadcast(reshape(permute(reshape(y, opened), order), aligned), repeated)), shape),
+    );
+  },
+);

@@ -1,4 +1,5 @@
 // Makes an op out of a formula: promotion, bare numbers and masks are dealt with here, once for all of them.
+import { strict } from "../core/calls.js";
 import {
   DTYPES,
   type DType,
@@ -137,7 +138,7 @@ export type UnaryOp = (x: TensorLike) => Tensor;
 /** An op on the elements of two operands, which broadcast. */
 export type BinaryOp = (a: TensorLike, b: TensorLike) => Tensor;
 
-/** The op for a definition of one operand. Further arguments are dropped, so that it can be given to `map`. */
+/** The op for a definition of one operand. */
 export function unary(
   name: string,
   domain: Definition["domain"],
@@ -145,7 +146,7 @@ export function unary(
   complex?: Definition["complex"],
 ): UnaryOp {
   const op = elementwise({ name, domain, real, complex });
-  return (x) => op(x);
+  return strict(name, (x) => op(x));
 }
 
 /** The op for a definition of two operands. */
@@ -156,5 +157,5 @@ export function binary(
   complex?: Definition["complex"],
 ): BinaryOp {
   const op = elementwise({ name, domain, real, complex });
-  return (a, b) => op(a, b);
+  return strict(name, (a, b) => op(a, b));
 }

@@ -1,4 +1,5 @@
 // Ops that join tensors, split them, and repeat their elements.
+import { strict } from "../core/calls.js";
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { type Axes, checkAxis, checkShape, checkSize, range, sameShape } from "../core/shape.js";
@@ -22,28 +23,31 @@ function joinMasked(parts: readonly Tensor[], axis: number): Tensor {
 }
 
 /** Joins tensors along an axis that they have. */
-export function concatenate(list: readonly TensorLike[], axis = 0): Tensor {
-  const parts = promoted("concatenate", checkList("concatenate", list));
-  const along = checkAxis("concatenate", axis, parts[0]);
-  const others = parts[0].shape.toSpliced(along, 1);
-  const misfit = parts.find(({ shape }) => shape.length <= along || !sameShape(shape.toSpliced(along, 1), others));
-  if (misfit) throw misuse("concatenate")`${parts[0]} and ${misfit} must have equal shapes but along axis ${axis}`;
-  return joinMasked(parts, along);
-}
+export const concatenate = /* @__PURE__ */ strict(
+  "concatenate",
+  (list: readonly TensorLike[], axis?: number): Tensor => {
+    const parts = promoted("concatenate", checkList("concatenate", list));
+    const along = checkAxis("concatenate", axis === undefined ? 0 : axis, parts[0]);
+    const others = parts[0].shape.toSpliced(along, 1);
+    const misfit = parts.find(({ shape }) => shape.length <= along || !sameShape(shape.toSpliced(along, 1), others));
+    if (misfit) throw misuse("concatenate")`${parts[0]} and ${misfit} must have equal shapes but along axis ${along}`;
+    return joinMasked(parts, along);
+  },
+);
 
 /** Joins tensors of one shape along a new axis. */
-export function stack(list: readonly TensorLike[], axis = 0): Tensor {
+export const stack = /* @__PURE__ */ strict("stack", (list: readonly TensorLike[], axis?: number): Tensor => {
   const parts = promoted("stack", checkList("stack", list));
   const [first] = parts;
   const misfit = parts.find(({ shape }) => !sameShape(shape, first.shape));
   if (misfit) throw misuse("stack")`${first} and ${misfit} must have equal shapes`;
-  const along = checkAxis("stack", axis, first, first.ndim + 1);
+  const along = checkAxis("stack", axis === undefined ? 0 : axis, first, first.ndim + 1);
   const shape = first.shape.toSpliced(along, 0, 1);
   return joinMasked(
     parts.map((x) => reshapeMasked(x, shape)),
     along,
   );
-}
+});
 
 type Tuple<N extends number, Made extends Tensor[] = []> = Made["length"] extends N
   ? Made
@@ -63,27 +67,30 @@ type TensorForEach<List extends readonly number[]> = { -readonly [K in keyof Lis
  * Views of a number of equal parts along an axis, or of the parts between cut points.
  * @example const [q, k, v] = x.split(3, -1);
  */
-export function split<const By extends number | readonly number[]>(x: TensorLike, by: By, axis: number): Parts<By> {
-  const source = asTensor("split", x);
-  if (axis === undefined) throw misuse("split")`the axis is required, as in x.split(${by}, -1)`;
-  const along = checkAxis("split", axis, source);
-  const length = source.shape[along];
-  let lengths: number[];
-  if (Array.isArray(by)) {
-    const place = (point: number): number => Math.min(Math.max(point < 0 ? point + length : point, 0), length);
-    const points = [0, ...Array.from(by, (point) => place(checkInteger("split", "a cut point", point))), length];
-    lengths = points.slice(1).map((point, i) => point - points[i]);
-    if (lengths.some((size) => size < 0)) throw misuse("split")`the cut points must ascend, got ${by}`;
-  } else {
-    const count = checkInteger("split", "the number of parts", by, 1);
-    if (length % count !== 0 || count > Math.max(length, 2 ** 16)) {
-      throw misuse("split")`axis ${axis} of ${source} does not divide into ${count} equal parts`;
+export const split = /* @__PURE__ */ strict(
+  "split",
+  <const By extends number | readonly number[]>(x: TensorLike, by: By, axis: number): Parts<By> => {
+    const source = asTensor("split", x);
+    if (axis === undefined) throw misuse("split")`the axis is required, as in x.split(${by}, -1)`;
+    const along = checkAxis("split", axis, source);
+    const length = source.shape[along];
+    let lengths: number[];
+    if (Array.isArray(by)) {
+      const place = (point: number): number => Math.min(Math.max(point < 0 ? point + length : point, 0), length);
+      const points = [0, ...Array.from(by, (point) => place(checkInteger("split", "a cut point", point))), length];
+      lengths = points.slice(1).map((point, i) => point - points[i]);
+      if (lengths.some((size) => size < 0)) throw misuse("split")`the cut points must ascend, got ${by}`;
+    } else {
+      const count = checkInteger("split", "the number of parts", by, 1);
+      if (length % count !== 0 || count > Math.max(length, 2 ** 16)) {
+        throw misuse("split")`axis ${axis} of ${source} does not divide into ${count} equal parts`;
+      }
+      lengths = Array(count).fill(length / count);
     }
-    lengths = Array(count).fill(length / count);
-  }
-  const masks = source.invalid && cut(source.invalid, along, lengths);
-  return cut(source, along, lengths).map((part, i) => masked(part, masks?.[i] ?? null)) as Parts<By>;
-}
+    const masks = source.invalid && cut(source.invalid, along, lengths);
+    return cut(source, along, lengths).map((part, i) => masked(part, masks?.[i] ?? null)) as Parts<By>;
+  },
+);
 
 function rollAlong(x: Tensor, shift: number, axis: number): Tensor {
   const length = x.shape[axis];
@@ -95,44 +102,50 @@ function rollAlong(x: Tensor, shift: number, axis: number): Tensor {
  * Shifts elements along axes, those that leave at one end coming back at the other. Without an axis, in row-major
  * order.
  */
-export function roll(x: TensorLike, shift: number | readonly number[], axis?: Axes): Tensor {
-  const source = asTensor("roll", x);
-  const shifts = [shift].flat().map((by) => checkInteger("roll", "a shift", by));
-  if (axis === undefined || axis === null) {
-    return reshapeMasked(roll(flatten(source), shifts, 0), source.shape);
-  }
-  const axes = [axis].flat().map((along) => checkAxis("roll", along, source));
-  const count = shifts.length === 1 ? axes.length : shifts.length;
-  if (axes.length !== count && axes.length !== 1) throw misuse("roll")`shifts ${shifts} do not match axes ${axes}`;
-  return rearranged(source, (y) =>
-    range(count).reduce((z, i) => rollAlong(z, shifts[i] ?? shifts[0], axes[i] ?? axes[0]), count ? y : copy(y)),
-  );
-}
+export const roll = /* @__PURE__ */ strict(
+  "roll",
+  (x: TensorLike, shift: number | readonly number[], axis?: Axes): Tensor => {
+    const source = asTensor("roll", x);
+    const shifts = [shift].flat().map((by) => checkInteger("roll", "a shift", by));
+    if (axis === undefined || axis === null) {
+      return reshapeMasked(roll(flatten(source), shifts, 0), source.shape);
+    }
+    const axes = [axis].flat().map((along) => checkAxis("roll", along, source));
+    const count = shifts.length === 1 ? axes.length : shifts.length;
+    if (axes.length !== count && axes.length !== 1) throw misuse("roll")`shifts ${shifts} do not match axes ${axes}`;
+    return rearranged(source, (y) =>
+      range(count).reduce((z, i) => rollAlong(z, shifts[i] ?? shifts[0], axes[i] ?? axes[0]), count ? y : copy(y)),
+    );
+  },
+);
 
 /** Repeats each element `n` times along an axis, or in the flattened tensor. An array gives a count for each. */
-export function repeat(x: TensorLike, n: number | readonly number[], axis?: number | null): Tensor {
-  if (axis === undefined || axis === null) return repeat(flatten(x), n, 0);
-  const source = asTensor("repeat", x);
-  const along = checkAxis("repeat", axis, source);
-  const { shape } = source;
-  if (Array.isArray(n)) {
-    if (n.length !== shape[along]) throw misuse("repeat")`${n.length} counts do not match axis ${axis} of ${source}`;
-    checkSize("repeat", [n.reduce((sum, count) => sum + checkInteger("repeat", "a count", count, 0), 0)]);
-    return take(
-      source,
-      n.flatMap((count, i) => Array<number>(count).fill(i)),
-      along,
-    );
-  }
-  const count = checkInteger("repeat", "n", n, 0);
-  return rearranged(source, (y) => {
-    const copies = broadcast(reshape(y, shape.toSpliced(along + 1, 0, 1)), shape.toSpliced(along + 1, 0, count));
-    return reshape(copy(copies), shape.with(along, shape[along] * count));
-  });
-}
+export const repeat = /* @__PURE__ */ strict(
+  "repeat",
+  (x: TensorLike, n: number | readonly number[], axis?: number | null): Tensor => {
+    if (axis === undefined || axis === null) return repeat(flatten(x), n, 0);
+    const source = asTensor("repeat", x);
+    const along = checkAxis("repeat", axis, source);
+    const { shape } = source;
+    if (Array.isArray(n)) {
+      if (n.length !== shape[along]) throw misuse("repeat")`${n.length} counts do not match axis ${axis} of ${source}`;
+      checkSize("repeat", [n.reduce((sum, count) => sum + checkInteger("repeat", "a count", count, 0), 0)]);
+      return take(
+        source,
+        n.flatMap((count, i) => Array<number>(count).fill(i)),
+        along,
+      );
+    }
+    const count = checkInteger("repeat", "n", n, 0);
+    return rearranged(source, (y) => {
+      const copies = broadcast(reshape(y, shape.toSpliced(along + 1, 0, 1)), shape.toSpliced(along + 1, 0, count));
+      return reshape(copy(copies), shape.with(along, shape[along] * count));
+    });
+  },
+);
 
 /** Repeats the whole tensor, a number of times along each of its last axes. */
-export function tile(x: TensorLike, reps: number | readonly number[]): Tensor {
+export const tile = /* @__PURE__ */ strict("tile", (x: TensorLike, reps: number | readonly number[]): Tensor => {
   const source = asTensor("tile", x);
   const given = checkShape("tile", reps);
   const rank = Math.max(source.ndim, given.length);
@@ -150,7 +163,7 @@ export function tile(x: TensorLike, reps: number | readonly number[]): Tensor {
       sizes.map((size, i) => size * counts[i]),
     );
   });
-}
+});
 
 /** Grids of coordinates from vectors. As in NumPy, the first runs along the columns unless `indexing` is "ij". */
 export function meshgrid<const List extends readonly TensorLike[]>(

@@ -1,4 +1,5 @@
 // Masks are lowered here, above the primitives: to selections, which stop NaN and gradients alike.
+import { strict } from "../core/calls.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { type Shape, sameShape } from "../core/shape.js";
@@ -70,20 +71,20 @@ export function checkMask(op: string, given: TensorLike, x: Tensor): Tensor {
  * The tensor with more entries marked invalid, where the mask is true. Those get a gradient of 0.
  * @example x.withMask(x.isnan()).mean()
  */
-export function withMask(x: TensorLike, mask: TensorLike): Tensor {
+export const withMask = /* @__PURE__ */ strict("withMask", (x: TensorLike, mask: TensorLike): Tensor => {
   const source = asTensor("withMask", x);
   const union = unionOf([checkMask("withMask", mask, source), source.invalid], source.shape) as Tensor;
   return masked(shielded(source, union), union);
-}
+});
 
 /** Of [x, mask, value]: the value where the mask is set, else x. */
 export const substitute = mapper("filled", (x: Value, mask: Expr, value: Value) => choose(mask, value, x));
 
 /** A copy without a mask, with `value` for each invalid entry. */
-export function filled(x: TensorLike, value: TensorLike): Tensor {
+export const filled = /* @__PURE__ */ strict("filled", (x: TensorLike, value: TensorLike): Tensor => {
   const source = asTensor("filled", x);
   const filler = refuseMask("filled", asDtype("filled", value, source.dtype, source.device));
   const result = substitute([source, fullMaskOf(source), filler]);
   if (!sameShape(result.shape, source.shape)) throw misuse("filled")`${filler} does not broadcast to ${source}`;
   return result;
-}
+});

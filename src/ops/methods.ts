@@ -1,4 +1,5 @@
 // Installs the ops as methods of Tensor, and the properties that need them.
+import { arityOf, strict } from "../core/calls.js";
 import type { ArrayOf, DType, TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import type { Device } from "../core/storage.js";
@@ -109,46 +110,40 @@ function toPrimitive(x: Tensor, hint: string): string {
 const requiresGrad = (x: Tensor): boolean =>
   x.box ? x.box.level.isOpen || requiresGrad(x.box.inner) : variableOf(x) !== null;
 
-const METHODS: Record<string | symbol, (x: Tensor, ...rest: never[]) => unknown> = {
-  ...ops,
+const ONLY_METHODS = {
   getData,
   item,
   toArray,
+  toString: asText,
   read,
   to,
-  set,
   gradFlatten,
   backward,
   zeroGrad,
   zeroGradAll,
+};
+
+const METHODS: Record<string | symbol, (x: Tensor, ...rest: never[]) => unknown> = {
+  ...ops,
+  ...Object.fromEntries(Object.entries(ONLY_METHODS).map(([name, method]) => [name, strict(name, method)])),
+  set,
   toJSON: (x) => toArray(x),
-  toString: asText,
   [Symbol.iterator]: iterate,
   [Symbol.toPrimitive]: toPrimitive,
   [Symbol.for("nodejs.util.inspect.custom")]: describe,
 };
 
 const PROPERTIES: Record<string, [get: (x: Tensor) => unknown, set?: (x: Tensor, value: never) => void]> = {
-  T: [ops.transpose],
+  T: [(x) => ops.transpose(x)],
   data: [(x) => dataOf("data", x), assignData],
   mask: [getMask, setMask],
   requiresGrad: [requiresGrad, setRequiresGrad],
   grad: [getGrad, setGrad],
 };
 
-/** How many arguments a method takes, where its function's `length` does not tell, or it has an error of its own. */
-const MOST_ARGUMENTS: Partial<Record<string | symbol, number>> = {
-  ...Object.fromEntries(["get", "with", "set", "reshape", "transpose", "toJSON"].map((name) => [name, Infinity])),
-  ...Object.fromEntries(
-    ["tril", "triu", "diag", "cumsum", "cumprod", "softmax", "logSoftmax"].map((name) => [name, 1]),
-  ),
-  ...Object.fromEntries(["clip", "tensordot", "sort", "argsort"].map((name) => [name, 2])),
-  topk: 3,
-};
-
 for (const key of Reflect.ownKeys(METHODS)) {
   const op = METHODS[key];
-  const most = MOST_ARGUMENTS[key] ?? (typeof key === "string" ? op.length - 1 : Infinity);
+  const most = arityOf(op) - 1;
   const value = function (this: Tensor, ...rest: never[]): unknown {
     // Code from another library, such as x.flip(0, 1) or x.round(2), must not quietly mean something else.
     if (rest.length > most && rest[most] !== undefined) {

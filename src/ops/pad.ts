@@ -1,3 +1,4 @@
+import { strict } from "../core/calls.js";
 import { checkChoice, checkInteger, checkNumber, checkOptions } from "../core/checks.js";
 import { misuse } from "../core/errors.js";
 import { checkSize } from "../core/shape.js";
@@ -28,37 +29,40 @@ export interface PadOptions {
  * Adds entries before and after each axis. One pair of widths serves all axes.
  * @example image.pad([[0, 0], [1, 1], [1, 1]], { mode: "reflect" })
  */
-export function pad(x: TensorLike, widths: readonly (readonly number[])[], options?: PadOptions): Tensor {
-  const source = asTensor("pad", x);
-  const { mode = "constant", value = 0 } = checkOptions("pad", options, ["mode", "value"]);
-  checkChoice("pad", "mode", mode, ["constant", ...Object.keys(SOURCES)]);
-  if (!Number.isNaN(value)) checkNumber("pad", "value", value);
-  const arePairs =
-    Array.isArray(widths) && Array.from(widths).every((pair) => Array.isArray(pair) && pair.length === 2);
-  if (!arePairs || (widths.length !== 1 && widths.length !== source.ndim)) {
-    throw misuse("pad")`expected a [before, after] pair for each axis of ${source}, got ${widths}`;
-  }
-  const pairs = source.shape.map((_, axis) =>
-    Array.from(widths[axis] ?? widths[0], (width) => checkInteger("pad", "a width", width, 0)),
-  );
-  const shape = source.shape.map((length, axis) => pairs[axis][0] + length + pairs[axis][1]);
-  checkSize("pad", shape);
-  if (mode === "constant") {
-    const stretches = source.shape.map((length, axis) => ({ start: pairs[axis][0], step: 1, length }));
-    return masked(
-      embed(source, { shape, stretches, filler: value }),
-      source.invalid && embed(source.invalid, { shape, stretches }),
+export const pad = /* @__PURE__ */ strict(
+  "pad",
+  (x: TensorLike, widths: readonly (readonly number[])[], options?: PadOptions): Tensor => {
+    const source = asTensor("pad", x);
+    const { mode = "constant", value = 0 } = checkOptions("pad", options, ["mode", "value"]);
+    checkChoice("pad", "mode", mode, ["constant", ...Object.keys(SOURCES)]);
+    if (!Number.isNaN(value)) checkNumber("pad", "value", value);
+    const arePairs =
+      Array.isArray(widths) && Array.from(widths).every((pair) => Array.isArray(pair) && pair.length === 2);
+    if (!arePairs || (widths.length !== 1 && widths.length !== source.ndim)) {
+      throw misuse("pad")`expected a [before, after] pair for each axis of ${source}, got ${widths}`;
+    }
+    const pairs = source.shape.map((_, axis) =>
+      Array.from(widths[axis] ?? widths[0], (width) => checkInteger("pad", "a width", width, 0)),
     );
-  }
-  let padded = source;
-  for (const [axis, length] of source.shape.entries()) {
-    if (shape[axis] === length) continue;
-    if (length === 0) throw misuse("pad")`axis ${axis} of ${source} is empty, so it has nothing to pad with`;
-    padded = take(
-      padded,
-      Int32Array.from({ length: shape[axis] }, (_, i) => SOURCES[mode](i - pairs[axis][0], length)),
-      axis,
-    );
-  }
-  return padded === source ? clone(source) : padded;
-}
+    const shape = source.shape.map((length, axis) => pairs[axis][0] + length + pairs[axis][1]);
+    checkSize("pad", shape);
+    if (mode === "constant") {
+      const stretches = source.shape.map((length, axis) => ({ start: pairs[axis][0], step: 1, length }));
+      return masked(
+        embed(source, { shape, stretches, filler: value }),
+        source.invalid && embed(source.invalid, { shape, stretches }),
+      );
+    }
+    let padded = source;
+    for (const [axis, length] of source.shape.entries()) {
+      if (shape[axis] === length) continue;
+      if (length === 0) throw misuse("pad")`axis ${axis} of ${source} is empty, so it has nothing to pad with`;
+      padded = take(
+        padded,
+        Int32Array.from({ length: shape[axis] }, (_, i) => SOURCES[mode](i - pairs[axis][0], length)),
+        axis,
+      );
+    }
+    return padded === source ? clone(source) : padded;
+  },
+);

@@ -1,4 +1,5 @@
 // Products of vectors, matrices and tensors. Invalid entries count as zero.
+import { strict } from "../core/calls.js";
 import { checkInteger } from "../core/checks.js";
 import { isComplex, isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
@@ -43,7 +44,7 @@ export function overValidTerms(operands: readonly Tensor[], contract: (...operan
 }
 
 /** The matrix product. Leading axes broadcast, and a vector counts as a row on the left and a column on the right. */
-export function matmul(a: TensorLike, b: TensorLike): Tensor {
+export const matmul = /* @__PURE__ */ strict("matmul", (a: TensorLike, b: TensorLike): Tensor => {
   const [x, y] = promoted("matmul", [a, b]);
   if (x.ndim === 0 || y.ndim === 0) throw misuse("matmul")`cannot multiply ${x} by ${y}: use mul() for a number`;
   const columns = x.shape[x.ndim - 1];
@@ -60,7 +61,7 @@ export function matmul(a: TensorLike, b: TensorLike): Tensor {
       shape,
     ),
   );
-}
+});
 
 function contractAxes(op: string, x: Tensor, y: Tensor, own: readonly number[], others: readonly number[]): Tensor {
   const sizesOf = (z: Tensor, axes: readonly number[]): number[] => axes.map((axis) => z.shape[axis]);
@@ -79,41 +80,40 @@ function contractAxes(op: string, x: Tensor, y: Tensor, own: readonly number[], 
   );
 }
 
-/** Sums products over the last `axes` axes of `a` and the first of `b`, or over two lists of axes. */
-export function tensordot(
-  a: TensorLike,
-  b: TensorLike,
-  axes: number | readonly (number | readonly number[])[] = 2,
-): Tensor {
-  const [x, y] = promoted("tensordot", [a, b]);
-  if (Array.isArray(axes) && axes.length === 2) {
+/** Sums products over the last `axes` (2) axes of `a` and the first of `b`, or over two lists of axes. */
+export const tensordot = /* @__PURE__ */ strict(
+  "tensordot",
+  (a: TensorLike, b: TensorLike, axes?: number | readonly (number | readonly number[])[]): Tensor => {
+    const [x, y] = promoted("tensordot", [a, b]);
+    if (Array.isArray(axes) && axes.length === 2) {
+      return contractAxes(
+        "tensordot",
+        x,
+        y,
+        checkAxes("tensordot", [axes[0]].flat(), x),
+        checkAxes("tensordot", [axes[1]].flat(), y),
+      );
+    }
+    const count = checkInteger("tensordot", "axes, unless it is two lists,", axes ?? 2, 0);
+    if (count > Math.min(x.ndim, y.ndim)) throw misuse("tensordot")`${x} and ${y} do not both have ${count} axes`;
     return contractAxes(
       "tensordot",
       x,
       y,
-      checkAxes("tensordot", [axes[0]].flat(), x),
-      checkAxes("tensordot", [axes[1]].flat(), y),
+      range(count).map((i) => x.ndim - count + i),
+      range(count),
     );
-  }
-  const count = checkInteger("tensordot", "axes, unless it is two lists,", axes, 0);
-  if (count > Math.min(x.ndim, y.ndim)) throw misuse("tensordot")`${x} and ${y} do not both have ${count} axes`;
-  return contractAxes(
-    "tensordot",
-    x,
-    y,
-    range(count).map((i) => x.ndim - count + i),
-    range(count),
-  );
-}
+  },
+);
 
 /** NumPy's `dot`: sums products over the last axis of `a` and the last but one of `b`. Nothing is conjugated. */
-export function dot(a: TensorLike, b: TensorLike): Tensor {
+export const dot = /* @__PURE__ */ strict("dot", (a: TensorLike, b: TensorLike): Tensor => {
   const [x, y] = promoted("dot", [a, b]);
   return x.ndim === 0 || y.ndim === 0 ? mul(x, y) : contractAxes("dot", x, y, [x.ndim - 1], [Math.max(y.ndim - 2, 0)]);
-}
+});
 
 /** The matrix of each element of `a` times each element of `b`. */
-export function outer(a: TensorLike, b: TensorLike): Tensor {
+export const outer = /* @__PURE__ */ strict("outer", (a: TensorLike, b: TensorLike): Tensor => {
   const [x, y] = promoted("outer", [a, b]);
   return mul(reshapeMasked(x, [x.size, 1]), reshapeMasked(y, [y.size]));
-}
+});

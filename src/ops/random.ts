@@ -1,4 +1,5 @@
 // Random tensors. Every draw advances one counter, which a seed resets.
+import { strict } from "../core/calls.js";
 import { checkInteger } from "../core/checks.js";
 import { DTYPES, type DType, getDefaultDtype, isComplex, isHalf, isInexact, realOf } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
@@ -112,8 +113,8 @@ export function randperm(n: number, options?: CreationOptions): Tensor {
 }
 
 /** A new tensor with the entries along axis 0 in a random order. */
-export function shuffle(x: TensorLike): Tensor {
+export const shuffle = /* @__PURE__ */ strict("shuffle", (x: TensorLike): Tensor => {
   const source = asTensor("shuffle", x);
   if (source.ndim === 0) throw misuse("shuffle")`${source} has no axis to shuffle`;
   return take(source, randperm(source.shape[0], { device: source.device }), 0);
-}
+});

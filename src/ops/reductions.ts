@@ -1,4 +1,5 @@
 // Reductions that are one primitive, or a few. Invalid entries are skipped.
+import { strict } from "../core/calls.js";
 import { checkFlag, checkOptions } from "../core/checks.js";
 import { isInexact, widestOf } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
@@ -47,7 +48,7 @@ export function reduction<Options extends ReduceOptions = ReduceOptions>(
   extraOptions: readonly (keyof Options & string)[] = [],
 ): ReductionOp<Options> {
   const known = ["keepdims" as const, ...extraOptions];
-  return (given, axis, options) => {
+  return strict(op, (given, axis, options) => {
     const x = asTensor(op, given);
     const axes = reducedAxes(op, axis, x);
     const checked = checkOptions<Options>(op, options, known);
@@ -56,7 +57,7 @@ export function reduction<Options extends ReduceOptions = ReduceOptions>(
     const kept = x.invalid ? masked(values, values.invalid ?? emptinessOf(x, axes)) : values;
     const shape = x.shape.filter((_, i) => !axes.includes(i));
     return keepdims ? kept : reshapeMasked(kept, shape);
-  };
+  });
 }
 
 /** The sum. That of integers or bools is int64. */
@@ -126,10 +127,10 @@ function search(kind: "max" | "min"): SearchOp {
     const [places] = apply(argReducePrimitive, [candidates ?? x], { kind: candidates ? "max" : kind, axis });
     return reshape(places, keptShape(source.shape, axes));
   });
-  return (x, axis, options) => {
+  return strict(op, (x, axis, options) => {
     if (Array.isArray(axis)) throw misuse(op)`axis must be one number or null, got ${axis}`;
     return along(x, axis, options);
-  };
+  });
 }
 
 /** The int32 index of the first largest entry, or of the first NaN. */

@@ -1,3 +1,4 @@
+import { strict } from "../core/calls.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo } from "../core/shape.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
@@ -17,7 +18,7 @@ const select = elementwise({
  * `a` where the condition holds, else `b`. The result has the mask of the chosen branch, and of the condition.
  * @example pb.where(x.greater(0), x, 0)
  */
-export function where(condition: TensorLike, a: TensorLike, b: TensorLike): Tensor {
+export const where = /* @__PURE__ */ strict("where", (condition: TensorLike, a: TensorLike, b: TensorLike): Tensor => {
   const operands = [condition, a, b];
   const [unknown, ...masks] = operands.map((x) => (x instanceof Tensor ? x.invalid : null));
   if (!unknown && !masks.some(Boolean)) return select(...operands);
@@ -26,18 +27,21 @@ export function where(condition: TensorLike, a: TensorLike, b: TensorLike): Tens
   const chosen = masks.some(Boolean) ? select(holds, ...masks.map((mask) => mask ?? false)) : null;
   const mask = unionOf([unknown, chosen], result.shape) as Tensor;
   return masked(shielded(result, mask), mask);
-}
+});
 
 /** A copy with `value` where the condition holds. */
-export function maskedFill(x: TensorLike, condition: TensorLike, value: TensorLike): Tensor {
-  const source = asTensor("maskedFill", x);
-  const holds = asDtype("maskedFill", condition, "bool", source.device);
-  const filler = asDtype("maskedFill", value, source.dtype, source.device);
-  if (![holds, filler].every(({ shape }) => broadcastsTo(shape, source.shape))) {
-    throw misuse("maskedFill")`the condition ${holds} and the value ${filler} must broadcast to ${source}`;
-  }
-  return where(holds, filler, source);
-}
+export const maskedFill = /* @__PURE__ */ strict(
+  "maskedFill",
+  (x: TensorLike, condition: TensorLike, value: TensorLike): Tensor => {
+    const source = asTensor("maskedFill", x);
+    const holds = asDtype("maskedFill", condition, "bool", source.device);
+    const filler = asDtype("maskedFill", value, source.dtype, source.device);
+    if (![holds, filler].every(({ shape }) => broadcastsTo(shape, source.shape))) {
+      throw misuse("maskedFill")`the condition ${holds} and the value ${filler} must broadcast to ${source}`;
+    }
+    return where(holds, filler, source);
+  },
+);
 
 // On a bound the gradient goes to x, as in PyTorch.
 const raise = (x: Expr, low: Expr): Expr => x.less(low).or(low.isNaN()).select(low, x);
@@ -46,7 +50,11 @@ const [atLeast, atMost] = [raise, lower].map((limit) => binary("clip", undefined
 const between = elementwise({ name: "clip", real: (x, low, high) => lower(raise(x, low), high) });
 
 /** The elements moved to within bounds, either of which may be `null`. */
-export function clip(x: TensorLike, min: TensorLike | null, max: TensorLike | null = null): Tensor {
-  if (min === null || min === undefined) return max === null ? atMost(x, x) : atMost(x, max);
-  return max === null ? atLeast(x, min) : between(x, min, max);
-}
+export const clip = /* @__PURE__ */ strict(
+  "clip",
+  (x: TensorLike, min: TensorLike | null, max?: TensorLike | null): Tensor => {
+    max ??= null;
+    if (min === null || min === undefined) return max === null ? atMost(x, x) : atMost(x, max);
+    return max === null ? atLeast(x, min) : between(x, min, max);
+  },
+);

@@ -1,6 +1,7 @@
 import { fusedOp } from "../autodiff/fused.js";
+import { strict } from "../core/calls.js";
 import { inexactOf } from "../core/dtype.js";
-import { checkAxis } from "../core/shape.js";
+import { checkAxisOrLast } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
 import { softmaxGradientKernel, softmaxKernel } from "../kernels/rows/softmax.js";
@@ -38,16 +39,16 @@ const ofRows = (name: string, isLog: boolean): ((inputs: readonly Tensor[], para
 
 function softmaxOp(op: string, isLog: boolean): (x: TensorLike, axis?: number) => Tensor {
   const fused = ofRows(op, isLog);
-  return (given, givenAxis = -1) => {
+  return strict(op, (given, givenAxis) => {
     const x = refuseComplex(op, asTensor(op, given));
-    const axis = checkAxis(op, givenAxis, x, x.ndim || 1);
+    const axis = checkAxisOrLast(op, givenAxis, x, x.ndim || 1);
     const dtype = inexactOf(x.dtype);
     if (x.size === 0) return masked(copy(x, dtype), x.invalid);
     const values = filledWith(masked(cast(x, workingDtype(dtype)), x.invalid), -Infinity);
     const scores = x.ndim === 0 ? reshape(values, [1]) : values;
     const result = axis === scores.ndim - 1 ? fused([scores], null) : softmaxAlong(scores, axis, isLog);
     return masked(reshape(cast(result, dtype), x.shape), x.invalid);
-  };
+  });
 }
 
 /** eˣ over its sum along an axis, by default the last. Invalid entries are skipped, and stay invalid. */

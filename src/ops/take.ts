@@ -1,4 +1,5 @@
 // Ops that pick elements by their indices along one axis.
+import { strict } from "../core/calls.js";
 import { misuse } from "../core/errors.js";
 import { broadcastPair, broadcastsTo, checkAxis, range, type Shape, sizeOf } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
@@ -21,13 +22,16 @@ export function takeChecked(x: Tensor, indices: Tensor, axis: number): Tensor {
 }
 
 /** The entries at some indices along an axis, or of the flattened tensor. Negative indices count from the end. */
-export function take(x: TensorLike, indices: TensorLike, axis?: number | null): Tensor {
-  const source = asTensor("take", x);
-  if (axis === undefined || axis === null) return take(reshapeMasked(source, [source.size]), indices, 0);
-  const along = checkAxis("take", axis, source);
-  const picks = asIndices(indices, { op: "take", length: source.shape[along], wraps: true }, source.device);
-  return rearranged(source, (y) => takeChecked(y, picks, along));
-}
+export const take = /* @__PURE__ */ strict(
+  "take",
+  (x: TensorLike, indices: TensorLike, axis?: number | null): Tensor => {
+    const source = asTensor("take", x);
+    if (axis === undefined || axis === null) return take(reshapeMasked(source, [source.size]), indices, 0);
+    const along = checkAxis("take", axis, source);
+    const picks = asIndices(indices, { op: "take", length: source.shape[along], wraps: true }, source.device);
+    return rearranged(source, (y) => takeChecked(y, picks, along));
+  },
+);
 
 /** The checked indices, the axis, and the shape that they and `x` broadcast to apart from it. */
 function indicesAlong(op: string, x: Tensor, indices: TensorLike, axis: number): [Tensor, number, Shape] {
@@ -40,30 +44,36 @@ function indicesAlong(op: string, x: Tensor, indices: TensorLike, axis: number):
 }
 
 /** One entry for each index. The indices have as many axes as `x`, as those from `argsort` do. */
-export function takeAlongAxis(x: TensorLike, indices: TensorLike, axis: number): Tensor {
-  const source = asTensor("takeAlongAxis", x);
-  const [picks, along, shape] = indicesAlong("takeAlongAxis", source, indices, axis);
-  return rearranged(source, (y) => gather(broadcast(y, shape.with(along, y.shape[along])), picks, along));
-}
+export const takeAlongAxis = /* @__PURE__ */ strict(
+  "takeAlongAxis",
+  (x: TensorLike, indices: TensorLike, axis: number): Tensor => {
+    const source = asTensor("takeAlongAxis", x);
+    const [picks, along, shape] = indicesAlong("takeAlongAxis", source, indices, axis);
+    return rearranged(source, (y) => gather(broadcast(y, shape.with(along, y.shape[along])), picks, along));
+  },
+);
 
 /** A copy with `values` added at the places that `takeAlongAxis` would read. Repeated indices add up. */
-export function scatterAdd(x: TensorLike, indices: TensorLike, values: TensorLike, axis: number): Tensor {
-  const source = asTensor("scatterAdd", x);
-  const [picks, along, shape] = indicesAlong("scatterAdd", source, indices, axis);
-  const terms = filledWith(asDtype("scatterAdd", values, source.dtype, source.device), 0);
-  if (!broadcastsTo(shape.with(along, 1), source.shape) || !broadcastsTo(terms.shape, shape)) {
-    throw misuse("scatterAdd")`indices of shape ${shape} do not fit ${source} and the values ${terms}`;
-  }
-  const counted = source.dtype === "bool" ? "int32" : source.dtype;
-  const result = cast(
-    scatter(cast(source, counted), picks, broadcast(cast(terms, counted), shape), along),
-    source.dtype,
-  );
-  return source.invalid ? masked(shielded(result, source.invalid), source.invalid) : result;
-}
+export const scatterAdd = /* @__PURE__ */ strict(
+  "scatterAdd",
+  (x: TensorLike, indices: TensorLike, values: TensorLike, axis: number): Tensor => {
+    const source = asTensor("scatterAdd", x);
+    const [picks, along, shape] = indicesAlong("scatterAdd", source, indices, axis);
+    const terms = filledWith(asDtype("scatterAdd", values, source.dtype, source.device), 0);
+    if (!broadcastsTo(shape.with(along, 1), source.shape) || !broadcastsTo(terms.shape, shape)) {
+      throw misuse("scatterAdd")`indices of shape ${shape} do not fit ${source} and the values ${terms}`;
+    }
+    const counted = source.dtype === "bool" ? "int32" : source.dtype;
+    const result = cast(
+      scatter(cast(source, counted), picks, broadcast(cast(terms, counted), shape), along),
+      source.dtype,
+    );
+    return source.invalid ? masked(shielded(result, source.invalid), source.invalid) : result;
+  },
+);
 
 /** The int32 indices of the valid elements that are not 0: a vector for each axis. */
-export function nonzero(x: TensorLike): Tensor[] {
+export const nonzero = /* @__PURE__ */ strict("nonzero", (x: TensorLike): Tensor[] => {
   const source = asTensor("nonzero", x);
   if (source.ndim === 0) throw misuse("nonzero")`${source} has no axis`;
   const flags = dataOf("nonzero", filledWith(converted(source, "bool"), 0)) as Uint8Array;
@@ -77,4 +87,4 @@ export function nonzero(x: TensorLike): Tensor[] {
       [places.length],
     );
   });
-}
+});

@@ -30,6 +30,7 @@ const FLOATS: Partial<Record<FunctionName, string>> = {
     let larger = f32_maximum(abs(a), abs(b));
     return select(larger * length(vec2(a, b) / larger), 0, f32_equal(larger, 0));`,
   logaddexp: "return f32_maximum(a, b) + f32_log1p(f32_exp(select(-abs(a - b), 0, f32_equal(a, b)), 0), 0);",
+  copysign: "return bitcast<f32>((bitcast<u32>(a) & 0x7fffffff) | (bitcast<u32>(b) & 0x80000000));",
   sign: "return select(sign(a), a, is_nan(a));",
   relu: "return f32_maximum(a, 0);",
   sqrt: "return select(select(sqrt(a), a, !is_finite(a)), nan(), a < 0);",
@@ -158,5 +159,5 @@ export function callOf(op: FunctionName, type: string, [a, b = "0", c]: readonly
   if (op in OPERATORS) return `(${a} ${OPERATORS[op]} ${b})`;
   if (op === "neg" || op === "not") return `(${op === "neg" ? "-" : "!"}${a})`;
   if (op === "maximum" || op === "minimum" || op === "relu") return `${op === "minimum" ? "min" : "max"}(${a}, ${b})`;
-  return op === "hold" || (type === "i32" && op !== "abs" && op !== "sign") ? a : `${op}(${a})`;
+  return op === "hold" || op === "withRule" || (type === "i32" && op !== "abs" && op !== "sign") ? a : `${op}(${a})`;
 }
