@@ -23,7 +23,8 @@ import { checkMask, unionOf } from "./masks.js";
 import { asDtype, asTensor, defaultDtypeFor } from "./operands.js";
 import { transferred } from "./transfer.js";
 
-const KEYS = ["dtype", "requiresGrad", "name", "mask", "device"] as const;
+/** The names in `CreationOptions`. */
+export const CREATION_KEYS = ["dtype", "requiresGrad", "name", "mask", "device"] as const;
 
 /** Checks the options, has `make` compute the values, and applies the rest of the options to them. */
 export function create<Grad extends boolean>(
@@ -40,7 +41,7 @@ export function create<Grad extends boolean>(
     requiresGrad,
     name,
     mask,
-  } = checkOptions(op, options, KEYS);
+  } = checkOptions(op, options, CREATION_KEYS);
   const x = make(checkDtype(op, dtype), checkDevice(op, device));
   if (mask !== undefined && mask !== null) x.invalid = unionOf([x.invalid, checkMask(op, mask, x)], x.shape);
   if (name !== undefined) x.name = name;
@@ -54,7 +55,7 @@ function fromData<Grad extends boolean>(
   options: Making<Grad, DataOptions> | undefined,
   naturalDtype: (source: Tensor | FlatData) => DType,
 ): Made<Grad> {
-  const { shape: given, ...others } = checkOptions(op, options, [...KEYS, "shape"]);
+  const { shape: given, ...others } = checkOptions(op, options, [...CREATION_KEYS, "shape"]);
   const source = data instanceof Tensor ? data : flattenData(op, data);
   const shape = given === undefined ? source.shape : checkShape(op, given);
   if (sizeOf(shape) !== sizeOf(source.shape)) {

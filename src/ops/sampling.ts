@@ -1,20 +1,24 @@
 // Random draws by given probabilities.
-import { checkFlag, checkInteger, checkOptions } from "../core/checks.js";
+import { checkFlag, checkInteger, checkOptions, isPlainObject } from "../core/checks.js";
 import { getDefaultDtype, isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import { checkAxis, checkShape, type Shape, sameShape, sizeOf } from "../core/shape.js";
+import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { gather } from "../primitives/indexing.js";
-import { hold } from "../primitives/layout.js";
+import { hold, reshape } from "../primitives/layout.js";
 import { cast, copy, fill, mapper } from "../primitives/map.js";
+import type { Stream } from "../primitives/random.js";
 import { narrow } from "../primitives/slices.js";
 import { add, greater, less, minimum, mul } from "./binary.js";
+import { type DrawOptions, generatorAmong, streamOf } from "./generator.js";
 import { refuseMask } from "./masks.js";
 import { asTensor, refuseComplex, workingDtype } from "./operands.js";
-import { uniform } from "./random.js";
+import { randint, randperm, uniform } from "./random.js";
 import { argmax, sum } from "./reductions.js";
 import { where } from "./selection.js";
 import { argsort, cumsum } from "./sorting.js";
+import { take } from "./take.js";
 import { checkEverywhere } from "./values.js";
 
 function asWeights(op: string, given: TensorLike): Tensor {
@@ -25,38 +29,44 @@ function asWeights(op: string, given: TensorLike): Tensor {
 const isWithin = mapper("within", (x: Expr) => x.greaterEqual(0).and(x.lessEqual(scalar(0, x.dtype))));
 
 /** 1 with each probability of `p`, else 0, in its dtype. */
-export function bernoulli(p: TensorLike): Tensor {
+export function bernoulli(p: TensorLike, options?: DrawOptions): Tensor {
+  const generator = generatorAmong("bernoulli", options);
   const given = asTensor("bernoulli", p);
   const chances = asWeights("bernoulli", given);
   checkEverywhere("bernoulli", isWithin([chances], [1]), "probabilities must be from 0 to 1");
-  return cast(less(uniform(chances.shape, chances.dtype, chances.device), chances), given.dtype);
+  return cast(
+    less(uniform(chances.shape, chances.dtype, chances.device, streamOf("bernoulli", generator)), chances),
+    given.dtype,
+  );
 }
 
 /**
  * Draws `n` int32 indices along the last axis, each as likely as its weight. As in PyTorch, no index is drawn twice
  * unless `replacement` is true.
  */
-export function multinomial(p: TensorLike, n: number, options?: { replacement?: boolean }): Tensor {
-  const replacement = checkFlag(
-    "multinomial",
-    "replacement",
-    checkOptions("multinomial", options, ["replacement"]).replacement,
-  );
+export function multinomial(p: TensorLike, n: number, options?: { replacement?: boolean } & DrawOptions): Tensor {
+  const { replacement, generator } = checkOptions("multinomial", options, ["replacement", "generator"]);
   const weights = asWeights("multinomial", p);
+  const count = checkInteger("multinomial", "n", n, 1);
+  const replaces = checkFlag("multinomial", "replacement", replacement);
+  return drawByWeights("multinomial", weights, count, replaces, streamOf("multinomial", generator));
+}
+
+function drawByWeights(op: string, weights: Tensor, n: number, replaces: boolean, stream: Stream): Tensor {
   const { shape, dtype, device } = weights;
-  const needed = replacement ? 1 : checkInteger("multinomial", "n", n, 1);
+  const needed = replaces ? 1 : n;
   if (!(needed <= shape[shape.length - 1])) {
-    throw misuse("multinomial")`cannot draw ${n} from ${weights} without replacement`;
+    throw misuse(op)`cannot draw ${n} from ${weights} without replacement`;
   }
-  checkEverywhere("multinomial", isWithin([weights], [3e38]), "weights must be finite and from 0 up");
+  checkEverywhere(op, isWithin([weights], [3e38]), "weights must be finite and from 0 up");
   checkEverywhere(
-    "multinomial",
+    op,
     greater(sum(greater(weights, 0), -1), needed - 1),
     `each row needs ${needed} of its weights above 0`,
   );
-  if (replacement) return drawByBisection(weights, checkInteger("multinomial", "n", n, 1));
+  if (replaces) return drawByBisection(weights, n, stream);
   // Each index gets an exponential waiting time at its own rate, and the first n to arrive are drawn.
-  const speeds = arrivalSpeed([weights, uniform(shape, dtype, device)]);
+  const speeds = arrivalSpeed([weights, uniform(shape, dtype, device, stream)]);
   return n === 1
     ? argmax(speeds, -1, { keepdims: true })
     : copy(narrow(argsort(speeds, -1, { descending: true }), shape.length - 1, 0, n));
@@ -67,17 +77,62 @@ const arrivalSpeed = mapper("multinomial", (weight: Expr, u: Expr) =>
 );
 
 /** For each draw, the first index at which the running sum of the weights passes a random share of their total. */
-function drawByBisection(weights: Tensor, n: number): Tensor {
+function drawByBisection(weights: Tensor, n: number, stream: Stream): Tensor {
   const axis = weights.ndim - 1;
   const { device } = weights;
   const length = weights.shape[axis];
   const shape = weights.shape.with(axis, n);
   const sums = cumsum(device === "cpu" ? cast(weights, "float64") : weights);
-  const goals = mul(uniform(shape, sums.dtype, device), narrow(sums, axis, length - 1, 1));
+  const goals = mul(uniform(shape, sums.dtype, device, stream), narrow(sums, axis, length - 1, 1));
   let found = fill({ shape, dtype: "int32" }, 0, device);
   for (let step = 2 ** Math.floor(Math.log2(length)); step >= 1; step /= 2) {
     const probe = minimum(add(found, step - 1), length - 1);
     found = where(greater(gather(sums, probe, axis), goals), found, add(found, step));
   }
   return minimum(found, length - 1);
+}
+
+/** The options of `choice`. */
+export interface ChoiceOptions extends DrawOptions {
+  /** The shape of the draws, if it is not given before the options; by default there is one draw. */
+  size?: Shape | number | null;
+  /** Whether an entry may be drawn again; true by default. */
+  replace?: boolean;
+  /** The weight of each entry; by default all are equal. */
+  p?: TensorLike | null;
+  /** The axis to draw from; 0 by default. */
+  axis?: number;
+}
+
+/**
+ * Random entries of a tensor, or, given a number n, random int32 numbers from 0 to n − 1.
+ * @example pb.choice(10, [3], { replace: false })
+ */
+export function choice(x: TensorLike, options?: ChoiceOptions): Tensor;
+export function choice(x: TensorLike, size: Shape | number | null, options?: ChoiceOptions): Tensor;
+export function choice(x: TensorLike, second?: ChoiceOptions | Shape | number | null, third?: ChoiceOptions): Tensor {
+  const [given, options] = isPlainObject(second) ? [null, second as ChoiceOptions] : [second, third];
+  const known = ["size", "replace", "p", "axis", "generator"] as const;
+  const { size = given, replace, p = null, axis = 0, generator } = checkOptions("choice", options, known);
+  const source = typeof x === "number" ? null : asTensor("choice", x);
+  const along = source ? checkAxis("choice", axis, source) : 0;
+  const length = source ? source.shape[along] : checkInteger("choice", "the number of entries", x, 0);
+  const shape = checkShape("choice", size ?? []);
+  const count = sizeOf(shape);
+  const replaces = checkFlag("choice", "replace", replace, true);
+  if ((replaces ? Math.min(count, 1) : count) > length) {
+    throw misuse("choice")`cannot draw ${count} from ${length} entries${replaces ? "" : " without replacement"}`;
+  }
+  const stream = streamOf("choice", generator);
+  const device = source?.device ?? (p instanceof Tensor ? p.device : "cpu");
+  const weights = p === null ? null : asWeights("choice", asTensor("choice", p, device));
+  if (weights && !sameShape(weights.shape, [length])) {
+    throw misuse("choice")`p must hold a weight for each of the ${length} entries, got ${weights}`;
+  }
+  let picks: Tensor;
+  if (count === 0) picks = fill({ shape, dtype: "int32" }, 0, device);
+  else if (weights) picks = drawByWeights("choice", weights, count, replaces, stream);
+  else if (replaces) picks = randint(0, length, shape, { device, generator });
+  else picks = copy(narrow(randperm(length, { device, generator }), 0, 0, count));
+  return source ? take(source, reshape(picks, shape), along) : reshape(picks, shape);
 }

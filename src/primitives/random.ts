@@ -11,16 +11,22 @@ import { randomPlainly, threefry } from "../kernels/plain/random.js";
 import { copy } from "./map.js";
 
 /** The seed's two words, then those of the number of draws so far. */
-export const generator = Int32Array.of(Math.random() * 2 ** 32, Math.random() * 2 ** 32, 0, 0);
+export type Stream = Int32Array;
+
+/** A stream with a random seed. */
+export const unseededStream = (): Stream => Int32Array.of(Math.random() * 2 ** 32, Math.random() * 2 ** 32, 0, 0);
+
+/** The stream of every draw that is given no other. */
+export const defaultStream: Stream = unseededStream();
 
 /** While set, gives the key of each draw in place of `next`, as `checkpoint` needs. */
 export const keySource: { intercept: ((next: () => Tensor) => Tensor) | null } = { intercept: null };
 
-function nextKey(): number[] {
+function nextKey(stream: Stream): number[] {
   const key = new Int32Array(2);
-  threefry(generator[0], generator[1], generator[2], generator[3], key);
-  generator[2]++;
-  if (generator[2] === 0) generator[3]++;
+  threefry(stream[0], stream[1], stream[2], stream[3], key);
+  stream[2]++;
+  if (stream[2] === 0) stream[3]++;
   return [...key];
 }
 
@@ -31,9 +37,20 @@ const randomPrimitive: Primitive<{ readonly shape: Shape; readonly dtype: DType 
   kernel: ([key], [y]) => onHost([key], [y], () => randomPlainly(key, y)),
 };
 
-/** The next draw. */
-export function draw(shape: Shape, dtype: "int32" | "float32" | "float64", device: Device): Tensor {
-  const next = (): Tensor => liveNumbers("int32", device, 2, nextKey);
+/** The dtypes that are drawn. */
+export type Drawn = "int32" | "float32" | "float64";
+
+/** The two int32 words that decide the next draw. */
+export function nextDrawKey(device: Device, stream = defaultStream): Tensor {
+  const next = (): Tensor => liveNumbers("int32", device, 2, () => nextKey(stream));
   // A key that is kept must be a copy, as the next run of a compiled function overwrites the live one.
-  return apply(randomPrimitive, [keySource.intercept?.(() => copy(next())) ?? next()], { shape, dtype })[0];
+  return keySource.intercept?.(() => copy(next())) ?? next();
 }
+
+/** The draw for a key. */
+export const drawWith = (key: Tensor, shape: Shape, dtype: Drawn): Tensor =>
+  apply(randomPrimitive, [key], { shape, dtype })[0];
+
+/** The next draw. */
+export const draw = (shape: Shape, dtype: Drawn, device: Device, stream = defaultStream): Tensor =>
+  drawWith(nextDrawKey(device, stream), shape, dtype);

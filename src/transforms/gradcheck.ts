@@ -8,7 +8,7 @@ import { array } from "../ops/creation.js";
 import { noGrad } from "../ops/gradients.js";
 import { filledWith } from "../ops/masks.js";
 import { getData } from "../ops/values.js";
-import { generator } from "../primitives/random.js";
+import { defaultStream } from "../primitives/random.js";
 import { withPullback } from "./grad.js";
 import { flattenTree } from "./tree.js";
 
@@ -37,9 +37,9 @@ export function gradcheck(
     .map((input) => array(input))
     .map((x) => (isInexact(x.dtype) ? array(x, { dtype: widestOf(x.dtype) }) : x));
   const argnums = points.flatMap((x, i) => (isInexact(x.dtype) ? [i] : []));
-  const draws = generator.slice();
+  const draws = defaultStream.slice();
   const results = (...args: Tensor[]): Tensor[] => {
-    generator.set(draws);
+    defaultStream.set(draws);
     return flattenTree("gradcheck", f(...args)).tensors.filter((y) => isInexact(y.dtype));
   };
   noGrad(() => {

@@ -2,6 +2,7 @@
 import { checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import type { DrawOptions } from "../../ops/generator.js";
 import "../../ops/methods.js";
 import { asTensor } from "../../ops/operands.js";
 import { randperm } from "../../ops/random.js";
@@ -22,13 +23,17 @@ function checkSamples(op: string, list: readonly TensorLike[]): [tensors: Tensor
 }
 
 /** Gives the samples from `start` up to `end` of one order: views of the given one, or copies of a new random one. */
-function picker(tensors: readonly Tensor[], shuffle: boolean): (start: number, end: number) => Tensor[] {
-  const order = shuffle ? randperm(tensors[0].shape[0]).data : null;
+function picker(
+  tensors: readonly Tensor[],
+  shuffle: boolean,
+  generator: DrawOptions["generator"],
+): (start: number, end: number) => Tensor[] {
+  const order = shuffle ? randperm(tensors[0].shape[0], { generator }).data : null;
   return (start, end) => tensors.map((x) => (order ? x.take(order.subarray(start, end), 0) : x.get(`${start}:${end}`)));
 }
 
 /** The options of `batches`. */
-export interface BatchOptions {
+export interface BatchOptions extends DrawOptions {
   /** The samples in a batch, on each rank. */
   size: number;
   /** Whether each pass takes the samples in a new random order. */
@@ -56,7 +61,7 @@ export function batches<const List extends readonly TensorLike[]>(
     rank = 0,
     worldSize = 1,
     ...checked
-  } = checkOptions("batches", options, ["size", "shuffle", "dropLast", "rank", "worldSize"]);
+  } = checkOptions("batches", options, ["size", "shuffle", "dropLast", "rank", "worldSize", "generator"]);
   checkInteger("batches", "worldSize", worldSize, checkInteger("batches", "rank", rank, 0) + 1);
   const size = checkInteger("batches", "size", checked.size, 1);
   const shuffle = checkFlag("batches", "shuffle", checked.shuffle);
@@ -65,7 +70,7 @@ export function batches<const List extends readonly TensorLike[]>(
   return {
     length,
     *[Symbol.iterator]() {
-      const pick = picker(tensors, shuffle);
+      const pick = picker(tensors, shuffle, checked.generator);
       for (let done = 0; done < length * size; done += size) {
         const own = Math.min(size, share - done);
         yield pick(done * worldSize + rank * own, done * worldSize + (rank + 1) * own) as Each<List>;
@@ -80,11 +85,11 @@ export function batches<const List extends readonly TensorLike[]>(
  */
 export function trainTestSplit<const List extends readonly TensorLike[]>(
   list: List,
-  options?: { testSize?: number; shuffle?: boolean },
+  options?: { testSize?: number; shuffle?: boolean } & DrawOptions,
 ): [train: Each<List>, test: Each<List>] {
   const op = "trainTestSplit";
   const [tensors, count] = checkSamples(op, list);
-  const { testSize = 0.25, shuffle } = checkOptions(op, options, ["testSize", "shuffle"]);
+  const { testSize = 0.25, shuffle, generator } = checkOptions(op, options, ["testSize", "shuffle", "generator"]);
   // Rounded first, since 0.07 × 100 is a little over 7.
   const tested =
     checkNumber(op, "testSize", testSize, 0) < 1
@@ -93,6 +98,6 @@ export function trainTestSplit<const List extends readonly TensorLike[]>(
   if (tested < 1 || tested >= count) {
     throw misuse(op)`a testSize of ${testSize} leaves one side of ${count} samples empty`;
   }
-  const pick = picker(tensors, checkFlag(op, "shuffle", shuffle, true));
+  const pick = picker(tensors, checkFlag(op, "shuffle", shuffle, true), generator);
   return [pick(0, count - tested) as Each<List>, pick(count - tested, count) as Each<List>];
 }
