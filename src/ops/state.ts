@@ -21,6 +21,10 @@ export function checkIsState(given: unknown): asserts given is Readonly<StateDic
   if (!isPlainObject(given)) throw misuse("loadStateDict")`expected a plain object of tensors, got ${quote(given)}`;
 }
 
+/** Whether a value can be copied into a tensor of this shape and dtype. */
+export const fits = (x: unknown, spec: Spec): boolean =>
+  x instanceof Tensor && sameShape(x.shape, spec.shape) && (isComplex(spec.dtype) || !isComplex(x.dtype));
+
 /** Throws unless a state dict has exactly the expected keys, with tensors that fit. */
 export function checkState(given: unknown, expected: ReadonlyMap<string, Spec>): asserts given is Readonly<StateDict> {
   checkIsState(given);
@@ -31,9 +35,7 @@ export function checkState(given: unknown, expected: ReadonlyMap<string, Spec>):
   }
   for (const [key, spec] of expected) {
     const x = given[key];
-    const fits =
-      x instanceof Tensor && sameShape(x.shape, spec.shape) && (isComplex(spec.dtype) || !isComplex(x.dtype));
-    if (!fits) throw misuse("loadStateDict")`${quote(key)} must be like ${spec}, got ${quote(x)}`;
+    if (!fits(x, spec)) throw misuse("loadStateDict")`${quote(key)} must be like ${spec}, got ${quote(x)}`;
     if (x.device === "cpu") checkReadable("loadStateDict", x.storage);
   }
 }

@@ -11,18 +11,33 @@ import { reciprocal, rsqrt } from "../../ops/unary.js";
 import { hold, reshape } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { inFloats } from "./floats.js";
+import { CONFIG } from "./members.js";
 import { inputFor } from "./module.js";
 import { NormLayer } from "./norm-layers.js";
 import { affine, normalize } from "./normalization.js";
+import { type DtypeOption, layerDtype } from "./parameter.js";
 
 /** The options of batch norm. */
-export interface BatchNormOptions {
+export interface BatchNormOptions extends DtypeOption {
   eps?: number;
   /** How far each batch moves the running statistics: 0.1 by default, or `null` for a plain average. */
   momentum?: number | null;
   affine?: boolean;
   /** With `false`, evaluation too uses the statistics of the batch. */
   trackRunningStats?: boolean;
+}
+
+/** Moves the running statistics toward those of a batch. */
+function track(layer: BatchNorm, x: Tensor): void {
+  const { running_mean: center, running_var: spread, num_batches_tracked: count } = layer;
+  if (!center || !spread || !count) return;
+  const axes = range(x.ndim).toSpliced(1, 1);
+  const newCenter = mean(x, axes);
+  const newSpread = variance(x, axes, { ddof: 1 });
+  const share = layer.momentum ?? reciprocal(cast(add(count, 1), x.dtype));
+  center.set(add(center, mul(sub(newCenter, center), share)));
+  spread.set(add(spread, mul(sub(newSpread, spread), share)));
+  count.set(add(count, 1));
 }
 
 /**
@@ -35,7 +50,8 @@ export abstract class BatchNorm extends NormLayer {
   num_batches_tracked: Tensor | null;
   readonly eps: number;
   readonly momentum: number | null;
-  readonly #accepts: { readonly op: string; readonly ranks: readonly number[]; readonly channels: number };
+  /** @internal */
+  declare readonly [CONFIG]: { readonly op: string; readonly ranks: readonly number[]; readonly channels: number };
 
   /** @internal */
   protected constructor(op: string, ranks: readonly number[], channels: number, options?: BatchNormOptions) {
@@ -43,20 +59,21 @@ export abstract class BatchNorm extends NormLayer {
       eps = 1e-5,
       momentum = 0.1,
       ...flags
-    } = checkOptions(op, options, ["eps", "momentum", "affine", "trackRunningStats"]);
-    super([checkInteger(op, "channels", channels, 1)], checkFlag(op, "affine", flags.affine, true), true);
+    } = checkOptions(op, options, ["eps", "momentum", "affine", "trackRunningStats", "dtype"]);
+    const dtype = layerDtype(op, flags.dtype);
+    super([checkInteger(op, "channels", channels, 1)], checkFlag(op, "affine", flags.affine, true), true, dtype);
     const tracks = checkFlag(op, "trackRunningStats", flags.trackRunningStats, true);
-    this.running_mean = tracks ? zeros([channels]) : null;
-    this.running_var = tracks ? ones([channels]) : null;
+    this.running_mean = tracks ? zeros([channels], { dtype }) : null;
+    this.running_var = tracks ? ones([channels], { dtype }) : null;
     this.num_batches_tracked = tracks ? zeros([], { dtype: "int64" }) : null;
     this.eps = checkNumber(op, "eps", eps, 0);
     this.momentum = momentum === null ? null : checkNumber(op, "momentum", momentum, 0, 1);
-    this.#accepts = { op, ranks, channels };
+    this[CONFIG] = { op, ranks, channels };
   }
 
   /** Normalizes [batch, channels, …]. */
   forward(input: TensorLike): Tensor {
-    const { op, ranks, channels } = this.#accepts;
+    const { op, ranks, channels } = this[CONFIG];
     const { running_mean: center, running_var: spread, eps, training } = this;
     const given = refuseMask(op, center ? inputFor(op, input, center) : this.input(op, input));
     if (!ranks.includes(given.ndim) || given.shape[1] !== channels) {
@@ -76,21 +93,9 @@ export abstract class BatchNorm extends NormLayer {
       if (batch * sizeOf(rest) < 2) {
         throw misuse(op)`training needs more than one value for each channel, got ${x}. Call eval() first.`;
       }
-      if (training) noGrad(() => this.#track(hold(x)));
+      if (training) noGrad(() => track(this, hold(x)));
       return normalize(x, [batch, channels, sizeOf(rest)], weight, bias, { eps, centers: true, affinePer: "row" });
     });
-  }
-
-  #track(x: Tensor): void {
-    const { running_mean: center, running_var: spread, num_batches_tracked: count } = this;
-    if (!center || !spread || !count) return;
-    const axes = range(x.ndim).toSpliced(1, 1);
-    const newCenter = mean(x, axes);
-    const newSpread = variance(x, axes, { ddof: 1 });
-    const share = this.momentum ?? reciprocal(cast(add(count, 1), x.dtype));
-    center.set(add(center, mul(sub(newCenter, center), share)));
-    spread.set(add(spread, mul(sub(newSpread, spread), share)));
-    count.set(add(count, 1));
   }
 }
 

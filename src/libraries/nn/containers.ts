@@ -12,7 +12,8 @@ import { Dropout } from "./dropout.js";
 import { Embedding } from "./embedding.js";
 import { FunctionLayer } from "./function-layer.js";
 import { Linear } from "./linear.js";
-import { MEMBERS, Module } from "./module.js";
+import { MEMBERS } from "./members.js";
+import { Module } from "./module.js";
 import { GroupNorm, LayerNorm, RMSNorm } from "./norm-layers.js";
 
 /** Anything that turns one tensor into another. */

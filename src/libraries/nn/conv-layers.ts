@@ -12,8 +12,9 @@ import {
   convolutionOf,
   convTranspose2d,
 } from "./convolution.js";
+import { CONFIG } from "./members.js";
 import { inputFor, Module } from "./module.js";
-import { uniformParameter } from "./parameter.js";
+import { type DtypeOption, layerDtype, uniformParameter } from "./parameter.js";
 import { type PerAxis, pairOf } from "./windows.js";
 
 const KINDS = {
@@ -26,8 +27,8 @@ const KINDS = {
 export abstract class ConvLayer extends Module {
   weight: Leaf;
   bias: Leaf | null;
-  readonly #kind: keyof typeof KINDS;
-  readonly #options: ConvOptions;
+  /** @internal */
+  declare readonly [CONFIG]: { readonly op: keyof typeof KINDS; readonly options: ConvOptions };
 
   /** @internal */
   protected constructor(
@@ -35,11 +36,11 @@ export abstract class ConvLayer extends Module {
     inChannels: number,
     outChannels: number,
     kernelSize: PerAxis,
-    given?: ConvOptions & { bias?: boolean; outputPadding?: PerAxis },
+    given?: ConvOptions & DtypeOption & { bias?: boolean; outputPadding?: PerAxis },
   ) {
     super();
     const { rank, options: known } = KINDS[op];
-    const { bias, ...options } = checkOptions(op, given, [...known, "bias"]);
+    const { bias, dtype, ...options } = checkOptions(op, given, [...known, "bias", "dtype"]);
     const { size, groups } = convolutionOf(op, rank, pairOf(op, "kernelSize", kernelSize, rank, 1), options);
     const channels = [checkInteger(op, "outChannels", outChannels, 1), checkInteger(op, "inChannels", inChannels, 1)];
     if (channels.some((count) => count % groups !== 0)) {
@@ -47,15 +48,15 @@ export abstract class ConvLayer extends Module {
     }
     const [whole, divided] = op === "ConvTranspose2d" ? channels.reverse() : channels;
     const bound = ((divided / groups) * sizeOf(size)) ** -0.5;
-    this.weight = uniformParameter([whole, divided / groups, ...size.slice(-rank)], bound);
-    this.bias = checkFlag(op, "bias", bias, true) ? uniformParameter([outChannels], bound) : null;
-    this.#kind = op;
-    this.#options = options;
+    this.weight = uniformParameter([whole, divided / groups, ...size.slice(-rank)], bound, layerDtype(op, dtype));
+    this.bias = checkFlag(op, "bias", bias, true) ? uniformParameter([outChannels], bound, dtype) : null;
+    this[CONFIG] = { op, options };
   }
 
   /** Applies the filters. */
   forward(x: TensorLike): Tensor {
-    return KINDS[this.#kind].apply(inputFor(this.#kind, x, this.weight), this.weight, this.bias, this.#options);
+    const { op, options } = this[CONFIG];
+    return KINDS[op].apply(inputFor(op, x, this.weight), this.weight, this.bias, options);
   }
 }
 
@@ -65,7 +66,7 @@ export class Conv1d extends ConvLayer {
     inChannels: number,
     outChannels: number,
     kernelSize: PerAxis,
-    options?: ConvOptions & { bias?: boolean },
+    options?: ConvOptions & DtypeOption & { bias?: boolean },
   ) {
     super("Conv1d", inChannels, outChannels, kernelSize, options);
   }
@@ -77,7 +78,7 @@ export class Conv2d extends ConvLayer {
     inChannels: number,
     outChannels: number,
     kernelSize: PerAxis,
-    options?: ConvOptions & { bias?: boolean },
+    options?: ConvOptions & DtypeOption & { bias?: boolean },
   ) {
     super("Conv2d", inChannels, outChannels, kernelSize, options);
   }
@@ -89,7 +90,7 @@ export class ConvTranspose2d extends ConvLayer {
     inChannels: number,
     outChannels: number,
     kernelSize: PerAxis,
-    options?: ConvTransposeOptions & { bias?: boolean },
+    options?: ConvTransposeOptions & DtypeOption & { bias?: boolean },
   ) {
     super("ConvTranspose2d", inChannels, outChannels, kernelSize, options);
   }

@@ -10,8 +10,9 @@ import { takeChecked } from "../../ops/take.js";
 import { reshape } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { iota } from "../../primitives/sequences.js";
+import { CONFIG } from "./members.js";
 import { Module } from "./module.js";
-import { parameter } from "./parameter.js";
+import { type DtypeOption, initialParameter, layerDtype } from "./parameter.js";
 
 /** The options of `embedding`. */
 export interface EmbeddingOptions {
@@ -43,19 +44,23 @@ export function embedding(ids: TensorLike, weight: TensorLike, options?: Embeddi
 /** `embedding` as a layer. */
 export class Embedding extends Module {
   weight: Leaf;
-  readonly #options: EmbeddingOptions | undefined;
+  /** @internal */
+  declare readonly [CONFIG]: EmbeddingOptions;
 
-  constructor(count: number, width: number, options?: EmbeddingOptions) {
+  constructor(count: number, width: number, options?: EmbeddingOptions & DtypeOption) {
     super();
-    const values = randn([checkInteger("Embedding", "count", count, 1), checkInteger("Embedding", "width", width, 1)]);
-    const paddingIdx = paddingOf("Embedding", options, count);
-    this.weight = parameter(paddingIdx === null ? values : values.set(0, paddingIdx));
-    this.#options = paddingIdx === null ? undefined : { paddingIdx };
+    const shape = [checkInteger("Embedding", "count", count, 1), checkInteger("Embedding", "width", width, 1)];
+    const { dtype, ...others } = checkOptions("Embedding", options, ["paddingIdx", "dtype"]);
+    const paddingIdx = paddingOf("Embedding", others, count);
+    this.weight = initialParameter(shape, layerDtype("Embedding", dtype), () =>
+      paddingIdx === null ? randn(shape) : randn(shape).set(0, paddingIdx),
+    );
+    this[CONFIG] = paddingIdx === null ? {} : { paddingIdx };
   }
 
   /** The rows for some ids. */
   forward(ids: TensorLike): Tensor {
-    return embedding(ids, this.weight, this.#options);
+    return embedding(ids, this.weight, this[CONFIG]);
   }
 }
 

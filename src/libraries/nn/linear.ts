@@ -10,7 +10,7 @@ import { matmul } from "../../ops/products.js";
 import { reshape, swapLast } from "../../primitives/layout.js";
 import { product } from "../../primitives/matmul.js";
 import { inputFor, Module } from "./module.js";
-import { uniformParameter } from "./parameter.js";
+import { type DtypeOption, layerDtype, uniformParameter } from "./parameter.js";
 
 /** `x` times the transpose of the weight [outputs, inputs], plus the bias. */
 export function linear(input: TensorLike, weight: TensorLike, bias?: TensorLike | null): Tensor {
@@ -35,15 +35,16 @@ export class Linear extends Module {
   weight: Leaf;
   bias: Leaf | null;
 
-  constructor(inFeatures: number, outFeatures: number, options?: { bias?: boolean }) {
+  constructor(inFeatures: number, outFeatures: number, options?: { bias?: boolean } & DtypeOption) {
     super();
     const shape = [
       checkInteger("Linear", "outFeatures", outFeatures, 1),
       checkInteger("Linear", "inFeatures", inFeatures, 1),
     ];
-    const hasBias = checkFlag("Linear", "bias", checkOptions("Linear", options, ["bias"]).bias, true);
-    this.weight = uniformParameter(shape, inFeatures ** -0.5);
-    this.bias = hasBias ? uniformParameter([outFeatures], inFeatures ** -0.5) : null;
+    const checked = checkOptions("Linear", options, ["bias", "dtype"]);
+    const [hasBias, dtype] = [checkFlag("Linear", "bias", checked.bias, true), layerDtype("Linear", checked.dtype)];
+    this.weight = uniformParameter(shape, inFeatures ** -0.5, dtype);
+    this.bias = hasBias ? uniformParameter([outFeatures], inFeatures ** -0.5, dtype) : null;
   }
 
   /** Maps the last axis. */

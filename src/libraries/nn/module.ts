@@ -1,39 +1,50 @@
-import { checkFlag, isPlainObject } from "../../core/checks.js";
-import { checkDtype, DTYPES, type DType, isComplex, isInexact, Kind } from "../../core/dtype.js";
-import { misuse } from "../../core/errors.js";
+import { warnOnce } from "../../core/calls.js";
+import { checkFlag, checkFunction, checkOptions } from "../../core/checks.js";
+import { DTYPES, type DType, isComplex, Kind } from "../../core/dtype.js";
+import { misuse, quote } from "../../core/errors.js";
 import type { Device } from "../../core/storage.js";
 import { checkDevice } from "../../dispatch/devices.js";
-import { type Leaf, Tensor, type TensorLike } from "../../dispatch/tensor.js";
+import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { Setting } from "../../dispatch/tracing.js";
-import { zeroGrad } from "../../ops/gradients.js";
+import { hasHistory, zeroGrad } from "../../ops/gradients.js";
 import "../../ops/methods.js";
 import { asDtype } from "../../ops/operands.js";
-import { checkState, copyAll, type StateDict, snapshot } from "../../ops/state.js";
-import { isParameter, rehome } from "./parameter.js";
+import { type StateDict, snapshot } from "../../ops/state.js";
+import { type AnyHook, addHook } from "./hooks.js";
+import { compareState, loadState, type StateDifference, savedTensorsOf } from "./loading.js";
+import { contentsOf, distinct, MEMBERS, tensorsOf } from "./members.js";
+import { isParameter, layerDtype, rehome, roleOf } from "./parameter.js";
 
-/** The key of the method that lists the fields. No field of a subclass can hide it. */
-export const MEMBERS: unique symbol = Symbol("members");
+/**
+ * `T`, as the result of a method whose name a subclass may use for a method of any other signature. Such a method is
+ * declared twice, since TypeScript compares overloads with their type parameters erased.
+ */
+type Overridable<Args, T> = Args extends unknown[] ? T : unknown;
 
-function membersOf(value: unknown): Iterable<[unknown, unknown]> {
-  if (value instanceof Module) return value[MEMBERS]();
-  if (value instanceof Map) return [...value].filter(([key]) => typeof key === "string" || typeof key === "number");
-  return Array.isArray(value) || isPlainObject(value) ? Object.entries(value) : [];
+/** Sees a module, the arguments of its `forward` and the result. A tensor, array or plain object replaces the result. */
+export type ForwardHook<M> = M extends { forward(...inputs: infer Inputs): infer Output }
+  ? (module: M, inputs: Inputs, output: Output) => unknown
+  : (module: M, inputs: Tensor[], output: Tensor) => unknown;
+
+/** Each module once, this one first. */
+export const modulesOf = (module: Module): [string, Module][] =>
+  distinct(contentsOf(module).filter((entry): entry is [string, Module] => entry[1] instanceof Module));
+
+/** Each module once, after the modules inside it. */
+function insideOut(module: Module, seen: Set<Module>): Module[] {
+  if (seen.has(module)) return [];
+  seen.add(module);
+  return [...modulesOf(module).flatMap(([, inner]) => insideOut(inner, seen)), module];
 }
 
-/** Each module and tensor inside a value, by its path. One that is reached in two ways is listed under both. */
-function* walk(value: unknown, path: string, enclosing: Set<unknown>): Generator<[string, Tensor | Module]> {
-  if (enclosing.has(value)) return;
-  if (value instanceof Tensor || value instanceof Module) yield [path, value];
-  enclosing.add(value);
-  for (const [key, member] of membersOf(value)) {
-    if (typeof member === "object") yield* walk(member, path ? `${path}.${key}` : `${key}`, enclosing);
-  }
-  enclosing.delete(value);
+/** Warns of a tensor that looks meant to be trained, but is no parameter. An activation kept in a field does not. */
+function warnIfUntrained(key: string, x: Tensor): void {
+  if (!x.variable || roleOf(x) || (hasHistory(x) && !/(?:^|[._])(?:weight|bias)(?:_[^.]*)?$/.test(key))) return;
+  warnOnce(
+    `parameters: ${quote(key)} requires a gradient, but is no parameter, so it is left out and will not be trained. ` +
+      "Assign nn.parameter(x) instead, or write into the old parameter with set().",
+  );
 }
-
-const contentsOf = (module: Module): [string, Tensor | Module][] => [...walk(module, "", new Set())];
-const tensorsOf = (module: Module): [string, Tensor][] =>
-  contentsOf(module).filter((entry): entry is [string, Tensor] => entry[1] instanceof Tensor);
 
 /**
  * A part of a model. Fields that hold parameters, modules, or arrays, maps and plain objects of them are found by
@@ -63,9 +74,9 @@ export class Module {
 
   /** Each parameter once, with its key. */
   namedParameters(): [string, Leaf][] {
-    const firstKeys = new Map<Leaf, string>();
-    for (const [key, x] of tensorsOf(this)) if (isParameter(x) && !firstKeys.has(x)) firstKeys.set(x, key);
-    return Array.from(firstKeys, ([x, key]) => [key, x]);
+    const tensors = distinct(tensorsOf(this));
+    for (const [key, x] of tensors) warnIfUntrained(key, x);
+    return tensors.filter((entry): entry is [string, Leaf] => isParameter(entry[1]));
   }
 
   /** Each parameter once. */
@@ -73,22 +84,64 @@ export class Module {
     return this.namedParameters().map(([, x]) => x);
   }
 
-  /** Copies of all parameters and buffers, under PyTorch's keys. */
-  stateDict(): StateDict {
-    return Object.fromEntries(tensorsOf(this).map(([key, x]) => [key, snapshot(x)]));
+  /** Each tensor that is not a parameter once, with its key. */
+  namedBuffers<Args extends []>(...args: Args): Overridable<Args, [string, Tensor][]>;
+  namedBuffers<Args extends []>(...args: Args): Overridable<Args, [string, Tensor][]>;
+  namedBuffers(): [string, Tensor][] {
+    return distinct(tensorsOf(this)).filter(([, x]) => !isParameter(x));
   }
 
-  /** Copies a state dict in. If a key is missing or extra, or a shape differs, it throws and changes nothing. */
-  loadStateDict(dict: Readonly<StateDict>): this {
-    const own = tensorsOf(this);
-    checkState(dict, new Map(own));
-    copyAll(own.map(([key, x]) => [dict[key], x]));
+  /** Each module once, with its key. The first is this one, under "". */
+  namedModules<Args extends []>(...args: Args): Overridable<Args, [string, Module][]>;
+  namedModules<Args extends []>(...args: Args): Overridable<Args, [string, Module][]>;
+  namedModules(): [string, Module][] {
+    return modulesOf(this);
+  }
+
+  /** Calls a function on each module once, after those inside it, and last on this one. */
+  apply<Args extends [visit: (module: Module) => unknown]>(...args: Args): Overridable<Args, this>;
+  apply<Args extends [visit: (module: Module) => unknown]>(...args: Args): Overridable<Args, this>;
+  apply(visit: (module: Module) => unknown): this {
+    checkFunction("apply", visit);
+    for (const module of insideOut(this, new Set())) visit(module);
     return this;
+  }
+
+  /**
+   * Calls a hook after each `forward`, and returns the function that removes it.
+   * @example const remove = model.fc.registerForwardHook((module, inputs, output) => console.log(output.shape));
+   */
+  registerForwardHook<Args extends [hook: ForwardHook<this>]>(...args: Args): Overridable<Args, () => void>;
+  registerForwardHook<Args extends [hook: ForwardHook<this>]>(...args: Args): Overridable<Args, () => void>;
+  registerForwardHook(hook: AnyHook): () => void {
+    return addHook(this, hook);
+  }
+
+  /** Copies of all parameters and persistent buffers, under PyTorch's keys. */
+  stateDict(): StateDict {
+    return Object.fromEntries(savedTensorsOf(this).map(([key, x]) => [key, snapshot(x)]));
+  }
+
+  /**
+   * Copies a state dict in. A tied parameter needs only one of its keys. If a shape differs, or a key is missing or
+   * extra and `strict` is not false, it throws and changes nothing.
+   */
+  loadStateDict(dict: Readonly<StateDict>, options?: { strict?: boolean }): this {
+    const { strict } = checkOptions("loadStateDict", options, ["strict"]);
+    loadState(this, dict, checkFlag("loadStateDict", "strict", strict, true));
+    return this;
+  }
+
+  /** The keys that would keep a state dict from loading. */
+  compareStateDict<Args extends [dict: Readonly<StateDict>]>(...args: Args): Overridable<Args, StateDifference>;
+  compareStateDict<Args extends [dict: Readonly<StateDict>]>(...args: Args): Overridable<Args, StateDifference>;
+  compareStateDict(dict: Readonly<StateDict>): StateDifference {
+    return compareState(this, dict);
   }
 
   /** Puts it and all modules inside it in training mode, or with `false` in evaluation mode. */
   train(mode = true): this {
-    for (const [, member] of contentsOf(this)) if (member instanceof Module) member.training = mode;
+    for (const [, module] of modulesOf(this)) module.training = mode;
     return this;
   }
 
@@ -114,7 +167,7 @@ export class Module {
 
   /** Converts every float parameter and buffer, each of which stays the same object. */
   astype(dtype: DType): this {
-    if (!isInexact(checkDtype("astype", dtype))) throw misuse("astype")`a module's dtype must be a float, not ${dtype}`;
+    layerDtype("astype", dtype ?? null);
     for (const [, x] of tensorsOf(this)) {
       if (DTYPES[x.dtype].kind === Kind.float || (isComplex(x.dtype) && isComplex(dtype))) {
         rehome("astype", x, dtype, x.device);

@@ -1,5 +1,6 @@
 // The layer's fields have PyTorch's names, which are the keys of its weights.
 import { checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
+import type { DType } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
@@ -11,10 +12,10 @@ import { dropout } from "./dropout.js";
 import type { Optional } from "./floats.js";
 import { Linear, linear } from "./linear.js";
 import { inputFor, Module } from "./module.js";
-import { parameter, uniformParameter } from "./parameter.js";
+import { type DtypeOption, initialParameter, layerDtype, uniformParameter } from "./parameter.js";
 
 /** The options of `MultiheadAttention`. */
-export interface MultiheadOptions {
+export interface MultiheadOptions extends DtypeOption {
   dropout?: number;
   bias?: boolean;
   /** Whether input is [batch, length, width] rather than [length, batch, width]. */
@@ -41,8 +42,8 @@ export interface MultiheadForwardOptions {
 
 const OP = "MultiheadAttention";
 
-const xavier = (rows: number, columns: number): Leaf =>
-  uniformParameter([rows, columns], Math.sqrt(6 / (rows + columns)));
+const xavier = (rows: number, columns: number, dtype: DType): Leaf =>
+  uniformParameter([rows, columns], Math.sqrt(6 / (rows + columns)), dtype);
 
 /** The two masks as one to add to scores of shape [batch, heads, queries, keys]. */
 function additiveMask({ attnMask, keyPaddingMask }: MultiheadForwardOptions, q: Tensor, keys: number): Tensor | null {
@@ -86,6 +87,19 @@ function additiveMask({ attnMask, keyPaddingMask }: MultiheadForwardOptions, q: 
   return masks.length > 0 ? masks.reduce((a, b) => a.add(b)) : null;
 }
 
+/** The query, key and value after the projection in. */
+function project(layer: MultiheadAttention, ...given: TensorLike[]): Tensor[] {
+  const inputs = given.map((x) => refuseMask(OP, inputFor(OP, x, layer.out_proj.weight)));
+  if (inputs.some((x) => x.ndim !== inputs[0].ndim || x.ndim < 2 || x.ndim > 3)) {
+    throw misuse(OP)`the query, key and value must all have 3 axes, or all 2, got ${inputs}`;
+  }
+  const { in_proj_weight: joint, in_proj_bias: bias } = layer;
+  if (joint && given.every((x) => x === given[0])) return linear(inputs[0], joint, bias).split(3, -1);
+  const weights = joint?.split(3, 0) ?? [layer.q_proj_weight, layer.k_proj_weight, layer.v_proj_weight];
+  const biases = bias?.split(3, 0);
+  return inputs.map((x, i) => linear(x, weights[i] as Tensor, biases?.[i]));
+}
+
 /** Attention with several heads, and projections in and out. */
 export class MultiheadAttention extends Module {
   in_proj_weight: Leaf | null = null;
@@ -107,16 +121,18 @@ export class MultiheadAttention extends Module {
       kdim = width,
       vdim = width,
       ...others
-    } = checkOptions(OP, options, ["dropout", "bias", "batchFirst", "kdim", "vdim"]);
+    } = checkOptions(OP, options, ["dropout", "bias", "batchFirst", "kdim", "vdim", "dtype"]);
+    const dtype = layerDtype(OP, others.dtype);
     const widths = [width, kdim, vdim].map((size) => checkInteger(OP, "a width", size, 1));
     if (width % checkInteger(OP, "heads", heads, 1) !== 0) {
       throw misuse(OP)`a width of ${width} does not divide into ${heads} heads`;
     }
-    if (kdim === width && vdim === width) this.in_proj_weight = xavier(3 * width, width);
-    else [this.q_proj_weight, this.k_proj_weight, this.v_proj_weight] = widths.map((size) => xavier(width, size));
+    if (kdim === width && vdim === width) this.in_proj_weight = xavier(3 * width, width, dtype);
+    else
+      [this.q_proj_weight, this.k_proj_weight, this.v_proj_weight] = widths.map((size) => xavier(width, size, dtype));
     const bias = checkFlag(OP, "bias", others.bias, true);
-    this.in_proj_bias = bias ? parameter(zeros([3 * width])) : null;
-    this.out_proj = new Linear(width, width, { bias });
+    this.in_proj_bias = bias ? initialParameter([3 * width], dtype, zeros) : null;
+    this.out_proj = new Linear(width, width, { bias, dtype });
     this.out_proj.bias?.set(0);
     this.dropout = checkNumber(OP, "dropout", others.dropout ?? 0, 0, 1);
     this.batchFirst = checkFlag(OP, "batchFirst", others.batchFirst);
@@ -143,7 +159,7 @@ export class MultiheadAttention extends Module {
       "needWeights",
       "averageAttnWeights",
     ]);
-    const projected = this.#project(query, key, value);
+    const projected = project(this, query, key, value);
     const hasBatch = projected[0].ndim === 3;
     const outer = hasBatch ? (this.batchFirst ? "b t" : "t b") : "t";
     const inner = hasBatch ? "b h t d" : "1 h t d";
@@ -163,17 +179,5 @@ export class MultiheadAttention extends Module {
     });
     const shown = checkFlag(OP, "averageAttnWeights", call.averageAttnWeights, true) ? weights.mean(1) : weights;
     return [finish(weights.matmul(v)), hasBatch ? shown : shown.squeeze(0)];
-  }
-
-  #project(...given: TensorLike[]): Tensor[] {
-    const inputs = given.map((x) => refuseMask(OP, inputFor(OP, x, this.out_proj.weight)));
-    if (inputs.some((x) => x.ndim !== inputs[0].ndim || x.ndim < 2 || x.ndim > 3)) {
-      throw misuse(OP)`the query, key and value must all have 3 axes, or all 2, got ${inputs}`;
-    }
-    const { in_proj_weight: joint, in_proj_bias: bias } = this;
-    if (joint && given.every((x) => x === given[0])) return linear(inputs[0], joint, bias).split(3, -1);
-    const weights = joint?.split(3, 0) ?? [this.q_proj_weight, this.k_proj_weight, this.v_proj_weight];
-    const biases = bias?.split(3, 0);
-    return inputs.map((x, i) => linear(x, weights[i] as Tensor, biases?.[i]));
   }
 }

@@ -1,36 +1,123 @@
+// The tensors that modules hold: parameters, which are trained, and buffers, which are not.
+
 import { setGradient } from "../../autodiff/gradients.js";
-import type { DType } from "../../core/dtype.js";
+import { strict } from "../../core/calls.js";
+import { callSynchronously, checkFlag, checkOptions } from "../../core/checks.js";
+import { checkDtype, DTYPES, type DType, getDefaultDtype, isInexact } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
-import type { Shape } from "../../core/shape.js";
+import { type Shape, type Spec, sizeOf } from "../../core/shape.js";
 import type { Device } from "../../core/storage.js";
+import { fromArray } from "../../dispatch/devices.js";
 import { Variable } from "../../dispatch/graph.js";
 import { unrecorded } from "../../dispatch/modes.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { mul, sub } from "../../ops/binary.js";
 import { tensor } from "../../ops/creation.js";
+import { getRngState, setRngState } from "../../ops/generator.js";
+import { setRequiresGrad } from "../../ops/gradients.js";
+import { asTensor } from "../../ops/operands.js";
 import { rand } from "../../ops/random.js";
 import { transferred } from "../../ops/transfer.js";
 import { cast, copy } from "../../primitives/map.js";
 
-const parameters = new WeakSet<Tensor>();
+/** What a tensor was made to be. A transient one is a buffer that stays out of the state dict. */
+export type Role = "parameter" | "buffer" | "transient";
+
+const roles = /* @__PURE__ */ new WeakMap<Tensor, Role>();
+
+/** The parameters made so far by the function that `skipInit` is running, if it is running one. */
+let skipped: Set<Tensor> | null = null;
+
+/** The role that a tensor was given, if any. */
+export const roleOf = (x: Tensor): Role | undefined => roles.get(x);
 
 /** Whether a tensor came from `parameter`. It stays one while `requiresGrad` is false. */
-export const isParameter = (x: Tensor): x is Leaf => parameters.has(x);
+export const isParameter = (x: Tensor): x is Leaf => roles.get(x) === "parameter";
+
+/** Whether `skipInit` wants a tensor left as it is. */
+export const isSkipped = (x: Tensor): boolean => skipped?.has(x) ?? false;
+
+/** Gives a new tensor its role. */
+export function withRole(x: Tensor, role: Role): Tensor {
+  roles.set(x, role);
+  if (role !== "parameter") return x;
+  setRequiresGrad(x, true, "parameter");
+  (x.variable as Variable).isParameter = true;
+  return x;
+}
+
+/** A parameter of zeros that are never written, so that the system gives it no memory until it is loaded. */
+function blankParameter({ shape, dtype }: Spec, device?: Device): Leaf {
+  const { Array: Stored, width } = DTYPES[dtype];
+  const x = withRole(fromArray(new Stored(sizeOf(shape) * width), dtype, shape, device), "parameter");
+  skipped?.add(x);
+  return x as Leaf;
+}
 
 /**
  * A copy of a tensor that requires a gradient, and that a module finds and trains when a field holds it.
  * @example class Scale extends nn.Module { factor = nn.parameter(pb.ones([8])); }
  */
-export function parameter(values: TensorLike): Leaf {
-  const x = tensor(values, { requiresGrad: true });
-  (x.variable as Variable).isParameter = true;
-  x.name = (values as Partial<Tensor>).name ?? null;
-  parameters.add(x);
-  return x;
+export const parameter = /* @__PURE__ */ strict("parameter", (values: TensorLike): Leaf => {
+  const source = asTensor("parameter", values);
+  const x = skipped ? blankParameter(source, source.device) : withRole(tensor(source), "parameter");
+  if (skipped) x.invalid = source.invalid && copy(source.invalid);
+  x.name = source.name;
+  return x as Leaf;
+});
+
+/**
+ * A copy of a tensor that a module moves but does not train. With `persistent: false` it stays out of the state dict.
+ * @example class Attention extends nn.Module { keys = nn.buffer(pb.zeros([2048, 64]), { persistent: false }); }
+ */
+export function buffer(values: TensorLike, options?: { persistent?: boolean }): Tensor {
+  const isPersistent = checkFlag(
+    "buffer",
+    "persistent",
+    checkOptions("buffer", options, ["persistent"]).persistent,
+    true,
+  );
+  const source = asTensor("buffer", values);
+  return withRole(tensor(source, { name: source.name }), isPersistent ? "buffer" : "transient");
 }
 
+/** The option that every layer with parameters takes. */
+export interface DtypeOption {
+  /** The dtype of the parameters: the default dtype unless given. */
+  dtype?: DType;
+}
+
+/** The dtype that a layer's option asks for. */
+export function layerDtype(op: string, dtype: DType = getDefaultDtype()): DType {
+  if (!isInexact(checkDtype(op, dtype))) throw misuse(op)`a module's dtype must be a float, not ${dtype}`;
+  return dtype;
+}
+
+/** A layer's parameter. Its first values are computed unless `skipInit` is running. */
+export const initialParameter = (shape: Shape, dtype: DType, values: (shape: Shape) => Tensor): Leaf =>
+  skipped ? blankParameter({ shape, dtype }) : parameter(cast(values(shape), dtype));
+
 /** A parameter drawn uniformly from −bound to bound. */
-export const uniformParameter = (shape: Shape, bound: number): Leaf => parameter(mul(sub(rand(shape), 0.5), 2 * bound));
+export const uniformParameter = (shape: Shape, bound: number, dtype: DType = getDefaultDtype()): Leaf =>
+  initialParameter(shape, dtype, () => mul(sub(rand(shape), 0.5), 2 * bound));
+
+/**
+ * Builds a model that is about to be loaded. Its parameters are zeros, which take no time or memory, and the random
+ * state stays as it was.
+ * @example const model = nn.skipInit(() => new Net()).loadStateDict(await io.load("net.safetensors"));
+ */
+export const skipInit = /* @__PURE__ */ strict("skipInit", <T>(build: () => T): T => {
+  const [outer, randomState] = [skipped, getRngState()];
+  skipped = outer ?? new Set();
+  try {
+    const model = callSynchronously("skipInit", build);
+    for (const x of skipped) if (x.storage.version > 0) x.set(0);
+    return model;
+  } finally {
+    skipped = outer;
+    setRngState(randomState);
+  }
+});
 
 /** Gives a tensor another dtype or device while it stays the same object, so that optimizers still know it. */
 export function rehome(op: string, x: Tensor, dtype: DType, device: Device): void {

@@ -15,11 +15,12 @@ import { CELLS, type Cell } from "./cells.js";
 import { dropout } from "./dropout.js";
 import type { Optional } from "./floats.js";
 import { linear } from "./linear.js";
+import { CONFIG } from "./members.js";
 import { inputFor, Module } from "./module.js";
-import { uniformParameter } from "./parameter.js";
+import { type DtypeOption, layerDtype, uniformParameter } from "./parameter.js";
 
 /** The options of a recurrent layer. */
-export interface RecurrentOptions {
+export interface RecurrentOptions extends DtypeOption {
   numLayers?: number;
   bias?: boolean;
   /** Whether input is [batch, time, features] rather than [time, batch, features]. */
@@ -29,12 +30,45 @@ export interface RecurrentOptions {
   bidirectional?: boolean;
 }
 
-const RECURRENT_OPTIONS = ["numLayers", "bias", "batchFirst", "dropout", "bidirectional"] as const;
+const RECURRENT_OPTIONS = ["numLayers", "bias", "batchFirst", "dropout", "bidirectional", "dtype"] as const;
 
 /** The options of a recurrent layer's `forward`. */
 export interface RecurrentForwardOptions {
   /** The length of each padded sequence. The state stops there, and later outputs are 0. */
   lengths?: Optional;
+}
+
+/** Bools of shape [time, batch, 1] that are true beyond each length. */
+function paddingOf(op: string, given: Optional, x: Tensor): Tensor | null {
+  if (given === undefined || given === null) return null;
+  const [steps, batch] = x.shape;
+  const lengths = asIndices(given, { op: `${op}'s lengths`, length: steps + 1, wraps: false }, x.device);
+  if (lengths.size !== batch) throw misuse(op)`expected ${batch} lengths, got ${lengths}`;
+  return iota(steps, x.device).reshape(steps, 1, 1).greaterEqual(lengths.reshape(batch, 1));
+}
+
+/** One layer in one direction: its output and its last state. */
+function sweep(
+  layer: Recurrent,
+  x: Tensor,
+  start: readonly Tensor[],
+  suffix: string,
+  isPadding: Tensor | null,
+): [Tensor, Tensor[]] {
+  const { gates, formula } = layer[CONFIG].cell;
+  const [steps, batch] = x.shape;
+  const inputs = linear(x, layer[`weight_ih_${suffix}`], layer[`bias_ih_${suffix}`])
+    .reshape(steps * batch, gates * layer.hiddenSize)
+    .split(steps, 0);
+  const outputs: Tensor[] = [];
+  let state = [...start];
+  for (const t of suffix.endsWith("reverse") ? range(steps).reverse() : range(steps)) {
+    const hidden = linear(state[0], layer[`weight_hh_${suffix}`], layer[`bias_hh_${suffix}`]);
+    const next = map(formula(x.dtype), [...inputs[t].split(gates, 1), ...hidden.split(gates, 1), ...state]);
+    state = state.map((old, i) => (isPadding ? where(isPadding.get(t), old, next[i]) : next[i]));
+    outputs[t] = state[0];
+  }
+  return [isPadding ? replaceWhere(stack(outputs), isPadding, 0) : stack(outputs), state];
 }
 
 /** Layers of cells. Parameters are fields with PyTorch's names, such as `weight_ih_l0`. */
@@ -43,8 +77,8 @@ export abstract class Recurrent extends Module {
   readonly numLayers: number;
   readonly batchFirst: boolean;
   readonly dropout: number;
-  readonly #directions: readonly string[];
-  readonly #cell: Cell;
+  /** @internal */
+  declare readonly [CONFIG]: { readonly cell: Cell; readonly directions: readonly string[] };
 
   /** @internal */
   protected constructor(
@@ -59,18 +93,19 @@ export abstract class Recurrent extends Module {
     this.numLayers = checkInteger(op, "numLayers", checked.numLayers ?? 1, 1);
     this.batchFirst = checkFlag(op, "batchFirst", checked.batchFirst);
     this.dropout = checkNumber(op, "dropout", checked.dropout ?? 0, 0, 1);
-    this.#directions = checkFlag(op, "bidirectional", checked.bidirectional) ? ["", "_reverse"] : [""];
-    this.#cell = cell;
+    const directions = checkFlag(op, "bidirectional", checked.bidirectional) ? ["", "_reverse"] : [""];
+    this[CONFIG] = { cell, directions };
+    const dtype = layerDtype(op, checked.dtype);
     const rows = gates * checkInteger(op, "hiddenSize", hiddenSize, 1);
     const bound = hiddenSize ** -0.5;
     for (const layer of range(this.numLayers)) {
-      const width = layer === 0 ? checkInteger(op, "inputSize", inputSize, 1) : hiddenSize * this.#directions.length;
-      for (const suffix of this.#directions.map((direction) => `l${layer}${direction}`)) {
-        this[`weight_ih_${suffix}`] = uniformParameter([rows, width], bound);
-        this[`weight_hh_${suffix}`] = uniformParameter([rows, hiddenSize], bound);
+      const width = layer === 0 ? checkInteger(op, "inputSize", inputSize, 1) : hiddenSize * directions.length;
+      for (const suffix of directions.map((direction) => `l${layer}${direction}`)) {
+        this[`weight_ih_${suffix}`] = uniformParameter([rows, width], bound, dtype);
+        this[`weight_hh_${suffix}`] = uniformParameter([rows, hiddenSize], bound, dtype);
         if (!checkFlag(op, "bias", checked.bias, true)) continue;
-        this[`bias_ih_${suffix}`] = uniformParameter([rows], bound);
-        this[`bias_hh_${suffix}`] = uniformParameter([rows], bound);
+        this[`bias_ih_${suffix}`] = uniformParameter([rows], bound, dtype);
+        this[`bias_hh_${suffix}`] = uniformParameter([rows], bound, dtype);
       }
     }
   }
@@ -81,7 +116,7 @@ export abstract class Recurrent extends Module {
     given: readonly TensorLike[] | null,
     options?: RecurrentForwardOptions,
   ): [Tensor, Tensor[]] {
-    const { op, states } = this.#cell;
+    const { op, states } = this[CONFIG].cell;
     const prepare = (x: TensorLike): Tensor => refuseMask(op, inputFor(op, x, this.weight_ih_l0));
     const source = prepare(input);
     if (source.ndim !== 2 && source.ndim !== 3) {
@@ -92,21 +127,21 @@ export abstract class Recurrent extends Module {
     const [steps, batch] = x.shape;
     const { dtype, device } = x;
     if (steps === 0) throw misuse(op)`the input ${source} has no time steps`;
-    const count = this.numLayers * this.#directions.length;
+    const count = this.numLayers * this[CONFIG].directions.length;
     const shape = hasBatch ? [count, batch, this.hiddenSize] : [count, this.hiddenSize];
     const initial = given?.map(prepare) ?? range(states).map(() => zeros(shape, { dtype, device }));
     if (initial.some((state) => !sameShape(state.shape, shape))) {
       throw misuse(op)`a state must have shape ${shape}, got ${initial}`;
     }
-    const isPadding = this.#paddingOf(checkOptions(op, options, ["lengths"]).lengths, x);
+    const isPadding = paddingOf(op, checkOptions(op, options, ["lengths"]).lengths, x);
     if (isPadding) x = replaceWhere(x, isPadding, 0);
 
     const finals: Tensor[][] = [];
     for (const layer of range(this.numLayers)) {
       const below = layer > 0 ? dropout(x, this.dropout, { training: this.training }) : x;
-      const outputs = this.#directions.map((direction) => {
+      const outputs = this[CONFIG].directions.map((direction) => {
         const start = initial.map((state) => state.get(finals.length).reshape(batch, this.hiddenSize));
-        const [output, final] = this.#sweep(below, start, `l${layer}${direction}`, isPadding);
+        const [output, final] = sweep(this, below, start, `l${layer}${direction}`, isPadding);
         finals.push(final);
         return output;
       });
@@ -114,33 +149,6 @@ export abstract class Recurrent extends Module {
     }
     const output = hasBatch ? (this.batchFirst ? x.swapaxes(0, 1).contiguous() : x) : x.squeeze(1);
     return [output, range(states).map((i) => stack(finals.map((final) => final[i])).reshape(shape))];
-  }
-
-  /** Bools of shape [time, batch, 1] that are true beyond each length. */
-  #paddingOf(given: Optional, x: Tensor): Tensor | null {
-    if (given === undefined || given === null) return null;
-    const { op } = this.#cell;
-    const [steps, batch] = x.shape;
-    const lengths = asIndices(given, { op: `${op}'s lengths`, length: steps + 1, wraps: false }, x.device);
-    if (lengths.size !== batch) throw misuse(op)`expected ${batch} lengths, got ${lengths}`;
-    return iota(steps, x.device).reshape(steps, 1, 1).greaterEqual(lengths.reshape(batch, 1));
-  }
-
-  #sweep(x: Tensor, start: readonly Tensor[], suffix: string, isPadding: Tensor | null): [Tensor, Tensor[]] {
-    const { gates, formula } = this.#cell;
-    const [steps, batch] = x.shape;
-    const inputs = linear(x, this[`weight_ih_${suffix}`], this[`bias_ih_${suffix}`])
-      .reshape(steps * batch, gates * this.hiddenSize)
-      .split(steps, 0);
-    const outputs: Tensor[] = [];
-    let state = [...start];
-    for (const t of suffix.endsWith("reverse") ? range(steps).reverse() : range(steps)) {
-      const hidden = linear(state[0], this[`weight_hh_${suffix}`], this[`bias_hh_${suffix}`]);
-      const next = map(formula(x.dtype), [...inputs[t].split(gates, 1), ...hidden.split(gates, 1), ...state]);
-      state = state.map((old, i) => (isPadding ? where(isPadding.get(t), old, next[i]) : next[i]));
-      outputs[t] = state[0];
-    }
-    return [isPadding ? replaceWhere(stack(outputs), isPadding, 0) : stack(outputs), state];
   }
 }
 

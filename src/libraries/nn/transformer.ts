@@ -6,12 +6,14 @@ import { gelu } from "./activations.js";
 import { dropout } from "./dropout.js";
 import type { Optional } from "./floats.js";
 import { Linear } from "./linear.js";
+import { CONFIG } from "./members.js";
 import { inputFor, Module } from "./module.js";
 import { MultiheadAttention } from "./multihead.js";
 import { LayerNorm } from "./norm-layers.js";
+import type { DtypeOption } from "./parameter.js";
 
 /** The options of `TransformerEncoderLayer`. */
-export interface TransformerEncoderOptions {
+export interface TransformerEncoderOptions extends DtypeOption {
   /** 2048 by default. */
   dimFeedforward?: number;
   /** 0.1 by default. */
@@ -32,7 +34,8 @@ export class TransformerEncoderLayer extends Module {
   norm1: LayerNorm;
   norm2: LayerNorm;
   readonly normFirst: boolean;
-  readonly #activation: (x: Tensor) => Tensor;
+  /** @internal */
+  declare readonly [CONFIG]: { readonly activate: (x: Tensor) => Tensor };
 
   constructor(width: number, heads: number, options?: TransformerEncoderOptions) {
     super();
@@ -45,18 +48,20 @@ export class TransformerEncoderLayer extends Module {
       "batchFirst",
       "normFirst",
       "bias",
+      "dtype",
     ]);
-    const { dimFeedforward = 2048, activation = "relu", layerNormEps: eps, batchFirst, bias } = checked;
-    this.self_attn = new MultiheadAttention(width, heads, { dropout: checked.dropout ?? 0.1, batchFirst, bias });
-    this.linear1 = new Linear(width, dimFeedforward, { bias });
-    this.linear2 = new Linear(dimFeedforward, width, { bias });
-    this.norm1 = new LayerNorm(width, { eps, bias });
-    this.norm2 = new LayerNorm(width, { eps, bias });
+    const { dimFeedforward = 2048, activation = "relu", layerNormEps: eps, batchFirst, bias, dtype } = checked;
+    this.self_attn = new MultiheadAttention(width, heads, { dropout: checked.dropout ?? 0.1, batchFirst, bias, dtype });
+    this.linear1 = new Linear(width, dimFeedforward, { bias, dtype });
+    this.linear2 = new Linear(dimFeedforward, width, { bias, dtype });
+    this.norm1 = new LayerNorm(width, { eps, bias, dtype });
+    this.norm2 = new LayerNorm(width, { eps, bias, dtype });
     this.normFirst = checkFlag(op, "normFirst", checked.normFirst);
-    this.#activation =
+    const activate =
       typeof activation === "function"
         ? activation
         : { relu, gelu }[checkChoice(op, "activation", activation, ["relu", "gelu"])];
+    this[CONFIG] = { activate };
   }
 
   /** Applies the layer. The masks are those of `MultiheadAttention`. */
@@ -75,6 +80,8 @@ export class TransformerEncoderLayer extends Module {
       this.norm1,
       (x) => this.self_attn.forward(x, x, x, call)[0],
     );
-    return around(attended, this.norm2, (x) => this.linear2.forward(thin(this.#activation(this.linear1.forward(x)))));
+    return around(attended, this.norm2, (x) =>
+      this.linear2.forward(thin(this[CONFIG].activate(this.linear1.forward(x)))),
+    );
   }
 }

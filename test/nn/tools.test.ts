@@ -1,0 +1,199 @@
+import * as pb from "pullback";
+import * as nn from "pullback/nn";
+import { afterEach, expect, test, vi } from "vitest";
+
+afterEach(() => vi.restoreAllMocks());
+
+class Net extends nn.Module {
+  embed = new nn.Embedding(4, 2);
+  blocks = [new nn.Sequential(new nn.Linear(2, 2), new nn.ReLU())];
+  head = new nn.Linear(2, 4, { bias: false });
+  cache = nn.buffer(pb.ones([3]), { persistent: false });
+  steps = nn.buffer(7);
+
+  constructor() {
+    super();
+    this.head.weight = this.embed.weight;
+  }
+
+  forward(ids: number[]) {
+    return this.head.forward(this.blocks[0].forward(this.embed.forward(ids)));
+  }
+}
+
+const keysOf = (entries: [string, unknown][]) => entries.map(([key]) => key);
+const sequence = () => pb.linspace(-1, 1, 24).reshape(2, 3, 4);
+const first = (output: any): pb.Tensor => (Array.isArray(output) ? output[0] : output);
+
+const LAYERS: [string, (options?: nn.DtypeOption) => any, (() => unknown[])?][] = [
+  ["Linear", (o) => new nn.Linear(4, 2, o)],
+  ["Embedding", (o) => new nn.Embedding(4, 2, { paddingIdx: 1, ...o }), () => [[0, 1]]],
+  ["Conv1d", (o) => new nn.Conv1d(3, 2, 2, { stride: 2, ...o })],
+  ["ConvTranspose2d", (o) => new nn.ConvTranspose2d(2, 2, 2, o)],
+  ["BatchNorm1d", (o) => new nn.BatchNorm1d(3, o)],
+  ["LayerNorm", (o) => new nn.LayerNorm(4, o)],
+  ["RMSNorm", (o) => new nn.RMSNorm(4, o)],
+  ["GroupNorm", (o) => new nn.GroupNorm(1, 3, o)],
+  ["LSTM", (o) => new nn.LSTM(4, 2, { bidirectional: true, ...o })],
+  ["MultiheadAttention", (o) => new nn.MultiheadAttention(4, 2, o), () => [sequence(), sequence(), sequence()]],
+  ["TransformerEncoderLayer", (o) => new nn.TransformerEncoderLayer(4, 2, { dimFeedforward: 3, dropout: 0, ...o })],
+];
+
+test.each(LAYERS)(
+  "%s takes a dtype, skips its initial values, and can be cloned",
+  (_, make, inputs = () => [sequence()]) => {
+    pb.manualSeed(1);
+    const layer = make({ dtype: "bfloat16" });
+    pb.manualSeed(1);
+    expect(JSON.stringify(layer.stateDict())).toBe(JSON.stringify(make().astype("bfloat16").stateDict()));
+    expect(first(layer.forward(...inputs())).dtype).toBe("bfloat16");
+    expect(() => make({ dtype: "int32" })).toThrow(/must be a float/);
+    for (const x of nn.skipInit(make).parameters()) expect([x.any().item(), x.requiresGrad]).toEqual([0, true]);
+    expect(first(nn.clone(layer).forward(...inputs())).toArray()).toEqual(first(layer.forward(...inputs())).toArray());
+  },
+);
+
+test("no layer has #private members, which clone cannot copy", () => {
+  for (let kind of Object.values<any>(nn).filter((value) => value.prototype instanceof nn.Module)) {
+    for (; kind !== nn.Module; kind = Object.getPrototypeOf(kind)) expect(`${kind}`).not.toContain("this.#");
+  }
+});
+
+test("skipInit gives zeros whatever a constructor does, and leaves the random state", () => {
+  const before = pb.getRngState().toArray();
+  const made = nn.skipInit(() => [
+    nn.parameter(pb.randn([3])),
+    nn.init.normal(nn.parameter(pb.ones([3]))),
+    nn.parameter(pb.ones([3])).set(2),
+    nn.buffer(pb.ones([3])),
+  ]);
+  expect(made.map((x) => x.abs().sum().item())).toEqual([0, 0, 0, 3]);
+  expect(pb.getRngState().toArray()).toEqual(before);
+  expect(() => nn.skipInit(() => new nn.Linear(0, 1))).toThrow(pb.TensorError);
+  expect(nn.parameter([1]).item()).toBe(1);
+});
+
+test("a state dict needs one key of a tied parameter, and no transient buffer", () => {
+  const net = new Net();
+  const { "head.weight": tied, ...dict } = new Net().stateDict();
+  expect(Object.keys(dict)).toEqual(["embed.weight", "blocks.0.0.weight", "blocks.0.0.bias", "steps"]);
+  expect(net.loadStateDict(dict).head.weight.toArray()).toEqual(tied.toArray());
+  const odd = { "head.weight": tied.mul(2), cache: pb.ones([3]), steps: pb.ones([2]) };
+  expect(net.compareStateDict(odd)).toEqual({
+    missing: ["blocks.0.0.weight", "blocks.0.0.bias"],
+    unexpected: ["cache"],
+    misshapen: ["steps"],
+  });
+  expect(() => net.loadStateDict(odd, { strict: false })).toThrow(/"steps" must be like/);
+  expect(net.embed.weight.toArray()).toEqual(tied.toArray());
+  net.loadStateDict({ ...odd, steps: pb.tensor(1) }, { strict: false });
+  expect([net.embed.weight.toArray(), net.steps.item()]).toEqual([tied.mul(2).toArray(), 1]);
+});
+
+test("modules and buffers are listed once, and apply visits children first", () => {
+  const net = Object.assign(new Net(), { again: {} });
+  net.again = [net.head, net];
+  expect(keysOf(net.namedModules())).toEqual(["", "embed", "blocks.0", "blocks.0.0", "blocks.0.1", "head"]);
+  expect(keysOf(net.namedBuffers())).toEqual(["cache", "steps"]);
+  const visited: string[] = [];
+  expect(net.apply((module) => visited.push(module.constructor.name))).toBe(net);
+  expect(visited).toEqual(["Embedding", "Linear", "ReLU", "Sequential", "Linear", "Net"]);
+});
+
+test("hooks see and replace outputs until they are removed", () => {
+  const net = new Net();
+  const plain = net.forward([1, 2]);
+  const seen = new Map<unknown, unknown>();
+  const removers = [
+    net.registerForwardHook((_module, _inputs, output) => output.mul(2)),
+    net.registerForwardHook((module, inputs, output) => seen.set(module, [inputs, output.toArray()])),
+  ];
+  expect(net.forward([1, 2]).toArray()).toEqual(plain.mul(2).toArray());
+  expect(seen.get(net)).toEqual([[[1, 2]], plain.mul(2).toArray()]);
+  expect(nn.clone(net).forward([1, 2]).toArray()).toEqual(plain.toArray());
+  for (const remove of [...removers, ...removers]) remove();
+  expect([net.forward([1, 2]).toArray(), Object.hasOwn(net, "forward")]).toEqual([plain.toArray(), false]);
+  expect(() => new nn.Module().registerForwardHook(() => {})).toThrow(/no forward/);
+});
+
+test("a clone shares nothing, and keeps ties, roles, frozen weights and the mode", () => {
+  const net = new Net().eval();
+  net.embed.weight.requiresGrad = false;
+  const copy = nn.clone(net);
+  expect([copy instanceof Net, copy.blocks[0].training, copy.head.weight === copy.embed.weight]).toEqual([
+    true,
+    false,
+    true,
+  ]);
+  expect(copy.parameters().map((x) => x.requiresGrad)).toEqual([false, true, true]);
+  const before = JSON.stringify(net.stateDict());
+  expect(JSON.stringify(copy.stateDict())).toBe(before);
+  for (const x of copy.train().parameters()) x.set(0);
+  expect([JSON.stringify(net.stateDict()), net.training]).toEqual([before, false]);
+});
+
+test("clone refuses what would go on using the original", () => {
+  class Hidden extends nn.Module {
+    #scale = 2;
+    forward(x: pb.Tensor) {
+      return x.mul(this.#scale);
+    }
+  }
+  class Arrow extends nn.Module {
+    fc = new nn.Linear(1, 1);
+    forward = (x: pb.Tensor) => this.fc.forward(x);
+  }
+  expect(() => nn.clone(new Hidden())).toThrow(/#private members of Hidden/);
+  expect(() => nn.clone(new Arrow())).toThrow(/field "forward"/);
+});
+
+test("a subclass may use the names of the tools for its own ends", () => {
+  const names = ["apply", "namedModules", "namedBuffers", "compareStateDict", "registerForwardHook"];
+  const net = Object.assign(new nn.Module(), Object.fromEntries(names.map((name) => [name, new nn.Linear(1, 1)])));
+  const copy = nn.clone(net).loadStateDict(net.stateDict()).eval();
+  expect(copy.parameters()).toHaveLength(10);
+});
+
+test("a weight that requires a gradient is not left out in silence", () => {
+  const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+  const layer = Object.assign(new nn.Linear(2, 2), { last: pb.ones([1], { requiresGrad: true }).exp() });
+  layer.parameters();
+  expect(warn).not.toHaveBeenCalled();
+  layer.weight = pb.ones([2, 2], { requiresGrad: true });
+  Object.assign(layer, { bias: layer.bias!.mul(2) }).zeroGrad();
+  layer.parameters();
+  expect(warn.mock.calls.map(([text]) => /"(\w+)".*nn\.parameter/.exec(text)?.[1])).toEqual(["weight", "bias"]);
+});
+
+const [FAN_IN, FAN_OUT] = [50 * 4, 100 * 4];
+test.each([
+  ["uniform", { a: 1, b: 3 }, 2, 2 / Math.sqrt(12), 1],
+  ["normal", { mean: 1, std: 2 }, 1, 2, Infinity],
+  ["xavierUniform", { gain: 2 }, 0, 2 * Math.sqrt(2 / (FAN_IN + FAN_OUT)), 2 * Math.sqrt(6 / (FAN_IN + FAN_OUT))],
+  ["xavierNormal", {}, 0, Math.sqrt(2 / (FAN_IN + FAN_OUT)), Infinity],
+  ["kaimingUniform", { a: Math.sqrt(5) }, 0, (3 * FAN_IN) ** -0.5, FAN_IN ** -0.5],
+  ["kaimingNormal", { mode: "fanOut", nonlinearity: "tanh" }, 0, 5 / 3 / Math.sqrt(FAN_OUT), Infinity],
+])("init.%s has PyTorch's distribution", (name, options, mean, std, reach) => {
+  pb.manualSeed(0);
+  const x = nn.parameter(pb.zeros([100, 50, 2, 2]));
+  expect((nn.init as any)[name](x, options)).toBe(x);
+  expect(Math.abs(x.mean().item() - mean) / std).toBeLessThan(0.03);
+  expect(x.std().item() / std).toBeCloseTo(1, 1);
+  expect(x.sub(mean).abs().max().item()).toBeLessThanOrEqual(reach * (1 + 1e-6));
+});
+
+test("init fills with constants and orthogonal matrices, and refuses what has no fans", () => {
+  const x = pb.zeros([2]);
+  expect([nn.init.ones(x).toArray(), nn.init.constant(x, 3).toArray(), nn.init.zeros(x).toArray()]).toEqual([
+    [1, 1],
+    [3, 3],
+    [0, 0],
+  ]);
+  const [wide, tall] = [
+    [3, 2, 4],
+    [8, 3],
+  ].map((shape) => nn.init.orthogonal(pb.zeros(shape), { gain: 2 }).reshape(shape[0], -1));
+  for (const m of [wide, tall.T]) expect(pb.allclose(m.matmul(m.T), pb.eye(3).mul(4), { atol: 1e-5 })).toBe(true);
+  expect(() => nn.init.xavierNormal(x)).toThrow(/two or more axes/);
+  expect(() => nn.init.normal(pb.arange(3))).toThrow(/real floats/);
+});
