@@ -19,13 +19,13 @@ const shared = {
   target: "es2023",
   logLevel: "warning",
 };
-const withoutX64 = {
-  name: "without-x64",
+const withoutNative = {
+  name: "without-native",
   setup: (bundler) =>
-    bundler.onResolve({ filter: /x64\/engine\.js$/ }, () => ({ path: resolve("src/engines/x64/absent.ts") })),
+    bundler.onResolve({ filter: /native\/start\.js$/ }, () => ({ path: resolve("src/engines/native/absent.ts") })),
 };
 await build({ ...shared, outdir: "dist" });
-await build({ ...shared, outdir: "dist/browser", plugins: [withoutX64] });
+await build({ ...shared, outdir: "dist/browser", plugins: [withoutNative] });
 
 // `require` reaches the same modules. It has a folder of its own so that TypeScript reads those types as CommonJS.
 mkdirSync("dist/require");

@@ -65,8 +65,13 @@ export function callSynchronously<T>(op: string, work: () => T): T {
   checkFunction(op, work);
   const isAsync = Object.prototype.toString.call(work) === "[object AsyncFunction]";
   const result = isAsync ? undefined : work();
-  if (isAsync || result instanceof Promise) {
+  if (isAsync || isBuiltin(result, Promise)) {
     throw misuse(op)`the function must not be async: what follows an await would escape it`;
   }
   return result as T;
+}
+
+/** `instanceof` for a built-in class, which also holds for a value from another realm: a frame, `vm` or Jest. */
+export function isBuiltin<T>(value: unknown, kind: { readonly name: string; readonly prototype: T }): value is T {
+  return (value as { [Symbol.toStringTag]?: string } | null | undefined)?.[Symbol.toStringTag] === kind.name;
 }

@@ -3,7 +3,7 @@ import type { View } from "../core/view.js";
 import type { KernelSource, Target } from "../language/ir.js";
 
 /** The ways to run kernels on a CPU, fastest first. */
-export type EngineName = "x64" | "wasm" | "js";
+export type EngineName = "x64" | "arm64" | "wasm" | "js";
 
 /** A translated kernel. Its statements are not kept: they would be half of what each garbage collection has to mark. */
 export interface Kernel extends Omit<KernelSource, "body" | "registerCount"> {

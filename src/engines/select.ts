@@ -4,47 +4,54 @@ import { misuse, reasonOf } from "../core/errors.js";
 import { builtin, environment } from "../core/platform.js";
 import type { Engine, EngineName } from "./engine.js";
 import { jsEngine } from "./js/engine.js";
+import { startNative } from "./native/start.js";
 import { MOST_THREADS } from "./threads/board.js";
+import { usableCores } from "./threads/cores.js";
 import { startWasm } from "./wasm/engine.js";
-import { X64Engine } from "./x64/engine.js";
 
-/** Each starts its engine, or throws an error that says why it cannot. Fastest first. */
-const STARTERS: Record<EngineName, () => Engine> = {
-  x64: () => new X64Engine(),
+/** Each starts its engine, or throws an error that says why it cannot. */
+const STARTERS: Record<EngineName, (askedFor: boolean) => Engine> = {
+  x64: (askedFor) => startNative("x64", askedFor),
+  arm64: (askedFor) => startNative("arm64", askedFor),
   wasm: startWasm,
   js: () => jsEngine,
 };
-const NAMES = Object.keys(STARTERS) as EngineName[];
 
-const started = new Map<EngineName, Engine | string>();
+const started = new Map<EngineName, Engine>();
 let choice: { engine: Engine; reason: string | null } | undefined;
 let wantedThreads: number | undefined;
 
+/** The engines that could suit this processor, fastest first. */
+const candidates = (): EngineName[] => [
+  builtin<NodeJS.Process>("process")?.arch === "arm64" ? "arm64" : "x64",
+  "wasm",
+  "js",
+];
+
 /** The engine, or the reason why it is unavailable. */
-function start(name: EngineName): Engine | string {
-  if (!started.has(name)) {
-    try {
-      started.set(name, STARTERS[name]());
-    } catch (error) {
-      started.set(name, `${name} is unavailable: ${reasonOf(error)}`);
-    }
+function start(name: EngineName, askedFor: boolean): Engine | string {
+  try {
+    const engine = started.get(name) ?? STARTERS[name](askedFor);
+    started.set(name, engine);
+    return engine;
+  } catch (error) {
+    return `${name} is unavailable: ${reasonOf(error)}`;
   }
-  return started.get(name) as Engine | string;
 }
 
 function demand(source: string, given: unknown): NonNullable<typeof choice> {
-  const name = checkChoice(source, "engine", given, NAMES);
-  const engine = start(name);
+  const name = checkChoice(source, "engine", given, Object.keys(STARTERS) as EngineName[]);
+  const engine = start(name, true);
   if (typeof engine === "string") throw misuse(source)`${engine}`;
-  return { engine, reason: name === NAMES[0] ? null : `${source} asked for ${name}` };
+  return { engine, reason: name === candidates()[0] ? null : `${source} asked for ${name}` };
 }
 
 function choose(): NonNullable<typeof choice> {
   const asked = environment("PULLBACK_ENGINE");
   if (asked) return demand("PULLBACK_ENGINE", asked);
   const reasons: string[] = [];
-  for (const name of NAMES) {
-    const engine = start(name);
+  for (const name of candidates()) {
+    const engine = start(name, false);
     if (typeof engine !== "string") return { engine, reason: reasons.join("; ") || null };
     reasons.push(engine);
   }
@@ -60,12 +67,7 @@ function checkThreads(source: string, given: unknown): number {
 function defaultThreads(): number {
   const asked = environment("PULLBACK_THREADS");
   if (asked) return checkThreads("PULLBACK_THREADS", /^\s*\d+\s*$/.test(asked) ? Number(asked) : asked);
-  const os = builtin<typeof import("node:os")>("os");
-  if (!os) return Math.min(globalThis.navigator?.hardwareConcurrency ?? 1, MOST_THREADS);
-  // The ranks of an MPI job share a machine's cores, and the launcher may have bound each to some of them.
-  const ranks = Number(environment("OMPI_COMM_WORLD_LOCAL_SIZE") ?? environment("MPI_LOCALNRANKS"));
-  const share = ranks > 1 ? Math.max(1, Math.floor(os.cpus().length / ranks)) : Infinity;
-  return Math.min(os.availableParallelism(), share, MOST_THREADS);
+  return Math.min(usableCores(), MOST_THREADS);
 }
 
 /** The engine in use. The first call starts it. */

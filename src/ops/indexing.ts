@@ -1,5 +1,6 @@
 // Reading and replacing entries by a NumPy index.
-import { DTYPES } from "../core/dtype.js";
+import { isBuiltin } from "../core/checks.js";
+import { DTYPES, type TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo, type Shape, sameShape } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
@@ -118,9 +119,9 @@ export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
 /** The setter of `data`. Besides what `set` takes, it takes a flat array, and one such as the getter gives. */
 export function assignData(x: Tensor, values: TensorLike): void {
   const { Array: Stored, width } = DTYPES[x.dtype];
-  const isRaw = values instanceof Stored && values.length === x.size * width && x.dtype !== "bool";
+  const isRaw = isBuiltin<TypedArray>(values, Stored) && values.length === x.size * width && x.dtype !== "bool";
   const source = isRaw
-    ? fromArray(values.slice(), x.dtype, x.shape, x.device)
+    ? fromArray(new Stored(values.buffer, values.byteOffset, values.length).slice(), x.dtype, x.shape, x.device)
     : asDtype("data", values, x.dtype, x.device);
   set(x, source.ndim === 1 && source.size === x.size ? reshapeMasked(source, x.shape) : source);
 }

@@ -1,5 +1,6 @@
 // Installs the ops as methods of Tensor, and the properties that need them.
 import { arityOf, strict } from "../core/calls.js";
+import { noticeOtherCopy } from "../core/copies.js";
 import type { ArrayOf, DType, TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import type { Device } from "../core/storage.js";
@@ -140,6 +141,8 @@ const PROPERTIES: Record<string, [get: (x: Tensor) => unknown, set?: (x: Tensor,
   requiresGrad: [requiresGrad, setRequiresGrad],
   grad: [getGrad, setGrad],
 };
+
+noticeOtherCopy();
 
 for (const key of Reflect.ownKeys(METHODS)) {
   const op = METHODS[key];

@@ -1,8 +1,8 @@
 // Makes the x64 engine generate AVX-512 and run it in an emulator, for machines that lack those instructions.
 import { afterAll, vi } from "vitest";
 import { localBytesOf } from "../../src/engines/locals.js";
-import { X64Engine } from "../../src/engines/x64/engine.js";
-import { frameBytesOf, writeFrame } from "../../src/engines/x64/frame.js";
+import { NativeEngine } from "../../src/engines/native/engine.js";
+import { frameBytesOf, writeFrame } from "../../src/engines/native/frame.js";
 import { AT, startMachine } from "./machine.js";
 
 vi.mock("../../src/engines/x64/cpu.js", () => ({ detectTarget: () => ({ name: "avx512", vectorBytes: 64 }) }));
@@ -13,7 +13,7 @@ const padded = (bytes: number) => 64 * Math.ceil(bytes / 64);
 // Bochs does not see the host's writes, so an address that has held code is never used again.
 let [nextCode, kernels, launches] = [AT.code, 0, 0];
 
-X64Engine.prototype.run = (launch) => {
+NativeEngine.prototype.run = (launch) => {
   const { kernel } = launch;
   if (!installed.has(kernel)) {
     const code = kernel.code as Uint8Array;

@@ -1,12 +1,17 @@
 // Helpers for tests that use the public API.
 import * as pb from "pullback";
 
-/** The engines that this machine has, fastest first. */
-export const ENGINES = (["x64", "wasm", "js"] as const).filter((engine) => {
+/** The native engine for this kind of processor. */
+export const NATIVE = process.arch === "arm64" ? "arm64" : "x64";
+
+/** The engines that this machine has, fastest first. Where nothing may be skipped, it must have them all. */
+export const ENGINES = ([NATIVE, "wasm", "js"] as const).filter((engine) => {
   try {
     pb.configure({ engine });
     return true;
-  } catch {
+  } catch (error) {
+    if (process.env.PULLBACK_SKIP_NOTHING || process.env.CI) throw error;
+    process.stderr.write(`Skipping an engine. ${(error as Error).message}\n`);
     return false;
   }
 });

@@ -28,6 +28,11 @@ test("without mpirun the world is one process", () => {
   ]);
 });
 
+test("tasks of srun that cannot find each other are refused", async () => {
+  const { output } = await run(process.execPath, script(""), { env: { SLURM_STEP_NUM_TASKS: "2" } });
+  expect(output).toMatch(/TensorError: init: srun started 2 tasks.*--mpi=pmix/);
+});
+
 describeWith("MPI", MPIRUN, "two ranks", () => {
   test("exchange strided tensors of any dtype, and share the cores", async () => {
     const { code, output } = await onTwo(

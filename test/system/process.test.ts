@@ -1,11 +1,11 @@
 // What only a process of its own can show. Each of these also shows that a process ends once its work is done.
 import { expect, test } from "vitest";
 import { inProcess } from "../support/system.js";
-import { ENGINES } from "../support/tensors.js";
+import { ENGINES, NATIVE } from "../support/tensors.js";
 
 const PEAK = "console.log(process.resourceUsage().maxRSS / 1024);";
 const PRODUCT = "assert.equal(pb.ones([300, 300]).matmul(pb.ones([300, 300])).mean().item(), 300);";
-const hasX64 = ENGINES.includes("x64");
+const hasNative = ENGINES.includes(NATIVE);
 
 test("a loop that never yields and frees nothing stays small", async () => {
   const peak = await inProcess(`const x = pb.ones([2 ** 20]); for (let i = 0; i < 1000; i++) x.add(i).sum(); ${PEAK}`);
@@ -41,7 +41,7 @@ test.each(ENGINES)("%s works inside a worker thread", async (engine) => {
   expect(await inProcess(source, { env: { PULLBACK_ENGINE: engine } })).toBe(`${engine}\n${engine}`);
 });
 
-test.runIf(hasX64)("a tensor may be larger than 2 GiB", async () => {
+test.runIf(hasNative)("a tensor may be larger than 2 GiB", async () => {
   await inProcess(`const x = pb.ones([3, 190e6]); x.set(5, -1, -1); assert.deepEqual(x.max(1).toArray(), [1, 1, 5]);
     assert.equal(x.get([2], "-99:").sum().item(), 103); assert.equal(x.get("::-1", "::-1000").sum().item(), 570004);`);
 });
@@ -54,12 +54,12 @@ test.each(ENGINES)("on %s a tensor whose buffer was transferred away throws, and
   await inProcess(source, { env: { PULLBACK_ENGINE: engine } });
 });
 
-test.runIf(hasX64)("where executable memory is refused it takes wasm, and says why", async () => {
+test.runIf(hasNative)("where executable memory is refused it takes wasm, and says why", async () => {
   const source = `import { createRequire } from "node:module"; const require = createRequire(process.cwd() + "/"); const koffi = require("koffi");
-    const load = (name) => ({ func: (symbol, ...rest) => (symbol === "mprotect" ? () => -1 : koffi.load(name).func(symbol, ...rest)) });
+    const load = (name) => ({ func: (symbol, ...rest) => (/mprotect/.test(symbol) ? () => -1 : /VirtualProtect/.test(symbol) ? () => 0 : koffi.load(name).func(symbol, ...rest)) });
     require.cache[require.resolve("koffi")].exports = { ...koffi, load };
-    ${PRODUCT} console.log(pb.info().engine, pb.info().reason); assert.throws(() => pb.configure({ engine: "x64" }), pb.TensorError);`;
-  expect(await inProcess(source)).toBe("wasm x64 is unavailable: the system refused to make memory executable");
+    ${PRODUCT} console.log(pb.info().engine, pb.info().reason); assert.throws(() => pb.configure({ engine: "${NATIVE}" }), pb.TensorError);`;
+  expect(await inProcess(source)).toBe(`wasm ${NATIVE} is unavailable: the system refused to make memory executable`);
 });
 
 test("where threads and addons are refused it runs on one thread of wasm, and without a JIT on js", async () => {

@@ -40,6 +40,8 @@ export const START = 1;
 export const END = 2;
 /** Within a share's line: the length of its last portion. */
 export const GRAIN = 3;
+/** Within a share's line: set while the worker of that number may be running blocks. */
+export const BUSY = LINE / 2;
 
 /** The size of the whole board. */
 export const BOARD_BYTES = 4 * (SHARES + MOST_THREADS * LINE);

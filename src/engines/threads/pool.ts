@@ -1,6 +1,6 @@
 import { misuse } from "../../core/errors.js";
 import * as at from "./board.js";
-import { mayStartWorkers, SPINS_A_TURN, startWorker } from "./worker.js";
+import { mayStartWorkers, roomForWorkers, SPINS_A_TURN, startWorker } from "./worker.js";
 
 /** Runs the blocks from `first` up to `end` of the current job, as thread number `thread`. */
 export interface RunBlocks {
@@ -29,7 +29,10 @@ export class ThreadPool {
   private readonly board: Int32Array;
   private refused = !mayStartWorkers();
   private maySleep = true;
+  /** Set during a job. An interrupt ends JavaScript without running `finally`, and then it stays set. */
+  private isRunning = false;
   private workers = 0;
+  private mostThreads = at.MOST_THREADS;
   private jobNumber = 0;
   private failure: { error: unknown } | null = null;
 
@@ -49,7 +52,7 @@ export class ThreadPool {
 
   /** How many threads a job would run on if `wanted` were allowed. Starts nothing. */
   threads(wanted: number): number {
-    return this.refused ? 1 : Math.min(wanted, at.MOST_THREADS);
+    return this.refused ? 1 : Math.min(wanted, this.mostThreads);
   }
 
   /**
@@ -64,6 +67,7 @@ export class ThreadPool {
     }
     const { board } = this;
     if (board[at.WANTED] !== threads) this.resize(threads);
+    this.isRunning = true;
     this.publish(blocks, threads);
     try {
       meanwhile?.();
@@ -73,7 +77,25 @@ export class ThreadPool {
     let done = 0;
     for (let thread = 0; thread < threads; thread++) done += this.drain(at.SHARES + thread * at.LINE, runBlocks);
     if (Atomics.sub(board, at.PENDING, done) !== done) this.join(runBlocks);
+    this.isRunning = false;
     if (this.failure || board[at.FAILED]) throw this.takeFailure();
+  }
+
+  /**
+   * Ends a job that was interrupted, by Ctrl-C in Node's REPL or the timeout of a `vm` script. Its workers may still be
+   * at it, so call this before changing anything that they read.
+   */
+  recover(): void {
+    if (!this.isRunning) return;
+    const { board } = this;
+    for (let thread = 0; thread < at.MOST_THREADS; thread++) Atomics.store(board, at.SHARES + thread * at.LINE, 0);
+    for (let thread = 1; thread <= this.workers; thread++) {
+      const busy = at.SHARES + thread * at.LINE + at.BUSY;
+      while (Atomics.load(board, busy) !== 0) if (this.maySleep) this.sleep(busy, 1, 1);
+    }
+    board[at.FAILED] = 0;
+    this.failure = null;
+    this.isRunning = false;
   }
 
   private resize(threads: number): void {
@@ -82,8 +104,9 @@ export class ThreadPool {
     const refuse = (): void => {
       this.refused = true;
     };
+    if (this.workers === 0) this.mostThreads = Math.min(this.mostThreads, 1 + roomForWorkers());
     try {
-      while (this.workers < threads - 1) {
+      while (this.workers < this.threads(threads) - 1) {
         const buffer = this.board.buffer as SharedArrayBuffer;
         startWorker(this.runner, { buffer, thread: ++this.workers, data: this.data }, refuse);
       }
@@ -139,12 +162,16 @@ export class ThreadPool {
       if (spins % SPINS_A_TURN === 0) giveWay?.();
       if (spins < SPINS_BEFORE_SLEEP || !this.maySleep) continue;
       Atomics.store(board, at.CALLER_SLEEPS, 1);
-      try {
-        Atomics.wait(board, at.PENDING, pending);
-      } catch {
-        this.maySleep = false; // The main thread of a page.
-      }
+      this.sleep(at.PENDING, pending, Infinity);
       Atomics.store(board, at.CALLER_SLEEPS, 0);
+    }
+  }
+
+  private sleep(word: number, whileItIs: number, milliseconds: number): void {
+    try {
+      Atomics.wait(this.board, word, whileItIs, milliseconds);
+    } catch {
+      this.maySleep = false; // The main thread of a page.
     }
   }
 

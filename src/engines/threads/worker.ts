@@ -1,12 +1,17 @@
 // What a worker runs, and how one is started. The program is text, because a bundler would break a function's own
 // source and leave a separate file behind.
-import { builtin } from "../../core/platform.js";
+import { builtin, systemFile } from "../../core/platform.js";
 import * as at from "./board.js";
 
 /** Longer than the JavaScript between two launches of a training step, so that workers stay awake through one. */
 const SPIN_MILLISECONDS = 1;
 /** A few microseconds: how often a spinning thread looks at the clock and gives way. */
 export const SPINS_A_TURN = 1024;
+
+/** V8 would reserve 512 MB of addresses for a worker's few functions. */
+const CODE_MEGABYTES = 16;
+/** The addresses that each worker then takes, and that the process takes along with its first. */
+const ADDRESS_BYTES = { each: 2 ** 27, first: 3 * 2 ** 27 };
 
 /** All that a worker is told. */
 export interface Briefing {
@@ -20,6 +25,7 @@ export interface Briefing {
 const program = (runner: string): string => `
 function serve({ buffer, thread, data }) {
   const board = new Int32Array(buffer);
+  const busy = ${at.SHARES + at.BUSY} + thread * ${at.LINE};
   const runBlocks = (${runner})(data, new Float64Array(buffer, ${4 * at.JOB}, ${at.JOB_NUMBERS}));
 
   function nextTicket(last) {
@@ -72,8 +78,14 @@ function serve({ buffer, thread, data }) {
 
   for (let ticket = 0; ; ) {
     const wanted = Atomics.load(board, ${at.WANTED});
-    if (thread >= wanted) Atomics.wait(board, ${at.WANTED}, wanted);
-    else takePart((ticket = nextTicket(ticket)));
+    if (thread >= wanted) {
+      Atomics.wait(board, ${at.WANTED}, wanted);
+      continue;
+    }
+    ticket = nextTicket(ticket);
+    Atomics.store(board, busy, 1);
+    takePart(ticket);
+    Atomics.store(board, busy, 0);
   }
 }`;
 
@@ -86,13 +98,25 @@ export function mayStartWorkers(): boolean {
   return typeof Worker === "function" && globalThis.crossOriginIsolated === true;
 }
 
+/**
+ * How many more workers fit under `ulimit -v`, with as much again left for tensors. V8 ends the process if it cannot
+ * reserve a worker's addresses.
+ */
+export function roomForWorkers(): number {
+  const cap = systemFile("/proc/self/limits")?.match(/^Max address space +(\d+)/m)?.[1];
+  if (!cap) return Infinity;
+  const used = 1024 * Number(systemFile("/proc/self/status")?.match(/^VmSize:\s*(\d+)/m)?.[1] ?? 0);
+  return Math.max(0, Math.floor((Number(cap) - used - ADDRESS_BYTES.first) / 2 / ADDRESS_BYTES.each));
+}
+
 /** Starts a worker that keeps no process alive. A refusal is either thrown or reported later through `onError`. */
 export function startWorker(runner: string, briefing: Briefing, onError: () => void): void {
   const threads = workerThreads();
   if (threads) {
     const source = `${program(runner)} serve(process.getBuiltinModule("worker_threads").workerData);`;
     // The flags and preloaded modules of the user's program are not meant for these workers.
-    const worker = new threads.Worker(source, { eval: true, workerData: briefing, execArgv: [], env: {} });
+    const options = { eval: true, workerData: briefing, execArgv: [], env: {} };
+    const worker = new threads.Worker(source, { ...options, resourceLimits: { codeRangeSizeMb: CODE_MEGABYTES } });
     worker.on("error", onError).unref();
     return;
   }

@@ -79,6 +79,11 @@ export class Machine {
     return this.scratch.shared ? this.pool.threads(wanted) : 1;
   }
 
+  /** Waits for the workers of a call that was interrupted, which would write over the operands of the next. */
+  recover(): void {
+    this.pool.recover();
+  }
+
   /** Compiles a kernel, the first time it is asked for. */
   compile(kernel: Kernel): Compiled {
     let compiled = this.compiled.get(kernel);

@@ -73,6 +73,7 @@ export class StagedProgram {
   run(afterStep?: (index: number) => void): void {
     const { steps, frames, copies } = this;
     const { scratch } = this.machine;
+    this.machine.recover();
     const base = scratch.reserve(this.bytes);
     let index = 0;
     try {

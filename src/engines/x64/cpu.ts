@@ -1,15 +1,15 @@
 import { misuse, quote } from "../../core/errors.js";
 import { environment } from "../../core/platform.js";
 import type { Target } from "../../language/ir.js";
+import type { Native } from "../native/native.js";
 import { Assembler, RAX, RBX, RCX, RDI, RDX, RSI } from "./assembler.js";
-import type { Native } from "./native.js";
 
 const CPUID = [0x0f, 0xa2];
 const XGETBV = [0x0f, 0x01, 0xd0];
 
 /** Runs an instruction with `leaf` in EAX and 0 in ECX, and returns EAX, EBX, ECX and EDX. */
 function ask(native: Native, instruction: readonly number[], leaf: number): Int32Array {
-  const [code, answer] = [new Assembler(16), new Int32Array(4)];
+  const code = new Assembler(16);
   code.move(8, RBX);
   code.move(RAX, RSI);
   code.raw(...instruction);
@@ -18,10 +18,7 @@ function ask(native: Native, instruction: readonly number[], leaf: number): Int3
   }
   code.move(RBX, 8);
   code.raw(0xc3);
-  const installed = native.install(code.finish());
-  native.bind(installed)(native.addressOf(answer), leaf, 0, 0);
-  native.remove(installed);
-  return answer;
+  return native.probe(code.finish(), leaf);
 }
 
 const hasBits = (word: number, ...places: number[]): boolean => places.every((place) => (word >> place) & 1);

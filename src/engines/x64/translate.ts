@@ -3,6 +3,7 @@
 import { DTYPES } from "../../core/dtype.js";
 import type { Condition, Instruction, KernelSource, Operand, Register, Statement } from "../../language/ir.js";
 import { forEachStatement } from "../../language/simplify.js";
+import { FRAME } from "../native/frame.js";
 import {
   addressOf,
   type Elements,
@@ -16,7 +17,6 @@ import {
 } from "./access.js";
 import { allocate, copyPiece, placeOf } from "./allocate.js";
 import { type Address, Assembler, CONDITIONS, Label, RAX, RBX, RCX, RDI, RDX, RSI, RSP } from "./assembler.js";
-import { FRAME } from "./frame.js";
 import { advance, computeInt, type IntValue, inSlot, intOperation } from "./integers.js";
 import { Listing, onStack, Slot, STACK } from "./listing.js";
 import { vectorOperators } from "./vectors.js";

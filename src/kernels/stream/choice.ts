@@ -4,7 +4,7 @@ import { currentEngine } from "../../engines/select.js";
 /** Plain loops finish this many elements before any engine has begun. */
 const FEW_ELEMENTS = 32;
 /** The same for each engine's launch. On js, plain loops always beat a kernel's one interpreted lane. */
-const LEAST_ELEMENTS = { x64: 128, wasm: 512, js: Infinity };
+const LEAST_ELEMENTS = { x64: 128, arm64: 128, wasm: 512, js: Infinity };
 
 /** Whether a kernel is the faster way to get through `size` elements, where plain loops could do it too. */
 export function repaysKernel(size: number): boolean {

@@ -1,9 +1,9 @@
 // The system's MPI, through koffi. Open MPI's handles are the addresses of its globals, and MPICH's are fixed ints.
 import type { TypedArray } from "../../core/dtype.js";
 import { misuse, reasonOf } from "../../core/errors.js";
-import { builtin, environment, requireOptional } from "../../core/platform.js";
+import { type Koffi, loadKoffi } from "../../core/koffi.js";
+import { builtin, environment } from "../../core/platform.js";
 
-type Koffi = typeof import("koffi");
 type Library = ReturnType<Koffi["load"]>;
 
 /** For each handle: its symbol in Open MPI, and its value in MPICH and the libraries that share its ABI. */
@@ -23,6 +23,8 @@ const LIBRARIES = {
   mpich: ["libmpich.so.12", "libmpi.so.12", "libmpi.12.dylib"],
 };
 
+const RTLD_LAZY = 1;
+
 /** MPI counts in ints, and copies what it reduces, so large arrays go in pieces. */
 const PIECE_BYTES = 2 ** 26;
 
@@ -32,8 +34,15 @@ export type WireType = "int32" | "int64" | "float32" | "float64";
 /** Which kind of launcher started this process, if any did. */
 export function launcher(): keyof typeof LIBRARIES | null {
   if (environment("OMPI_COMM_WORLD_SIZE")) return "openMpi";
-  if (environment("PMI_SIZE") ?? environment("PMI_RANK")) return "mpich";
-  return environment("PMIX_RANK") ? "openMpi" : null;
+  if (["PMI_SIZE", "PMI_RANK", "PMI_PORT"].some(environment)) return "mpich";
+  if (environment("PMIX_RANK")) return "openMpi";
+  // srun sets this for the tasks that it starts, and sbatch does not for its script.
+  const tasks = Number(environment("SLURM_STEP_NUM_TASKS"));
+  if (tasks > 1) {
+    throw misuse("init")`srun started ${tasks} tasks that have no way to find each other.
+      Pass it --mpi=pmix for Open MPI, or --mpi=pmi2 for MPICH.`;
+  }
+  return null;
 }
 
 function loadLibrary(): [Koffi, Library] {
@@ -42,9 +51,13 @@ function loadLibrary(): [Koffi, Library] {
   const reasons: string[] = [];
   for (const name of names) {
     try {
-      const koffi = requireOptional<Koffi>("koffi");
+      const koffi = loadKoffi();
       // Open MPI's plugins look its symbols up globally.
-      return [koffi, koffi.load(name, { global: true })];
+      const library = koffi.load(name, { global: true });
+      // koffi unloads its libraries as the process ends, under the feet of Open MPI 5's exit handlers and threads.
+      // A second handle, which is never closed, keeps this one loaded.
+      koffi.load(null).func("void *dlopen(const char *, int)")(name, RTLD_LAZY);
+      return [koffi, library];
     } catch (error) {
       reasons.push(reasonOf(error));
     }
@@ -86,6 +99,14 @@ export class Mpi {
     const expected = Number(environment("OMPI_COMM_WORLD_SIZE") ?? environment("PMI_SIZE") ?? this.size);
     if (expected !== this.size) {
       throw misuse("init")`the launcher started ${expected} ranks, but the MPI library sees ${this.size}.
+        Do they belong to one MPI?`;
+    }
+    // These launchers tell a process its rank, but not the size.
+    const rank = Number(environment("PMI_ID") ?? environment("PMIX_RANK") ?? this.rank);
+    if (rank !== this.rank) {
+      throw misuse(
+        "init",
+      )`the launcher started rank ${rank}, but the MPI library sees rank ${this.rank} of ${this.size}.
         Do they belong to one MPI?`;
     }
   }

@@ -1,5 +1,6 @@
 // Loading from paths and URLs, and saving to paths.
 import { gzipSync } from "fflate";
+import { isBuiltin } from "../../core/checks.js";
 import { misuse, quote, TensorError } from "../../core/errors.js";
 import { builtin } from "../../core/platform.js";
 import type { Tensor } from "../../dispatch/tensor.js";
@@ -18,7 +19,7 @@ const fileSystem = (): FileSystem | undefined => builtin("fs/promises");
 
 /** Runs work on a location, and gives the system's errors the op and the location. */
 async function at<T>(op: string, location: unknown, work: (op: string, name: string) => Promise<T>): Promise<T> {
-  if (typeof location !== "string" && !(location instanceof URL)) {
+  if (typeof location !== "string" && !isBuiltin(location, URL)) {
     throw misuse(op)`expected a path or a URL, got ${quote(location)}`;
   }
   const text = String(location);

@@ -11,7 +11,8 @@ export const FRAME = { code: 0, locals: 1, localBytes: 2, arguments: 3 } as cons
 /** The size of a launch's frame. */
 export const frameBytesOf = ({ args }: Launch): number => 8 * (FRAME.arguments + args.length);
 
-function setWhole(frame: DataView, word: number, value: number): void {
+/** Writes a whole number or an address as a word. */
+export function writeWord(frame: DataView, word: number, value: number): void {
   frame.setInt32(8 * word, value, true);
   frame.setInt32(8 * word + 4, Math.floor(value / 2 ** 32), true);
 }
@@ -25,17 +26,17 @@ export function writeFrame(
   addressOf: (storage: Storage) => number,
 ): void {
   const { kernel, args } = launch;
-  setWhole(frame, FRAME.code, code);
-  setWhole(frame, FRAME.locals, locals);
-  setWhole(frame, FRAME.localBytes, localBytesOf(launch));
+  writeWord(frame, FRAME.code, code);
+  writeWord(frame, FRAME.locals, locals);
+  writeWord(frame, FRAME.localBytes, localBytesOf(launch));
   for (let i = 0, word: number = FRAME.arguments, nextLocal = 0; i < args.length; i++, word++) {
     const arg = args[i];
     const { kind } = kernel.parameters[i];
     if (typeof arg !== "number") {
-      setWhole(frame, word, addressOf(arg.storage) + arg.offset * DTYPES[arg.dtype].itemsize);
-    } else if (kind === "int") setWhole(frame, word, arg);
+      writeWord(frame, word, addressOf(arg.storage) + arg.offset * DTYPES[arg.dtype].itemsize);
+    } else if (kind === "int") writeWord(frame, word, arg);
     else if (kind === "local") {
-      setWhole(frame, word, nextLocal);
+      writeWord(frame, word, nextLocal);
       nextLocal += localSize(launch, i);
     } else if (kernel.dtype === "float32") frame.setFloat32(8 * word, arg, true);
     else frame.setFloat64(8 * word, arg, true);
