@@ -1,7 +1,11 @@
 // Activations, as functions and as layers.
 import { checkChoice, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
+import { misuse } from "../../core/errors.js";
+import { checkAxis } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { elementwise, type UnaryOp, unary } from "../../ops/elementwise.js";
+import { binary, elementwise, type UnaryOp, unary } from "../../ops/elementwise.js";
+import { split } from "../../ops/joining.js";
+import { asTensor } from "../../ops/operands.js";
 import { softmax } from "../../ops/softmax.js";
 import { relu, sigmoid, tanh } from "../../ops/unary.js";
 import { FunctionLayer } from "./function-layer.js";
@@ -59,6 +63,52 @@ const leaky = elementwise({
 /** x where it is positive, else x times the slope. */
 export const leakyRelu = (x: TensorLike, slope = 0.01): Tensor => leaky(x, checkNumber("leakyRelu", "slope", slope));
 
+/** x held between 0 and 6. */
+export const relu6: UnaryOp = /* @__PURE__ */ unary("relu6", "numeric", (x) =>
+  x.lessEqual(0).select(0, x.greaterEqual(6).select(6, x)),
+);
+
+const exponentialUnit = /* @__PURE__ */ elementwise({
+  name: "elu",
+  domain: "inexact",
+  real: (x, alpha) => x.greater(0).select(x, x.greater(0).select(0, x).call("expm1").mul(alpha)),
+});
+
+/** x where it is positive, else alpha × (exp(x) − 1). */
+export const elu = (x: TensorLike, alpha = 1): Tensor => exponentialUnit(x, checkNumber("elu", "alpha", alpha));
+
+/** x times the tanh of its softplus. */
+export const mish: UnaryOp = /* @__PURE__ */ unary("mish", "inexact", (x) => {
+  // With e = exp(x) that tanh is e(e + 2) / (e(e + 2) + 2), which rounds to 1 long before x is 20.
+  const e = x.greater(20).select(20, x).exp();
+  const n = e.mul(e.add(2));
+  return x.mul(n.div(n.add(2)));
+});
+
+/** x × relu6(x + 3) / 6. */
+export const hardswish: UnaryOp = /* @__PURE__ */ unary("hardswish", "inexact", (x) =>
+  x.lessEqual(-3).select(0, x.greaterEqual(3).select(x, x.mul(x.add(3)).div(6))),
+);
+
+const gated = /* @__PURE__ */ binary("glu", "inexact", (x, gate) => x.mul(gate.call("sigmoid")));
+
+/** The first half along an axis, times the sigmoid of the second half. */
+export function glu(x: TensorLike, axis = -1): Tensor {
+  const source = asTensor("glu", x);
+  if (source.shape[checkAxis("glu", axis, source)] % 2 !== 0) {
+    throw misuse("glu")`axis ${axis} of ${source} must have an even length`;
+  }
+  const [values, gates] = split(source, 2, axis);
+  return gated(values, gates);
+}
+
+/** A layer that returns its input, to stand in for one that is left out. */
+export class Identity extends FunctionLayer {
+  constructor() {
+    super((x) => asTensor("Identity", x));
+  }
+}
+
 /** `relu` as a layer. */
 export class ReLU extends FunctionLayer {
   constructor() {
@@ -85,6 +135,43 @@ export class LeakyReLU extends FunctionLayer {
   constructor(slope = 0.01) {
     checkNumber("LeakyReLU", "slope", slope);
     super((x) => leakyRelu(x, slope));
+  }
+}
+
+/** `relu6` as a layer. */
+export class ReLU6 extends FunctionLayer {
+  constructor() {
+    super(relu6);
+  }
+}
+
+/** `elu` as a layer. */
+export class ELU extends FunctionLayer {
+  constructor(alpha = 1) {
+    checkNumber("ELU", "alpha", alpha);
+    super((x) => elu(x, alpha));
+  }
+}
+
+/** `mish` as a layer. */
+export class Mish extends FunctionLayer {
+  constructor() {
+    super(mish);
+  }
+}
+
+/** `hardswish` as a layer. */
+export class Hardswish extends FunctionLayer {
+  constructor() {
+    super(hardswish);
+  }
+}
+
+/** `glu` as a layer. */
+export class GLU extends FunctionLayer {
+  constructor(axis = -1) {
+    checkInteger("GLU", "axis", axis);
+    super((x) => glu(x, axis));
   }
 }
 

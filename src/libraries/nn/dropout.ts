@@ -1,11 +1,12 @@
 import { checkFlag, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
+import type { Shape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { greaterEqual } from "../../ops/binary.js";
 import { elementwise } from "../../ops/elementwise.js";
 import { type DrawOptions, streamOf } from "../../ops/generator.js";
 import { asTensor } from "../../ops/operands.js";
-import { draw } from "../../primitives/random.js";
+import { draw, type Stream } from "../../primitives/random.js";
 import { Module } from "./module.js";
 
 const thinned = elementwise({
@@ -14,6 +15,10 @@ const thinned = elementwise({
   conditions: 1,
   real: (stays, x, scale) => x.mul(stays.select(scale, 0)),
 });
+
+/** Makes one draw for each entry of `shape`, which broadcasts to that of `x`. */
+const dropped = (x: Tensor, p: number, shape: Shape, stream?: Stream): Tensor =>
+  thinned(greaterEqual(draw(shape, "float32", x.device, stream), p), x, p < 1 ? 1 / (1 - p) : 0);
 
 /** In training, zeroes each element with probability `p` and scales the others up to keep the mean. */
 export function dropout(x: TensorLike, p: number, options: { training: boolean } & DrawOptions): Tensor {
@@ -24,11 +29,7 @@ export function dropout(x: TensorLike, p: number, options: { training: boolean }
     throw misuse("dropout")`say whether it is training: dropout(x, p, { training: this.training })`;
   }
   if (checkNumber("dropout", "p", p, 0, 1) === 0 || !checkFlag("dropout", "training", training)) return source;
-  return thinned(
-    greaterEqual(draw(source.shape, "float32", source.device, stream), p),
-    source,
-    p < 1 ? 1 / (1 - p) : 0,
-  );
+  return dropped(source, p, source.shape, stream);
 }
 
 /** `dropout` as a layer, which does nothing in evaluation mode. */
@@ -41,5 +42,22 @@ export class Dropout extends Module {
   /** Applies the layer. */
   forward(x: TensorLike): Tensor {
     return dropout(x, this.p, { training: this.training });
+  }
+}
+
+/** Dropout of whole channels of [batch, channels, height, width], or of that without the batch. */
+export class Dropout2d extends Module {
+  constructor(readonly p = 0.5) {
+    super();
+    checkNumber("Dropout2d", "p", p, 0, 1);
+  }
+
+  /** Applies the layer. */
+  forward(input: TensorLike): Tensor {
+    const x = asTensor("Dropout2d", input);
+    if (x.ndim !== 3 && x.ndim !== 4) {
+      throw misuse("Dropout2d")`expected [batch, channels, height, width], or that without the batch, got ${x}`;
+    }
+    return this.training && this.p > 0 ? dropped(x, this.p, [...x.shape.slice(0, -2), 1, 1]) : x;
   }
 }

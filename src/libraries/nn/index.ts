@@ -1,11 +1,35 @@
 /** Layers, losses and the functions that they are made of. Names, layouts and defaults are PyTorch's. */
 export type { StateDict } from "../../ops/state.js";
 export type { GeluOptions } from "./activations.js";
-export { GELU, gelu, LeakyReLU, leakyRelu, ReLU, Sigmoid, SiLU, Softmax, silu, softplus, Tanh } from "./activations.js";
+export {
+  ELU,
+  elu,
+  GELU,
+  GLU,
+  gelu,
+  glu,
+  Hardswish,
+  hardswish,
+  Identity,
+  LeakyReLU,
+  leakyRelu,
+  Mish,
+  mish,
+  ReLU,
+  ReLU6,
+  relu6,
+  Sigmoid,
+  SiLU,
+  Softmax,
+  silu,
+  softplus,
+  Tanh,
+} from "./activations.js";
 export type { AttentionOptions } from "./attention.js";
 export { scaledDotProductAttention } from "./attention.js";
 export type { BatchNormOptions } from "./batch-norm.js";
 export { BatchNorm1d, BatchNorm2d } from "./batch-norm.js";
+export { type CellOptions, GRUCell, LSTMCell } from "./cell-layers.js";
 export type { CrossEntropyOptions, LabelLossOptions } from "./classification.js";
 export { crossEntropy, nllLoss } from "./classification.js";
 export { clone } from "./clone.js";
@@ -13,14 +37,25 @@ export { Flatten, type Layer, Sequential } from "./containers.js";
 export { Conv1d, Conv2d, ConvTranspose2d } from "./conv-layers.js";
 export type { ConvOptions, ConvTransposeOptions } from "./convolution.js";
 export { conv1d, conv2d, convTranspose2d } from "./convolution.js";
-export { Dropout, dropout } from "./dropout.js";
+export { Dropout, Dropout2d, dropout } from "./dropout.js";
 export type { EmbeddingOptions } from "./embedding.js";
 export { Embedding, embedding, oneHot } from "./embedding.js";
+export { type GridSampleOptions, gridSample } from "./grid-sample.js";
 export { init, type KaimingOptions } from "./init.js";
-export { Linear, linear } from "./linear.js";
+export { InstanceNorm2d, type InstanceNormOptions } from "./instance-norm.js";
+export { type InterpolateOptions, interpolate, Upsample } from "./interpolate.js";
+export { Linear, Linear, linear, linear } from "./linear.js";
 export type { StateDifference } from "./loading.js";
-export type { LogitLossOptions, Loss, LossOptions, WeightedLossOptions } from "./losses.js";
-export { binaryCrossEntropy, binaryCrossEntropyWithLogits, huberLoss, l1Loss, mseLoss } from "./losses.js";
+export type { KlDivOptions, LogitLossOptions, Loss, LossOptions, WeightedLossOptions } from "./losses.js";
+export {
+  binaryCrossEntropy,
+  binaryCrossEntropyWithLogits,
+  huberLoss,
+  klDiv,
+  l1Loss,
+  mseLoss,
+  smoothL1Loss,
+} from "./losses.js";
 export { type ForwardHook, Module } from "./module.js";
 export type { MultiheadForwardOptions, MultiheadOptions } from "./multihead.js";
 export { MultiheadAttention } from "./multihead.js";
@@ -32,5 +67,6 @@ export type { AvgPoolOptions, MaxPoolOptions } from "./pooling.js";
 export { AvgPool2d, avgPool2d, MaxPool2d, maxPool2d } from "./pooling.js";
 export type { RecurrentForwardOptions, RecurrentOptions } from "./recurrent.js";
 export { GRU, LSTM, RNN } from "./recurrent.js";
-export type { TransformerEncoderOptions } from "./transformer.js";
-export { TransformerEncoderLayer } from "./transformer.js";
+export { cosineSimilarity, normalize } from "./similarity.js";
+export type { TransformerDecoderForwardOptions, TransformerEncoderOptions } from "./transformer.js";
+export { TransformerDecoderLayer, TransformerEncoderLayer } from "./transformer.js";

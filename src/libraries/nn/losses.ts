@@ -1,7 +1,7 @@
 // The losses that compare one element at a time.
-import { checkChoice, checkNumber, checkOptions } from "../../core/checks.js";
+import { checkChoice, checkFlag, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
-import { sameShape } from "../../core/shape.js";
+import { range, sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
 import { greaterEqual, lessEqual, logicalAnd, mul, squaredDifference, sub } from "../../ops/binary.js";
@@ -81,6 +81,55 @@ export const huberLoss: Loss<LossOptions & { delta?: number }> = loss<LossOption
   ["delta"],
   (x, y, { delta = 1 }) => huber(x, y, checkNumber("huberLoss", "delta", delta, Number.MIN_VALUE)),
 );
+
+const smoothL1 = /* @__PURE__ */ elementwise({
+  name: "smoothL1Loss",
+  domain: "inexact",
+  real(x, y, beta) {
+    const error = x.sub(y).abs();
+    const isNear = error.less(beta);
+    const near = isNear.select(x.sub(y), 0);
+    return isNear.select(near.div(beta).mul(near).mul(0.5), error.sub(beta.mul(0.5)));
+  },
+});
+
+/** `huberLoss` divided by its `delta`, here `beta` (1), so that it nears the absolute error as that nears 0. */
+export const smoothL1Loss: Loss<LossOptions & { beta?: number }> = /* @__PURE__ */ loss<
+  LossOptions & { beta?: number }
+>("smoothL1Loss", ["beta"], (x, y, { beta = 1 }) =>
+  checkNumber("smoothL1Loss", "beta", beta, 0) === 0 ? abs(sub(x, y)) : smoothL1(x, y, beta),
+);
+
+/** The options of `klDiv`. */
+export interface KlDivOptions {
+  /** "batchmean" divides the sum by the length of axis 0, and is the divergence proper. "mean" is the default. */
+  reduction?: "mean" | "batchmean" | "sum" | "none";
+  /** Whether the target too holds logarithms. */
+  logTarget?: boolean;
+}
+
+/** A target of 0 adds nothing, whatever the input. */
+const divergence = /* @__PURE__ */ binary("klDiv", "inexact", (x, p) => {
+  const isZero = p.equal(0);
+  return p.mul(isZero.select(1, p).log().sub(isZero.select(0, x)));
+});
+const divergenceOfLogs = /* @__PURE__ */ binary("klDiv", "inexact", (x, y) =>
+  y.exp().mul(y.equal(-Infinity).select(0, y.sub(x))),
+);
+const divergences = /* @__PURE__ */ loss<LossOptions & { logTarget?: boolean }>(
+  "klDiv",
+  ["logTarget"],
+  (x, y, { logTarget }) => (checkFlag("klDiv", "logTarget", logTarget) ? divergenceOfLogs : divergence)(x, y),
+);
+
+/** The Kullback–Leibler divergence of log-probabilities from the target's probabilities. */
+export function klDiv(input: TensorLike, target: TensorLike, options?: KlDivOptions): Tensor {
+  const { reduction = "mean", logTarget } = checkOptions("klDiv", options, ["reduction", "logTarget"]);
+  checkChoice("klDiv", "reduction", reduction, ["mean", "batchmean", "sum", "none"]);
+  if (reduction !== "batchmean") return divergences(input, target, { reduction, logTarget });
+  const each = divergences(input, target, { reduction: "none", logTarget });
+  return each.ndim === 0 ? each : mean(sum(each, range(each.ndim).slice(1)));
+}
 
 /** As in PyTorch, logarithms stop at −100, and the slope's denominator p(1 − p) at 1e-12. */
 const crossEntropyOf = binary("binaryCrossEntropy", "inexact", (p, y) => {
