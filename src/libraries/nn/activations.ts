@@ -1,4 +1,5 @@
 // Activations, as functions and as layers.
+import { strict } from "../../core/calls.js";
 import { checkChoice, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import { checkAxis } from "../../core/shape.js";
@@ -60,8 +61,11 @@ const leaky = elementwise({
   real: (x, slope) => x.greater(0).select(x, x.mul(slope)),
 });
 
-/** x where it is positive, else x times the slope. */
-export const leakyRelu = (x: TensorLike, slope = 0.01): Tensor => leaky(x, checkNumber("leakyRelu", "slope", slope));
+/** x where it is positive, else x times the slope (0.01). */
+export const leakyRelu = /* @__PURE__ */ strict(
+  "leakyRelu",
+  (x: TensorLike, slope?: number): Tensor => leaky(x, checkNumber("leakyRelu", "slope", slope ?? 0.01)),
+);
 
 /** x held between 0 and 6. */
 export const relu6: UnaryOp = /* @__PURE__ */ unary("relu6", "numeric", (x) =>
@@ -74,8 +78,11 @@ const exponentialUnit = /* @__PURE__ */ elementwise({
   real: (x, alpha) => x.greater(0).select(x, x.greater(0).select(0, x).call("expm1").mul(alpha)),
 });
 
-/** x where it is positive, else alpha × (exp(x) − 1). */
-export const elu = (x: TensorLike, alpha = 1): Tensor => exponentialUnit(x, checkNumber("elu", "alpha", alpha));
+/** x where it is positive, else `alpha` (1) times (exp(x) − 1). */
+export const elu = /* @__PURE__ */ strict(
+  "elu",
+  (x: TensorLike, alpha?: number): Tensor => exponentialUnit(x, checkNumber("elu", "alpha", alpha ?? 1)),
+);
 
 /** x times the tanh of its softplus. */
 export const mish: UnaryOp = /* @__PURE__ */ unary("mish", "inexact", (x) => {
@@ -92,15 +99,16 @@ export const hardswish: UnaryOp = /* @__PURE__ */ unary("hardswish", "inexact", 
 
 const gated = /* @__PURE__ */ binary("glu", "inexact", (x, gate) => x.mul(gate.call("sigmoid")));
 
-/** The first half along an axis, times the sigmoid of the second half. */
-export function glu(x: TensorLike, axis = -1): Tensor {
+/** The first half along an axis (the last), times the sigmoid of the second half. */
+export const glu = /* @__PURE__ */ strict("glu", (x: TensorLike, axis?: number): Tensor => {
   const source = asTensor("glu", x);
-  if (source.shape[checkAxis("glu", axis, source)] % 2 !== 0) {
-    throw misuse("glu")`axis ${axis} of ${source} must have an even length`;
+  const along = checkAxis("glu", axis ?? -1, source);
+  if (source.shape[along] % 2 !== 0) {
+    throw misuse("glu")`axis ${along} of ${source} must have an even length`;
   }
-  const [values, gates] = split(source, 2, axis);
+  const [values, gates] = split(source, 2, along);
   return gated(values, gates);
-}
+});
 
 /** A layer that returns its input, to stand in for one that is left out. */
 export class Identity extends FunctionLayer {

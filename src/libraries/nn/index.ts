@@ -44,7 +44,7 @@ export { type GridSampleOptions, gridSample } from "./grid-sample.js";
 export { init, type KaimingOptions } from "./init.js";
 export { InstanceNorm2d, type InstanceNormOptions } from "./instance-norm.js";
 export { type InterpolateOptions, interpolate, Upsample } from "./interpolate.js";
-export { Linear, Linear, linear, linear } from "./linear.js";
+export { Linear, linear } from "./linear.js";
 export type { StateDifference } from "./loading.js";
 export type { KlDivOptions, LogitLossOptions, Loss, LossOptions, WeightedLossOptions } from "./losses.js";
 export {

@@ -120,14 +120,12 @@ function resizer(op: string, given?: InterpolateOptions): (x: TensorLike) => Ten
     const source = asTensor(op, input);
     const resizings = resizingsOf(source);
     checkSize(op, [...source.shape.slice(0, 2), ...resizings.map(({ to }) => to)]);
+    // As in PyTorch, only the cubic mode moves the pixels of an axis whose length stays.
+    const changes = ({ from, to, spacing }: Resizing): boolean => to !== from || (mode === "bicubic" && spacing !== 1);
+    const changed = range(resizings.length).filter((i) => changes(resizings[i]));
     // The last axis is the dearest to resample, so it goes when the tensor is smallest.
-    const changed = range(resizings.length).filter(
-      (i) => resizings[i].to !== resizings[i].from || resizings[i].spacing !== 1,
-    );
-    const order = [
-      ...changed.filter((i) => resizings[i].spacing > 1),
-      ...changed.filter((i) => resizings[i].spacing <= 1).reverse(),
-    ];
+    const shrinks = (i: number): boolean => resizings[i].to < resizings[i].from;
+    const order = [...changed.filter(shrinks), ...changed.filter((i) => !shrinks(i)).reverse()];
     const resize = (x: Tensor): Tensor =>
       order.length === 0 ? clone(x) : order.reduce((y, i) => along(y, i + 2, resizings[i]), x);
     return mode.startsWith("nearest") ? resize(source) : inFloats(op, [refuseMask(op, source)], resize);
