@@ -2,6 +2,7 @@
 // pair by the real rules gives PyTorch's complex gradient, dL/dre + i dL/dim.
 import { complexOf, type DType, isComplex, realOf } from "../core/dtype.js";
 import { constant, type Expr, type ExprLike } from "./expr.js";
+import { arcsinh } from "./special/elementary.js";
 
 /** What a formula takes and gives for one element. */
 export type Value = Expr | Complex;
@@ -128,18 +129,22 @@ export class Complex {
     const imaginary = this.im.call("tan");
     return new Complex(real, imaginary).div(new Complex(real.like(1), real.mul(imaginary)));
   }
+  /** √(1 − z) and √(1 + z). Kahan's forms in them stay accurate far from the origin and on the right side of the cuts. */
+  private legs(): [minus: Complex, plus: Complex] {
+    return [new Complex(this.re.from(1), this.im.neg()).sqrt(), new Complex(this.re.add(1), this.im).sqrt()];
+  }
   arcsin(): Complex {
-    // Kahan's form, which stays accurate far from the origin and on the right side of the cuts.
-    const minus = new Complex(this.re.from(1), this.im.neg()).sqrt();
-    const plus = new Complex(this.re.add(1), this.im).sqrt();
-    const sinhOfIm = minus.conj().mul(plus).im;
-    const side = sinhOfIm.less(0).select(-1, sinhOfIm.like(1));
-    const size = sinhOfIm.mul(side);
-    const im = size
-      .add(size.mul(size.div(size.call("hypot", 1).add(1))))
-      .call("log1p")
-      .mul(side);
-    return new Complex(this.re.call("arctan2", minus.mul(plus).re), im);
+    const [minus, plus] = this.legs();
+    return new Complex(this.re.call("arctan2", minus.mul(plus).re), arcsinh(minus.conj().mul(plus).im));
+  }
+  arccos(): Complex {
+    const [minus, plus] = this.legs();
+    return new Complex(minus.re.call("arctan2", plus.re).mul(2), arcsinh(plus.conj().mul(minus).im));
+  }
+  arccosh(): Complex {
+    const angle = this.arccos();
+    const isBelow = this.re.like(1).call("copysign", this.im).less(0);
+    return angle.overI().where(isBelow, angle.timesI());
   }
   arctan(): Complex {
     const turned = this.timesI();

@@ -27,7 +27,7 @@ export type FunctionName =
     )
   | ("equal" | "notEqual" | "less" | "lessEqual" | "and" | "or" | "xor" | "not" | "where")
   | ("hold" | "withRule" | "copysign" | "neg" | "abs" | "sign" | "relu" | "floor" | "ceil" | "trunc" | "round")
-  | ("sqrt" | "exp" | "expm1" | "log" | "log2" | "log10" | "log1p" | "sigmoid" | "erf" | "normalCdf")
+  | ("sqrt" | "exp" | "exp2" | "expm1" | "log" | "log2" | "log10" | "log1p" | "sigmoid" | "erf" | "normalCdf")
   | ("sin" | "cos" | "tan" | "arcsin" | "arccos" | "arctan" | "sinh" | "cosh" | "tanh");
 
 /** One function of real numbers. Bools are 0 and 1. */
@@ -182,6 +182,7 @@ export const FUNCTIONS: Readonly<Record<FunctionName, Row>> = {
 
   sqrt: { plain: Math.sqrt, vector: (a) => a.sqrt(), derivative: (d, y) => [d.div(y.mul(2))] },
   exp: { plain: Math.exp, vector: exponential.exp, cost: 20, derivative: (d, y) => [d.mul(y)] },
+  exp2: { plain: (a) => 2 ** a, vector: exponential.exp2, cost: 22, derivative: (d, y) => [d.mul(y.mul(Math.LN2))] },
   expm1: { plain: Math.expm1, vector: exponential.expm1, cost: 25, derivative: (d, _, a) => [d.mul(a.exp())] },
   log: { plain: Math.log, vector: logarithm.log, cost: 35, derivative: (d, _, a) => [d.div(a)] },
   log2: { plain: Math.log2, vector: logarithm.log2, cost: 35, derivative: (d, _, a) => [d.div(a.mul(Math.LN2))] },

@@ -37,6 +37,7 @@ export { clip, maskedFill } from "./selection.js";
 export { broadcastTo, flatten, flip, moveaxis, reshape, squeeze, swapaxes, transpose, unsqueeze } from "./shape.js";
 export { logSoftmax, softmax } from "./softmax.js";
 export { argsort, cumprod, cumsum, sort, topk } from "./sorting.js";
+export * from "./special.js";
 export { logsumexp, mean, norm, std, variance as var } from "./statistics.js";
 export { nonzero, scatterAdd, take, takeAlongAxis } from "./take.js";
 export * from "./unary.js";

@@ -60,7 +60,7 @@ export const tan: UnaryOp = fromTable("tan", "inexact", (z) => z.timesI().tanh()
 /** The inverse sine. */
 export const arcsin: UnaryOp = fromTable("arcsin", "inexact", (z) => z.arcsin());
 /** The inverse cosine. */
-export const arccos: UnaryOp = fromTable("arccos", "inexact", (z) => z.like(Math.PI / 2).sub(z.arcsin()));
+export const arccos: UnaryOp = fromTable("arccos", "inexact", (z) => z.arccos());
 /** The inverse tangent. */
 export const arctan: UnaryOp = fromTable("arctan", "inexact", (z) => z.arctan());
 /** The hyperbolic sine. */

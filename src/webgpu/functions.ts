@@ -35,6 +35,7 @@ const FLOATS: Partial<Record<FunctionName, string>> = {
   relu: "return f32_maximum(a, 0);",
   sqrt: "return select(select(sqrt(a), a, !is_finite(a)), nan(), a < 0);",
   exp: "return select(select(select(exp(a), 0, a < -104), infinity(), a > 88.73), a, is_nan(a));",
+  exp2: "return select(select(select(exp2(a), 0, a < -150), infinity(), a >= 128), a, is_nan(a));",
   expm1: "return select(f32_exp(a, 0) - 1, a * (1 + a * (0.5 + a * (1.0 / 6 + a / 24))), f32_less(abs(a), 0.05));",
   log: "return select(select(select(log(a), a, !is_finite(a)), -infinity(), f32_equal(a, 0)), nan(), a < 0);",
   log2: "return f32_log(a, 0) * 1.44269504;",

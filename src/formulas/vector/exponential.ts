@@ -11,20 +11,24 @@ export const LN2_LOW = -2.1219444005469057e-4;
 const SINGLE_CURVE = [0.5, 0.166665769, 0.0416665545, 0.00836319488, 0.00139262034];
 const DOUBLE_CURVE = series(12, (n) => 1 / factorial(n + 2));
 
-/** Writes eˣ as 2ⁿ (1 + rest). */
-function splitExp(x: Vector): [n: Vector, rest: Vector] {
-  const n = x.mul(Math.LOG2E).round();
-  const r = n.negMulAdd(LN2_LOW, n.negMulAdd(LN2_HIGH, x));
+/** eʳ − 1 for |r| up to ln 2 / 2. */
+function smallExpm1(r: Vector): Vector {
   const square = r.mul(r);
   // Even and odd terms apart make two short chains of results, which the processor overlaps.
-  const curve = byPrecision(x, SINGLE_CURVE, DOUBLE_CURVE);
+  const curve = byPrecision(r, SINGLE_CURVE, DOUBLE_CURVE);
   const [even, odd] = [0, 1].map((parity) =>
     polynomial(
       square,
       curve.filter((_, power) => power % 2 === parity),
     ),
   );
-  return [n, odd.mulAdd(r, even).mulAdd(square, r)];
+  return odd.mulAdd(r, even).mulAdd(square, r);
+}
+
+/** Writes eˣ as 2ⁿ (1 + rest). */
+function splitExp(x: Vector): [n: Vector, rest: Vector] {
+  const n = x.mul(Math.LOG2E).round();
+  return [n, smallExpm1(n.negMulAdd(LN2_LOW, n.negMulAdd(LN2_HIGH, x)))];
 }
 
 function expWithinRange(x: Vector): Vector {
@@ -34,6 +38,13 @@ function expWithinRange(x: Vector): Vector {
 
 /** eˣ. */
 export const exp = (x: Vector): Vector => expWithinRange(clamp(x, byPrecision(x, -105, -750), byPrecision(x, 90, 710)));
+
+/** 2ˣ, which is exact for whole x. */
+export function exp2(x: Vector): Vector {
+  const within = clamp(x, byPrecision(x, -152, -1080), byPrecision(x, 129, 1025));
+  const n = within.round();
+  return smallExpm1(within.sub(n).mul(Math.LN2)).add(1).scaleByPowerOfTwo(n);
+}
 
 /** eˣ for x up to 0. It gives 0 for what is nearly subnormal, since some processors take 100 cycles over those. */
 export function expOfNonPositive(x: Vector): Vector {
