@@ -12,7 +12,6 @@ export default defineConfig({
   resolve: { alias },
   test: {
     include: ["test/**/*.test.ts"],
-    setupFiles: process.env.PULLBACK_EMULATE_AVX512 ? ["test/emulated/setup.ts"] : [],
     testTimeout: 300_000,
     hookTimeout: 120_000,
   },

@@ -1,6 +1,6 @@
 // The size of the memory that each thread has to itself during a launch.
-import { DTYPES } from "../core/dtype.js";
 import { roundUp } from "../core/shape.js";
+import { STORED } from "../language/ir.js";
 import type { Launch } from "./engine.js";
 
 /** The next multiple of a cache line. */
@@ -8,7 +8,7 @@ export const wholeLines = (bytes: number): number => roundUp(bytes, 64);
 
 /** The bytes of the local that is argument number `index`. */
 export const localSize = ({ kernel, args }: Launch, index: number): number =>
-  wholeLines((args[index] as number) * DTYPES[kernel.parameters[index].stored ?? kernel.dtype].itemsize);
+  wholeLines((args[index] as number) * STORED[kernel.parameters[index].stored ?? kernel.dtype].bytes);
 
 /** The bytes of all of a launch's locals. */
 export function localBytesOf(launch: Launch): number {

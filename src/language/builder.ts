@@ -1,9 +1,10 @@
 import type { LaneType } from "../core/dtype.js";
+import { range } from "../core/shape.js";
 import type {
   Condition,
   KernelSource,
-  Operand,
   Operation,
+  OptionalOperation,
   Parameter,
   Register,
   Statement,
@@ -12,7 +13,10 @@ import type {
 } from "./ir.js";
 import { lanesOf } from "./ir.js";
 import { simplify } from "./simplify.js";
-import { type Emitter, Int, type IntLike, intOperand, type Mask, Pointer, Vector, vectorOperand } from "./values.js";
+import { type Argument, type Emitter, type Lanes, operandOf, type Value, type Values } from "./value.js";
+import { Int, type IntLike, IntVector, type IntVectorLike, Mask, Pointer, Vector, type VectorLike } from "./values.js";
+
+const CLASSES = { int: Int, pointer: Pointer, vector: Vector, ints: IntVector, mask: Mask };
 
 /**
  * Writes a kernel. Parameters may be declared anywhere, and again: each declaration reads the argument anew, which
@@ -24,6 +28,8 @@ import { type Emitter, Int, type IntLike, intOperand, type Mask, Pointer, Vector
 export class KernelBuilder implements Emitter {
   /** Elements in a vector. */
   readonly lanes: number;
+  /** The width of every lane, float or integer: 32 or 64. */
+  readonly laneBits: number;
   private readonly parameters: Parameter[] = [];
   private statements: Statement[] = [];
   private registerCount = 0;
@@ -33,71 +39,99 @@ export class KernelBuilder implements Emitter {
     readonly dtype: LaneType,
   ) {
     this.lanes = lanesOf(target, dtype);
+    this.laneBits = dtype === "float32" ? 32 : 64;
   }
 
-  compute(type: Register["type"], op: Operation, args: readonly Operand[], at = 0, stored?: Stored): Register {
-    const target: Register = { id: this.registerCount++, type, stored };
+  /** Whether the machine does this itself. If not it still works, but takes several instructions. */
+  has(op: OptionalOperation): boolean {
+    return this.target.has(op, this.dtype);
+  }
+
+  compute<T extends keyof Values>(
+    type: T,
+    op: Operation,
+    args: readonly Argument[],
+    at = 0,
+    stored?: Stored,
+  ): Values[T] {
+    const register: Register = { id: this.registerCount++, type, stored };
+    const target = new CLASSES[type](this, register) as Values[T];
     this.perform(target, op, args, at);
     return target;
   }
 
-  perform(target: Register | null, op: Operation, args: readonly Operand[], at = 0): void {
-    this.statements.push({ op, target, args, at });
+  perform(target: Value | null, op: Operation, args: readonly Argument[], at = 0): void {
+    this.statements.push({ op, target: target?.register ?? null, args: args.map(operandOf), at });
   }
 
   /** The first element of a view that is only read. With an `index`, a list of views is passed under the name. */
   input(name: string, stored: Stored = this.dtype, index = -1): Pointer {
-    return new Pointer(this, this.declare("pointer", { kind: "input", name, index, stored }));
+    return this.declare("pointer", { kind: "input", name, index, stored });
   }
 
   /** The first element of a view that the launch writes whole. */
   output(name: string, stored: Stored = this.dtype, index = -1): Pointer {
-    return new Pointer(this, this.declare("pointer", { kind: "output", name, index, stored }));
+    return this.declare("pointer", { kind: "output", name, index, stored });
   }
 
   /** The first element of a view that is read and written, or written in part. */
   update(name: string, stored: Stored = this.dtype, index = -1): Pointer {
-    return new Pointer(this, this.declare("pointer", { kind: "update", name, index, stored }));
+    return this.declare("pointer", { kind: "update", name, index, stored });
   }
 
   /** Memory of the running thread's own. The launch passes how many elements it needs. */
   local(name: string, stored: Stored = this.dtype, index = -1): Pointer {
-    return new Pointer(this, this.declare("pointer", { kind: "local", name, index, stored }));
+    return this.declare("pointer", { kind: "local", name, index, stored });
   }
 
   /** A whole number that the launch passes. */
   int(name: string, index = -1): Int {
-    return new Int(this, this.declare("int", { kind: "int", name, index }));
+    return this.declare("int", { kind: "int", name, index });
   }
 
   /** A number that the launch passes, in every lane. */
   number(name: string, index = -1): Vector {
-    return new Vector(this, this.declare("vector", { kind: "number", name, index }));
+    return this.declare("vector", { kind: "number", name, index });
   }
 
   /** Which block is being run, from 0. */
   block(): Int {
-    return new Int(this, this.compute("int", "block", []));
+    return this.compute("int", "block", []);
   }
 
   /** A new int variable. */
   counter(start: IntLike): Int {
-    return new Int(this, this.compute("int", "move", [intOperand(start)]));
+    return this.compute("int", "move", [start]);
   }
 
   /** A number in every lane. Take its `variable()` for an accumulator. */
-  constant(value: number): Vector {
-    return new Vector(this, vectorOperand(this, value));
+  constant(value: VectorLike): Vector {
+    return typeof value === "number" ? this.compute("vector", "constant", [], value) : value;
+  }
+
+  /** A whole number in every integer lane, or one for each. */
+  ints(value: IntVectorLike | readonly number[]): IntVector {
+    if (value instanceof IntVector) return value;
+    const wordsOf = (lane: number): number[] => {
+      const whole = BigInt(typeof value === "object" ? value[lane] : value);
+      return range(this.laneBits / 32).map((word) => Number(BigInt.asIntN(32, whole >> BigInt(32 * word))));
+    };
+    return this.compute("ints", "constantInts", range(this.lanes).flatMap(wordsOf));
+  }
+
+  /** The integers 0, 1, 2, …. */
+  laneIndices(): IntVector {
+    return this.ints(range(this.lanes));
   }
 
   /** The vector 0, 1, 2, …. */
   laneNumbers(): Vector {
-    return new Vector(this, this.compute("vector", "laneNumbers", []));
+    return this.compute("vector", "laneNumbers", []);
   }
 
   /** Set in the first `count` lanes. */
   firstLanes(count: Int): Mask {
-    return this.laneNumbers().less(count.toVector());
+    return this.laneIndices().less(count.toInts());
   }
 
   /** Repeats while the condition holds. Its operands are read anew for each test, but not recomputed. */
@@ -144,7 +178,7 @@ export class KernelBuilder implements Emitter {
   }
 
   /** Transposes a square of `lanes` vectors. */
-  transpose(rows: readonly Vector[]): readonly Vector[] {
+  transpose<T extends Lanes>(rows: readonly T[]): readonly T[] {
     const square = [...rows];
     for (let group = this.lanes / 2; group >= 1; group /= 2) {
       for (let i = 0; i < this.lanes; i++) {
@@ -160,7 +194,7 @@ export class KernelBuilder implements Emitter {
     return { name, dtype, lanes, parameters, registerCount, body: simplify(this.statements, registerCount) };
   }
 
-  private declare(type: Register["type"], parameter: Parameter): Register {
+  private declare<T extends keyof Values>(type: T, parameter: Parameter): Values[T] {
     let at = this.parameters.findIndex(({ name, index }) => name === parameter.name && index === parameter.index);
     if (at < 0) at = this.parameters.push(parameter) - 1;
     return this.compute(type, "parameter", [], at, parameter.stored);

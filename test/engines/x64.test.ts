@@ -7,6 +7,7 @@ import * as pb from "pullback";
 import { describe, expect, test, vi } from "vitest";
 import { DTYPES } from "../../src/core/dtype.js";
 import { Assembler } from "../../src/engines/x64/assembler.js";
+import { GENERAL, type GeneralMnemonic, type Mnemonic, VECTOR } from "../../src/engines/x64/mnemonics.js";
 import { fuzz } from "../fuzz/programs.js";
 import { describeWith, OBJDUMP, scratchFolder } from "../support/system.js";
 import { ENGINES } from "../support/tensors.js";
@@ -62,8 +63,8 @@ describeWith("objdump", OBJDUMP, "the assembler", () => {
         address,
         registers: [a, b, c],
       } of cases) {
-        code.vector([1, 2, 0xb8, 1], a, b, c);
-        code.vector([0, 1, 0x58], a, b, address, { touches: bytes });
+        code.vector("vfmadd231pd", a, b, c);
+        code.vector("vaddps", a, b, address, { touches: bytes });
       }
     });
     const expected = cases.flatMap(({ text, registers }) => {
@@ -71,6 +72,52 @@ describeWith("objdump", OBJDUMP, "the assembler", () => {
       return [`vfmadd231pd ${c},${b},${a}`, `vaddps ${text},${b},${a}`];
     });
     expect(written).toEqual(expected);
+  });
+
+  test("encodes each instruction as its mnemonic says", () => {
+    const SPACING = 32;
+    const wrong: string[] = [];
+    const check = <Name extends string>(table: Record<Name, string>, forms: ((name: Name) => Assembler)[]) => {
+      const names = Object.keys(table) as Name[];
+      // Padding absorbs an immediate, or the rest of a form that the instruction does not have.
+      const bytes = new Uint8Array(SPACING * names.length * forms.length).fill(0x90);
+      for (const [i, code] of names.flatMap((name) => forms.map((form) => form(name))).entries()) {
+        bytes.set(code.finish(), SPACING * i);
+      }
+      writeFileSync(path, bytes);
+      const listing = execFileSync(OBJDUMP!, ["-D", "-b", "binary", "-mi386:x86-64", "-Mintel", path], {
+        encoding: "utf8",
+        maxBuffer: 2 ** 26,
+      });
+      for (const [i, name] of names.entries()) {
+        const starts = forms.map((_, form) => (SPACING * (i * forms.length + form)).toString(16));
+        const spelling = name.split(" ")[0].replace("vround", "v(round|rndscale)");
+        const line = new RegExp(`^ *(${starts.join("|")}):\\t.*\\t(\\S+ )?${spelling} (?!.*bad)`, "m");
+        if (!line.test(listing)) wrong.push(name);
+      }
+    };
+    const written = (bytes: number, write: (code: Assembler) => void) => {
+      const code = new Assembler(bytes);
+      write(code);
+      return code;
+    };
+    const places = [1, { base: 1, offset: 0 }];
+    check(
+      GENERAL,
+      places.map((place) => (name: GeneralMnemonic) => written(32, (code) => code.general(name, 2, place))),
+    );
+    const shapes = [
+      [32, 16],
+      [32, undefined],
+      [64, undefined],
+    ] as const;
+    check(
+      VECTOR,
+      shapes.flatMap(([bytes, width]) =>
+        places.map((place) => (name: Mnemonic) => written(bytes, (code) => code.vector(name, 2, 0, place, { width }))),
+      ),
+    );
+    expect(wrong).toEqual([]);
   });
 });
 

@@ -7,7 +7,14 @@ const run = ({ kernel, args, blocks }: Launch): void => (kernel.code as Interpre
 /** Runs kernels one lane at a time, with no generated code, so that no security policy can forbid it. */
 export const jsEngine: Engine = {
   name: "js",
-  target: { name: "js", vectorBytes: 0 },
+  target: {
+    name: "js",
+    vectorBytes: 0,
+    registers: 16,
+    maskedLoads: true,
+    isNative: false,
+    has: (op) => op !== "dotBfloat16",
+  },
   threads: () => 1,
   translate: interpret,
   run,

@@ -1,10 +1,21 @@
 // Turns a kernel of one lane into closures over a file of registers. It is also the language's reference: what an
 // operation does here, it must do on every engine. Registers hold doubles, so float32 is rounded only when stored.
-import { DTYPES, type NumberArray } from "../../core/dtype.js";
-import { roundToEven } from "../../core/half.js";
+import { DTYPES, type LaneType } from "../../core/dtype.js";
 import type { View } from "../../core/view.js";
-import type { Condition, Instruction, KernelSource, Operand, Operation, Statement } from "../../language/ir.js";
+import {
+  type Condition,
+  type Instruction,
+  type KernelSource,
+  type Operand,
+  type Operation,
+  type Register,
+  STORED,
+  type Statement,
+  type Stored,
+} from "../../language/ir.js";
 import { forEachStatement, operandsOf } from "../../language/simplify.js";
+import { ACCESS, readWhole, writeWhole } from "./access.js";
+import { ON_NUMBERS, onInts } from "./operations.js";
 
 /** Runs every block of a kernel. */
 export type Interpreted = (args: readonly (View | number)[], blocks: number) => void;
@@ -12,83 +23,96 @@ export type Interpreted = (args: readonly (View | number)[], blocks: number) => 
 type Action = () => void;
 
 interface Machine {
-  /** Registers, then parameters, the block number and the ints given as numbers. A pointer is an index. */
+  readonly dtype: LaneType;
+  /** Registers, then parameters, the block number and the ints given as numbers. A pointer counts bytes. */
   readonly values: Float64Array;
-  /** The array that each pointer indexes. */
-  readonly arrays: NumberArray[];
+  /** The registers that hold integer lanes. */
+  readonly wholes: BigInt64Array;
+  /** What each pointer points into. */
+  readonly memories: DataView[];
   readonly firstParameter: number;
   readonly blockSlot: number;
   readonly round: (x: number) => number;
   slot(operand: Operand | undefined): number;
 }
 
-function exponentOf(x: number): number {
-  const guess = Math.floor(Math.log2(x));
-  return 2 ** guess > x ? guess - 1 : guess;
-}
-
-const first = (a: number): number => a;
-const second = (_: number, b: number): number => b;
-
-/** The operations that are too rare in inner loops to need a closure of their own. */
-const FUNCTIONS: Partial<Record<Operation, (a: number, b: number) => number>> = {
-  intDiv: (a, b) => Math.floor(a / b),
-  intMod: (a, b) => a % b,
-  intMin: Math.min,
-  intMax: Math.max,
-  laneNumbers: () => 0,
-  div: (a, b) => a / b,
-  min: (a, b) => (a < b ? a : b),
-  max: (a, b) => (a > b ? a : b),
-  copySign: (a, b) => (b < 0 || Object.is(b, -0) ? -Math.abs(a) : Math.abs(a)),
-  neg: (a) => -a,
-  abs: Math.abs,
-  sqrt: Math.sqrt,
-  floor: Math.floor,
-  ceil: Math.ceil,
-  trunc: Math.trunc,
-  round: roundToEven,
-  scaleByPowerOfTwo: (x, n) => x * 2 ** (n >> 1) * 2 ** (n - (n >> 1)),
-  powerOfTwo: (n) => 2 ** n,
-  exponent: exponentOf,
-  mantissa: (x) => x / 2 ** exponentOf(x),
-  equal: (a, b) => Number(a === b),
-  notEqual: (a, b) => Number(a !== b),
-  less: (a, b) => Number(a < b),
-  lessEqual: (a, b) => Number(a <= b),
-  and: (a, b) => a & b,
-  or: (a, b) => a | b,
-  xor: (a, b) => a ^ b,
-  not: (a) => a ^ 1,
-  fromInt: first,
-  anyLane: first,
-  sumLanes: first,
-  maxLanes: first,
-  minLanes: first,
-  zipLow: first,
-  zipHigh: second,
-  unzipEven: first,
-  unzipOdd: second,
+/** For each load and store of lanes, the place among its arguments of the count. A value to store comes just before. */
+const COUNT_PLACES: Partial<Record<Operation, number>> = {
+  load: 1,
+  loadSplat: 1,
+  loadStrided: 2,
+  gather: 2,
+  store: 2,
+  storeStrided: 3,
+  scatter: 3,
 };
 
-function translateInstruction({ op, target, args, at }: Instruction, machine: Machine): Action {
-  const { values: v, arrays, slot } = machine;
-  const [t, a, b, c, d] = [target ?? undefined, args[0], args[1], args[2], args[3]].map(slot);
+const storedOf = (pointer: Operand): Stored => (pointer as Register).stored as Stored;
+
+function translateAccess({ op, target, args, at }: Instruction, machine: Machine, countPlace: number): Action {
+  const { values: v, wholes: w, memories, slot, dtype } = machine;
+  const stored = storedOf(args[0]);
+  const { bytes, kind } = STORED[stored];
+  const { read, write } = ACCESS[stored];
+  const [pointer, index, count] = [args[0], args[1], args[countPlace]].map(slot);
+  const lane = slot(target ?? args[countPlace - 1]);
+  const isIndexed = op === "gather" || op === "scatter";
+  const address = (): number => v[pointer] + (isIndexed ? at + Number(w[index]) : at) * bytes;
+  const bits = 8 * STORED[dtype].bytes;
+  if (target && kind === "float") return () => (v[lane] = v[count] > 0 ? read(memories[pointer], address()) : 0);
+  if (target) {
+    return () => (w[lane] = v[count] > 0 ? BigInt.asIntN(bits, readWhole(stored, memories[pointer], address())) : 0n);
+  }
+  if (kind === "float") return () => v[count] > 0 && write(memories[pointer], address(), v[lane]);
+  return () => v[count] > 0 && writeWhole(stored, memories[pointer], address(), w[lane]);
+}
+
+/** The instructions that write integer lanes. */
+function translateInts({ op, target, args, at }: Instruction, { values: v, wholes: w, slot, dtype }: Machine): Action {
+  const [t, a, b, c] = [target as Register, args[0], args[1], args[2]].map(slot);
+  const bits = 8 * STORED[dtype].bytes;
+  const word = new DataView(new ArrayBuffer(8));
+  const wrapped =
+    (compute: () => bigint): Action =>
+    () =>
+      (w[t] = BigInt.asIntN(bits, compute()));
+  switch (op) {
+    case "constantInts":
+      return wrapped(() => (BigInt(v[b]) << 32n) | BigInt(v[a] >>> 0));
+    case "splatInt":
+      return wrapped(() => BigInt(v[a]));
+    case "toInts":
+      return wrapped(() => (Number.isFinite(v[a]) ? BigInt(Math.trunc(v[a])) : 0n));
+    case "asInts":
+      return wrapped(() => {
+        ACCESS[dtype].write(word, 0, v[a]);
+        return word.getBigInt64(0, true);
+      });
+    case "select":
+      return wrapped(() => (v[a] ? w[b] : w[c]));
+    default: {
+      const compute = onInts(bits)[op] as (a: bigint, b: bigint, c: bigint) => bigint;
+      const constant = BigInt(at);
+      return wrapped(args.length === 1 ? () => compute(w[a], constant, 0n) : () => compute(w[a], w[b], w[c]));
+    }
+  }
+}
+
+function translateInstruction(instruction: Instruction, machine: Machine): Action {
+  const { op, target, args, at } = instruction;
+  const countPlace = COUNT_PLACES[op];
+  if (countPlace) return translateAccess(instruction, machine, countPlace);
+  if (target?.type === "ints") return translateInts(instruction, machine);
+  const { values: v, wholes: w, memories, slot, dtype } = machine;
+  const [t, a, b, c] = [target ?? undefined, args[0], args[1], args[2]].map(slot);
+  const stored = (args[0] as Register | undefined)?.stored ?? dtype;
+  const { bytes } = STORED[stored];
+  const { read, write } = ACCESS[stored];
   const copyFrom =
     (source: number): Action =>
     () => {
       v[t] = v[source];
-      arrays[t] = arrays[source];
-    };
-  const load =
-    (count: number): Action =>
-    () => {
-      v[t] = v[count] > 0 ? arrays[a][v[a] + at] : 0;
-    };
-  const store =
-    (value: number, count: number): Action =>
-    () => {
-      if (v[count] > 0) arrays[a][v[a] + at] = v[value];
+      memories[t] = memories[source];
     };
   switch (op) {
     case "move":
@@ -99,20 +123,32 @@ function translateInstruction({ op, target, args, at }: Instruction, machine: Ma
       return copyFrom(machine.blockSlot);
     case "advance":
       return () => {
-        v[t] = v[a] + v[b];
-        arrays[t] = arrays[a];
+        v[t] = v[a] + v[b] * bytes;
+        memories[t] = memories[a];
       };
-    case "load":
     case "loadInt":
-    case "loadSplat":
-      return load(b);
-    case "loadStrided":
-      return load(c);
-    case "store":
+      return () => (v[t] = read(memories[a], v[a] + at * bytes) | 0);
     case "storeInt":
-      return store(b, c);
-    case "storeStrided":
-      return store(c, d);
+      return () => write(memories[a], v[a] + at * bytes, v[b]);
+    case "copy":
+      return () => {
+        for (let i = 0; i < bytes; i++) memories[a].setUint8(v[a] + at * bytes + i, memories[b].getUint8(v[b] + i));
+      };
+    case "firstInt":
+      return () => (v[t] = Number(BigInt.asIntN(32, w[a])));
+    case "toFloats":
+      return () => (v[t] = machine.round(Number(w[a])));
+    case "asFloats": {
+      const word = new DataView(new ArrayBuffer(8));
+      return () => {
+        word.setBigInt64(0, w[a], true);
+        v[t] = read(word, 0);
+      };
+    }
+    case "equalInts":
+      return () => (v[t] = Number(w[a] === w[b]));
+    case "lessInts":
+      return () => (v[t] = Number(w[a] < w[b]));
     case "prefetch":
       return () => {};
     case "constant": {
@@ -135,7 +171,7 @@ function translateInstruction({ op, target, args, at }: Instruction, machine: Ma
     case "select":
       return () => (v[t] = v[a] ? v[b] : v[c]);
     default: {
-      const compute = FUNCTIONS[op] as (a: number, b: number) => number;
+      const compute = ON_NUMBERS[op] as (a: number, b: number) => number;
       return () => (v[t] = compute(v[a], v[b]));
     }
   }
@@ -177,26 +213,37 @@ export function interpret({ dtype, body, parameters, registerCount }: KernelSour
   const known = [...numbers];
   const values = new Float64Array(blockSlot + 1 + known.length);
   values.set(known, blockSlot + 1);
-  const nothing = new Float64Array(0);
-  const arrays: NumberArray[] = Array.from(values, () => nothing);
+  const nothing = new DataView(new ArrayBuffer(0));
+  const wholes = new BigInt64Array(values.length);
+  const memories: DataView[] = Array.from(values, () => nothing);
   const slot = (operand: Operand = 1): number =>
     typeof operand === "number" ? blockSlot + 1 + known.indexOf(operand) : operand.id;
-  const round = dtype === "float32" ? Math.fround : first;
-  const runBlock = translate(body, { values, arrays, firstParameter: registerCount, blockSlot, round, slot });
+  const round = dtype === "float32" ? Math.fround : Number;
+  const runBlock = translate(body, {
+    dtype,
+    values,
+    wholes,
+    memories,
+    firstParameter: registerCount,
+    blockSlot,
+    round,
+    slot,
+  });
 
   return (args, blocks) => {
     for (const [i, { kind, stored = dtype }] of parameters.entries()) {
       const [arg, at] = [args[i], registerCount + i];
       if (typeof arg !== "number") {
-        arrays[at] = arg.storage.array as NumberArray;
-        values[at] = arg.offset * DTYPES[arg.dtype].width;
-      } else if (kind === "local") arrays[at] = new DTYPES[stored].Array(arg) as NumberArray;
+        const { buffer, byteOffset, byteLength } = arg.storage.array;
+        memories[at] = new DataView(buffer, byteOffset, byteLength);
+        values[at] = arg.offset * DTYPES[arg.dtype].itemsize;
+      } else if (kind === "local") memories[at] = new DataView(new ArrayBuffer(arg * STORED[stored].bytes));
       else values[at] = kind === "number" ? round(arg) : arg;
     }
     for (let block = 0; block < blocks; block++) {
       values[blockSlot] = block;
       runBlock();
     }
-    arrays.fill(nothing); // Or the kernel would keep its last operands alive.
+    memories.fill(nothing); // Or the kernel would keep its last operands alive.
   };
 }

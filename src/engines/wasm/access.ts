@@ -1,8 +1,7 @@
 // Loads and stores of vectors: any stored type, any step, and part of a vector.
-import { DTYPES } from "../../core/dtype.js";
 import { range } from "../../core/shape.js";
-import type { Stored } from "../../language/ir.js";
-import { type Address, type Code, flow, i32, v128 } from "./binary.js";
+import { STORED, type Stored } from "../../language/ir.js";
+import { type Address, type Code, flow, i32, i64, v128 } from "./binary.js";
 import type { Context } from "./lanes.js";
 import { FIRST_SCRATCH_ADDRESS } from "./memory.js";
 
@@ -12,51 +11,68 @@ export interface Elements {
   readonly pointer: Code;
   /** How many elements after the pointer the first is. */
   readonly at: number;
-  /** Absent where they are neighbours. */
+  /** Absent where they are neighbours, or have indices. */
   readonly step?: Code;
+  /** A lane's distance from the first element. */
+  readonly index?: (lane: number) => Code;
   /** Absent where there is one for each lane. */
   readonly count?: Code;
 }
 
 /** The address of the element for a lane. */
-export function addressOf({ stored, pointer, at, step }: Elements, lane = 0): Address {
-  const size = DTYPES[stored].itemsize;
-  const base = step && lane > 0 ? i32.add(pointer, i32.mul(step, i32.constant(lane * size))) : pointer;
-  const offset = (step ? at : at + lane) * size;
+export function addressOf({ stored, pointer, at, step, index }: Elements, lane = 0): Address {
+  const size = STORED[stored].bytes;
+  const beyond = (count: Code, bytes: number): Code => i32.add(pointer, i32.mul(count, i32.constant(bytes)));
+  const base = index ? beyond(index(lane), size) : step && lane > 0 ? beyond(step, lane * size) : pointer;
+  const offset = (step || index ? at : at + lane) * size;
   // An instruction's own offset does not wrap around, so it cannot bring back a pointer that went below zero.
   return offset >= 0 && offset < FIRST_SCRATCH_ADDRESS ? [base, offset] : [i32.add(base, i32.constant(offset)), 0];
 }
 
-/** Elements as they lie in memory fill the start of one vector, except that four doubles fill two. */
-function packingOf({ lanes }: Context, { stored }: Elements): { size: number; perPart: number; firsts: number[] } {
-  const size = DTYPES[stored].itemsize;
-  const perPart = Math.min(lanes, 16 / size);
-  return { size, perPart, firsts: perPart < lanes ? [0, perPart] : [0] };
+/** Spreads over the lanes elements that lie at the start of a vector as they do in memory. */
+function unpack({ dtype }: Context, stored: Stored, packed: Code): Code {
+  const { bytes, kind } = STORED[stored];
+  if (kind === "float") return stored === dtype ? packed : v128.widenFloats(packed);
+  let lanes = packed;
+  for (let size: number = bytes; size < STORED[dtype].bytes; size *= 2)
+    lanes = v128.widen(size, kind === "signed", lanes);
+  return lanes;
 }
 
-function unpack({ dtype, instructions }: Context, stored: Stored, [low, high]: Code[]): Code {
-  if (stored === dtype) return low;
-  if (stored === "float32") return v128.widenFloats(low);
-  if (stored === "float64") return v128.shuffle(v128.narrowDoubles(low), v128.narrowDoubles(high), [0, 2]);
-  return instructions.fromInts(stored === "int32" ? low : v128.widenShorts(v128.widenBytes(low)));
-}
-
-/** The part that starts with lane `first`. */
-function pack({ dtype, instructions, reuse }: Context, stored: Stored, vector: Code, first: number): Code {
-  if (stored === dtype) return vector;
-  if (stored === "float32") return v128.narrowDoubles(vector);
-  if (stored === "float64") return v128.widenFloats(first === 0 ? vector : v128.shuffle(vector, vector, [1, 1]));
-  if (stored === "int32") return instructions.toInts(vector);
-  const lowBytes = range(16).map((byte) => 4 * (byte % 4));
-  return reuse(instructions.toInts(vector), (ints) => v128.shuffle(ints, ints, lowBytes));
+/** The reverse. `lanes` may be repeated at no cost. */
+function pack({ dtype }: Context, stored: Stored, lanes: Code): Code {
+  const [size, laneBytes] = [STORED[stored].bytes, STORED[dtype].bytes];
+  if (size === laneBytes) return lanes;
+  if (stored === "float32") return v128.narrowDoubles(lanes);
+  const lowBytes = range(16).map((byte) => (Math.floor(byte / size) * laneBytes + (byte % size)) % 16);
+  return v128.shuffle(lanes, lanes, lowBytes);
 }
 
 const isBelow = (lane: number, count: Code): Code => i32.less(i32.constant(lane), count);
 
+/** One integer, or its low 32 bits. */
+export function loadInt(elements: Elements): Code {
+  const { bytes, kind } = STORED[elements.stored];
+  const narrow = kind === "signed" ? [i32.loadSignedByte, i32.loadSignedShort] : [i32.loadByte, i32.loadShort];
+  return (narrow[bytes - 1] ?? i32.load)(addressOf(elements));
+}
+
+/** Stores the low bits of an int, or all of it with its sign. */
+export function storeInt(elements: Elements, value: Code): Code {
+  const { bytes } = STORED[elements.stored];
+  if (bytes === 8) return i64.store(addressOf(elements), i32.toInt64(value));
+  return ([i32.storeByte, i32.storeShort][bytes - 1] ?? i32.store)(addressOf(elements), value);
+}
+
+/** Copies one element from `source`. */
+export function copyElement(elements: Elements, source: Code): Code {
+  if (STORED[elements.stored].bytes === 8) return i64.store(addressOf(elements), i64.load([source, 0]));
+  return storeInt(elements, loadInt({ stored: elements.stored, pointer: source, at: 0 }));
+}
+
 /** The first element in every lane. */
 export function loadSplat(context: Context, elements: Elements): Code {
-  const part = v128.loadSplat(DTYPES[elements.stored].itemsize, addressOf(elements));
-  return unpack(context, elements.stored, [part, part]);
+  return unpack(context, elements.stored, v128.loadSplat(STORED[elements.stored].bytes, addressOf(elements)));
 }
 
 /**
@@ -64,39 +80,38 @@ export function loadSplat(context: Context, elements: Elements): Code {
  * nothing but unwanted lanes is sent to address 0.
  */
 export function load(context: Context, elements: Elements): Code {
-  const { stored, step, count } = elements;
-  const { size, perPart, firsts } = packingOf(context, elements);
+  const { lanes } = context;
+  const { stored, step, index, count } = elements;
+  const size = STORED[stored].bytes;
   const source = (lane: number): Address => {
     const [base, offset] = addressOf(elements, lane);
     return [count ? i32.select(base, i32.constant(0), isBelow(lane, count)) : base, offset];
   };
-  const parts = firsts.map((first) => {
-    if (!step) return size * perPart === 16 ? v128.load(source(first)) : v128.loadSplat(size * perPart, source(first));
-    let part = v128.loadSplat(size, source(first));
-    for (let lane = 1; lane < perPart; lane++) part = v128.loadLane(size, source(first + lane), part, lane);
-    return part;
-  });
-  const vector = unpack(context, stored, parts);
+  let packed: Code;
+  if (step || index) {
+    packed = v128.loadSplat(size, source(0));
+    for (let lane = 1; lane < lanes; lane++) packed = v128.loadLane(size, source(lane), packed, lane);
+  } else packed = size * lanes === 16 ? v128.load(source(0)) : v128.loadSplat(size * lanes, source(0));
+  const vector = unpack(context, stored, packed);
   if (!count) return vector;
-  const laneOfWord = context.vector(Int32Array.from(range(4), (word) => (word * context.lanes) >> 2));
+  const laneOfWord = context.vector(Int32Array.from(range(4), (word) => (word * lanes) >> 2));
   return v128.and(vector, v128.lessInts(laneOfWord, v128.splatInt(count)));
 }
 
 /** Writes no byte but the elements', as their neighbours may belong to another thread. */
 export function store(context: Context, elements: Elements, vector: Code): Code {
-  const { stored, step, count } = elements;
-  const { size, perPart, firsts } = packingOf(context, elements);
-  return firsts.map((first) =>
-    context.reuse(pack(context, stored, vector, first), (part) => {
-      const singly = (lanes: number): Code =>
-        range(lanes).map((lane) => {
-          const one = v128.storeLane(size, addressOf(elements, first + lane), part, lane);
-          return count ? flow.if(isBelow(first + lane, count), one) : one;
-        });
-      if (step) return singly(perPart);
-      const start = addressOf(elements, first);
-      const whole = size * perPart === 16 ? v128.store(start, part) : v128.storeLane(size * perPart, start, part, 0);
-      return count ? flow.if(isBelow(first + perPart - 1, count), whole, singly(perPart - 1)) : whole;
-    }),
-  );
+  const { lanes } = context;
+  const { stored, step, index, count } = elements;
+  const size = STORED[stored].bytes;
+  return context.reuse(pack(context, stored, vector), (packed) => {
+    const singly = (most: number): Code =>
+      range(most).map((lane) => {
+        const one = v128.storeLane(size, addressOf(elements, lane), packed, lane);
+        return count ? flow.if(isBelow(lane, count), one) : one;
+      });
+    if (step || index) return singly(lanes);
+    const start = addressOf(elements);
+    const whole = size * lanes === 16 ? v128.store(start, packed) : v128.storeLane(size * lanes, start, packed, 0);
+    return count ? flow.if(isBelow(lanes - 1, count), whole, singly(lanes - 1)) : whole;
+  });
 }

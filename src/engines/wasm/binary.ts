@@ -44,9 +44,13 @@ function access(opcode: Code): (address: Address, ...value: Code[]) => Code {
 export const i32 = {
   constant: (value: number): Code => [0x41, signed(value | 0)],
   load: access(0x28),
+  loadSignedByte: access(0x2c),
   loadByte: access(0x2d),
+  loadSignedShort: access(0x2e),
+  loadShort: access(0x2f),
   store: access(0x36),
   storeByte: access(0x3a),
+  storeShort: access(0x3b),
   /** (a, b, condition). */
   select: plain(0x1b),
   equal: plain(0x46),
@@ -58,9 +62,19 @@ export const i32 = {
   mul: plain(0x6c),
   div: plain(0x6e),
   mod: plain(0x70),
+  and: plain(0x71),
+  or: plain(0x72),
+  xor: plain(0x73),
+  shiftLeft: plain(0x74),
+  shiftRight: plain(0x75),
+  countBits: plain(0x69),
+  toInt64: plain(0xac),
   toFloat32: plain(0xb2),
   toFloat64: plain(0xb7),
 };
+
+/** Instructions on 64-bit ints. */
+export const i64 = { load: access(0x29), store: access(0x37) };
 
 /** Instructions on vectors of any type. A `size` is 1, 2, 4 or 8 bytes. */
 export const v128 = {
@@ -90,8 +104,19 @@ export const v128 = {
   anyTrue: simd(83),
   splatInt: simd(17),
   lessInts: simd(57),
-  widenBytes: simd(137),
-  widenShorts: simd(169),
+  /** The 32-bit word in a lane. */
+  word: (vector: Code, lane: number): Code => [vector, 0xfd, 27, lane],
+  /** (bytes, indices). */
+  swizzle: simd(14),
+  /** Doubles the size of the integers in the low half. */
+  widen: (size: number, isSigned: boolean, vector: Code): Code =>
+    simd(135 + 32 * Math.log2(size) + (isSigned ? 0 : 2))(vector),
+  /** The unsigned 64-bit products of the two low words, and of the two high words. */
+  mulLowWords: simd(222),
+  mulHighWords: simd(223),
+  dotShorts: simd(186),
+  /** (signed bytes, bytes from 0 to 127, total). */
+  relaxedDotBytes: simd(275),
   narrowDoubles: simd(94),
   widenFloats: simd(95),
 };

@@ -3,6 +3,7 @@ import type { Engine } from "../engine.js";
 import { giveArenaArrays } from "../in-place.js";
 import { Machine } from "./machine.js";
 import { StagedProgram } from "./program.js";
+import { wasmTarget } from "./target.js";
 import { translate } from "./translate.js";
 
 /**
@@ -14,7 +15,7 @@ export function startWasm(): Engine {
   const noArena = new Map<Storage, number>();
   return {
     name: "wasm",
-    target: { name: "wasm", vectorBytes: 16 },
+    target: wasmTarget(machine.features.relaxed),
     threads: (wanted) => machine.threads(wanted),
     translate: (source) => translate(source, machine.features),
     run(launch, threads) {

@@ -4,7 +4,7 @@ import { range } from "../../core/shape.js";
 import type { Operation } from "../../language/ir.js";
 import { type Code, i32, type Operator, simd, v128 } from "./binary.js";
 
-/** The number of each SIMD instruction for float32 lanes, and for float64 lanes. */
+/** The number of each SIMD instruction for lanes of 32 bits, and of 64. */
 const OPCODES = {
   splat: [19, 20],
   equal: [65, 71],
@@ -16,8 +16,15 @@ const OPCODES = {
   trunc: [105, 122],
   round: [106, 148],
   shiftLeft: [171, 203],
-  shiftRight: [173, 205],
-  subBits: [177, 209],
+  shiftRight: [172, 204],
+  shiftRightUnsigned: [173, 205],
+  addInts: [174, 206],
+  subInts: [177, 209],
+  mulInts: [181, 213],
+  equalInts: [55, 214],
+  lessInts: [57, 216],
+  maskBits: [164, 196],
+  splatInt: [17, 18],
   abs: [224, 236],
   neg: [225, 237],
   sqrt: [227, 239],
@@ -27,8 +34,6 @@ const OPCODES = {
   div: [231, 243],
   pseudoMin: [234, 246],
   pseudoMax: [235, 247],
-  toInts: [248, 252],
-  fromInts: [250, 254],
   relaxedMulAdd: [261, 263],
   relaxedNegMulAdd: [262, 264],
   relaxedSelect: [267, 268],
@@ -95,12 +100,14 @@ export function vectorOperators(context: Context, relaxed: boolean): Partial<Rec
     // Two factors, of about half the power each, reach the subnormal numbers and infinity.
     scaleByPowerOfTwo: (x, n) =>
       reuse(f.add(n, constant(unit + 2 * bias)), (whole) =>
-        reuse(f.shiftRight(whole, i32.constant(1)), (half) =>
-          f.mul(f.mul(x, toExponentField(half)), toExponentField(f.subBits(whole, half))),
+        reuse(f.shiftRightUnsigned(whole, i32.constant(1)), (half) =>
+          f.mul(f.mul(x, toExponentField(half)), toExponentField(f.subInts(whole, half))),
         ),
       ),
+    roundToFloat32: (x) => v128.widenFloats(v128.narrowDoubles(x)),
     powerOfTwo: (n) => toExponentField(f.add(n, constant(unit + bias))),
-    exponent: (x) => f.sub(v128.or(f.shiftRight(x, i32.constant(fractionBits)), constant(unit)), constant(unit + bias)),
+    exponent: (x) =>
+      f.sub(v128.or(f.shiftRightUnsigned(x, i32.constant(fractionBits)), constant(unit)), constant(unit + bias)),
     mantissa: (x) => v128.bitSelect(constant(1), x, constant(Infinity)),
     sumLanes: (x) => acrossLanes(f.add, x),
     maxLanes: (x) => extreme(max, x),

@@ -1,11 +1,20 @@
 // Turns a kernel into a module. Every register becomes a variable; the JavaScript engine's compiler does the rest.
-import { DTYPES, type LaneType } from "../../core/dtype.js";
+import type { LaneType } from "../../core/dtype.js";
 import { range } from "../../core/shape.js";
-import type { Instruction, KernelSource, Operand, Operation, Register, Statement } from "../../language/ir.js";
+import {
+  type Instruction,
+  type KernelSource,
+  type Operand,
+  type Operation,
+  type Register,
+  STORED,
+  type Statement,
+} from "../../language/ir.js";
 import { isShuffle, sourceLane } from "../../language/shuffles.js";
-import { addressOf, type Elements, load, loadSplat, store } from "./access.js";
+import { copyElement, type Elements, load, loadInt, loadSplat, store, storeInt } from "./access.js";
 import { type Code, encodeModule, flow, I32, i32, type Operator, type Routine, V128, v128 } from "./binary.js";
 import { SLOT_BYTES } from "./frame.js";
+import { intVectorOperators } from "./int-vectors.js";
 import { type Context, type LaneInstructions, laneInstructions, vectorOperators } from "./lanes.js";
 
 /** What a module may use beyond SIMD. */
@@ -40,6 +49,12 @@ const INT_OPERATORS: Partial<Record<Operation, Operator>> = {
   intMul: i32.mul,
   intDiv: i32.div,
   intMod: i32.mod,
+  intAnd: i32.and,
+  intOr: i32.or,
+  intXor: i32.xor,
+  intShiftLeft: i32.shiftLeft,
+  intShiftRight: i32.shiftRight,
+  intCountBits: i32.countBits,
   intMin: (a, b) => i32.select(a, b, i32.less(a, b)),
   intMax: (a, b) => i32.select(b, a, i32.less(a, b)),
 };
@@ -60,7 +75,7 @@ class Translation implements Context {
     this.dtype = kernel.dtype;
     this.lanes = kernel.lanes;
     this.instructions = laneInstructions(kernel.dtype);
-    this.operators = { ...INT_OPERATORS, ...vectorOperators(this, features.relaxed) };
+    this.operators = { ...INT_OPERATORS, ...vectorOperators(this, features.relaxed), ...intVectorOperators(this) };
   }
 
   module(): Uint8Array<ArrayBuffer> {
@@ -120,7 +135,7 @@ class Translation implements Context {
   private parameter(index: number): Code {
     const { kind } = this.kernel.parameters[index];
     const [frame, slot] = [flow.get(FRAME), index * SLOT_BYTES];
-    if (kind === "number") return v128.loadSplat(DTYPES[this.dtype].itemsize, [frame, slot]);
+    if (kind === "number") return v128.loadSplat(STORED[this.dtype].bytes, [frame, slot]);
     if (kind === "int") return i32.load([frame, slot]);
     const pointer = i32.add(frame, i32.load([frame, slot]));
     return kind === "local" ? i32.add(pointer, i32.mul(flow.get(THREAD), i32.load([frame, slot + 4]))) : pointer;
@@ -129,24 +144,33 @@ class Translation implements Context {
   private instruction({ op, args, at }: Instruction): Code {
     const operands = args.map((operand) => this.read(operand));
     const operator = this.operators[op];
-    if (operator) return operator(...operands);
+    if (operator) return op.startsWith("shift") ? operator(operands[0], i32.constant(at)) : operator(...operands);
     if (isShuffle(op)) {
       const source = (lane: number): number => sourceLane(op, lane, this.lanes, at);
       return v128.shuffle(operands[0], operands[1], range(this.lanes).map(source));
     }
     if (op === "parameter") return this.parameter(at);
     if (op === "constant") return this.constant(at);
+    if (op === "constantInts") return this.vector(Int32Array.from(args as number[]));
+    if (op === "shuffle") return v128.shuffle(operands[0], operands[0], args.slice(1) as number[]);
 
     const [pointer, b, c, d] = operands;
     const { stored = this.dtype } = args[0] as Register;
     const elements: Elements = { stored, pointer, at };
+    const index = (lane: number): Code => v128.word(b, (4 * lane) / this.lanes);
     switch (op) {
       case "advance":
-        return i32.add(pointer, i32.mul(b, i32.constant(DTYPES[stored].itemsize)));
+        return i32.add(pointer, i32.mul(b, i32.constant(STORED[stored].bytes)));
       case "loadInt":
-        return (stored === "uint8" ? i32.loadByte : i32.load)(addressOf(elements));
+        return loadInt(elements);
       case "storeInt":
-        return (stored === "uint8" ? i32.storeByte : i32.store)(addressOf(elements), b);
+        return storeInt(elements, b);
+      case "copy":
+        return copyElement(elements, b);
+      case "gather":
+        return load(this, { ...elements, index, count: c });
+      case "scatter":
+        return store(this, { ...elements, index, count: d }, c);
       case "loadSplat":
         return loadSplat(this, elements);
       case "load":

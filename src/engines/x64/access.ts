@@ -1,10 +1,10 @@
-// Loads and stores of vectors. Neighbours of the lane type take one instruction, masked if need be. Any other case
-// passes, an element at a time, through a buffer on the stack.
-import { DTYPES } from "../../core/dtype.js";
-import type { Stored } from "../../language/ir.js";
-import { type Address, type Assembler, CONDITIONS, Label, type Opcode, RAX, RDX } from "./assembler.js";
+// Loads and stores of lanes. Neighbours take one instruction, masked if need be. Elements that lie apart, and those
+// that AVX2 cannot mask, pass one at a time through a buffer on the stack.
+import { STORED, type Stored } from "../../language/ir.js";
+import { type Address, type Assembler, CONDITIONS, Label, type Place, RAX, RDX } from "./assembler.js";
+import { fillsLanes, narrow, widen } from "./conversions.js";
 import { computeInt, type IntValue, inSlot } from "./integers.js";
-import { type Listing, LOAD, moveVector, onStack, type Slot, STACK, STORE } from "./listing.js";
+import { type Listing, moveVector, onStack, type Slot, STACK } from "./listing.js";
 
 /** The elements that a load or a store works on. */
 export interface Elements {
@@ -12,92 +12,82 @@ export interface Elements {
   readonly pointer: Slot;
   /** How many elements after the pointer the first is. */
   readonly at: number;
-  /** Absent where they are neighbours. */
+  /** Absent where they are neighbours, or have indices. */
   readonly step?: IntValue;
+  /** Each lane's distance from the first. */
+  readonly indices?: Slot;
   /** Absent where there is one for each lane. */
   readonly count?: IntValue;
 }
 
+/** The bytes of an element. */
+type Size = 1 | 2 | 4 | 8;
+
 const BUFFER = onStack(STACK.buffer);
-const SPLAT_WORD: Opcode = [1, 2, 0x18];
+const K1 = 1;
+
+const ZERO_EXTENDING = { 1: "movzx byte", 2: "movzx word", 4: "mov", 8: "mov" } as const;
+const SIGN_EXTENDING = { 1: "movsx byte", 2: "movsx word", 4: "movsxd", 8: "movsxd" } as const;
+const STORES = { 1: "mov store byte", 2: "mov store word", 4: "mov store", 8: "mov store" } as const;
+const SPLATS = { 1: "vpbroadcastb", 2: "vpbroadcastw", 4: "vbroadcastss", 8: "vbroadcastsd" } as const;
+const MASKED_STORES = { 1: "vmovdqu8 store", 2: "vmovdqu16 store", 4: "vmovups store", 8: "vmovupd store" } as const;
 
 /** The first element's address, once the pointer is in the register `base`. */
-export const addressOf = ({ stored, at }: Elements, base: unknown): Address => ({
+export const addressOf = ({ stored, at }: Elements, base: Place): Address => ({
   base: base as number,
-  offset: at * DTYPES[stored].itemsize,
+  offset: at * STORED[stored].bytes,
 });
 
-/** The bytes that a word for each lane takes. */
-const wordsWidth = (listing: Listing): number => 4 * listing.lanes;
-
-function loadElement(code: Assembler, size: number, target: number, address: Address): void {
-  if (size === 1) code.general([0x0f, 0xb6], target, address, 0);
-  else code.general([size === 4 ? 0x63 : 0x8b], target, address);
-}
-
 /** Stores the low `size` bytes of a general register. */
-export function storeElement(code: Assembler, size: number, address: Address, source: number): void {
-  code.general([size === 1 ? 0x88 : 0x89], source, address, Number(size === 8));
+export function storeElement(code: Assembler, size: Size, address: Address, source: number): void {
+  code.general(STORES[size], source, address, Number(size === 8));
 }
 
-function checkStored({ dtype }: Listing, stored: Stored): void {
-  if (stored === "float64" && dtype !== stored) throw new Error("float32 lanes cannot reach float64 memory");
+function emitCopy(code: Assembler, size: Size, to: Address, from: Address): void {
+  code.general(ZERO_EXTENDING[size], RAX, from, Number(size === 8));
+  storeElement(code, size, to, RAX);
 }
 
-/** Converts a word for each lane, in a register or in memory, to the lane type. */
-function widen(code: Assembler, listing: Listing, stored: Stored, target: number, words: number | Address): void {
-  const fromInts: Opcode = listing.isDouble ? [2, 1, 0xe6] : [0, 1, 0x5b];
-  code.vector(stored === "float32" ? [0, 1, 0x5a] : fromInts, target, 0, words);
+/** Appends a copy of one element from `source`. */
+export function copyElement(listing: Listing, elements: Elements, source: Slot): void {
+  listing.perform([elements.pointer, source], (code, [to, from]) =>
+    emitCopy(code, STORED[elements.stored].bytes, addressOf(elements, to), { base: from, offset: 0 }),
+  );
 }
 
-function loadWhole(code: Assembler, listing: Listing, stored: Stored, target: number, address: Address): void {
-  if (stored === "uint8") code.vector([1, 2, 0x31], target, 0, address, { width: wordsWidth(listing) });
-  if (stored === listing.dtype) moveVector(code, target, address);
-  else widen(code, listing, stored, target, stored === "uint8" ? target : address);
-}
-
-/** The lanes as they will lie in memory, at the start of a vector. */
-function narrow(listing: Listing, stored: Stored, x: Slot): Slot {
-  if (stored === listing.dtype) return x;
-  const words = listing.unary(stored === "float32" ? listing.onFloats(0x5a) : truncation(listing), x);
-  if (stored !== "uint8") return words;
-  const [width, quarter] = [wordsWidth(listing), { width: 16 }];
-  if (listing.hasAvx512) {
-    return listing.compute([words], (code, target, [source]) =>
-      code.vector([2, 2, 0x31], source as number, 0, target, { width }),
-    );
-  }
-  const high = width === 32 ? listing.binary([1, 3, 0x06], words, words, { immediate: 1 }) : words;
-  const shorts = listing.binary([1, 1, 0x6b], words, high, quarter);
-  return listing.binary([1, 1, 0x67], shorts, shorts, quarter);
-}
-
-const truncation = (listing: Listing): Opcode => (listing.isDouble ? listing.onFloats(0xe6) : [2, 1, 0x5b]);
-
-/** Stores the first 4, 8, 16, 32 or 64 bytes of a vector. */
+/** Stores the first bytes of a vector: a power of two of them, up to all. */
 function storeBytes(code: Assembler, bytes: number, address: Address, source: number): void {
-  const single: Opcode = bytes === 4 ? [2, 1, 0x11] : [3, 1, 0x11, Number(code.vectorBytes === 64)];
-  code.vector(bytes < 16 ? single : STORE, source, 0, address, { width: Math.max(bytes, 16), touches: bytes });
+  if (bytes < 4) {
+    code.vector("vmovd store", source, 0, RAX, { width: 16 });
+    storeElement(code, bytes as Size, address, RAX);
+    return;
+  }
+  const mnemonic = bytes === 4 ? "vmovss store" : bytes === 8 ? "vmovsd store" : "vmovups store";
+  code.vector(mnemonic, source, 0, address, { width: Math.max(bytes, 16), touches: bytes });
 }
 
 /** Copies the elements one by one to the buffer, or from it. */
 function copySingly(listing: Listing, elements: Elements, toBuffer: boolean): void {
-  const { pointer, stored, step = 1, count = listing.lanes } = elements;
-  const size = DTYPES[stored].itemsize;
+  const { pointer, stored, indices, step = 1, count = listing.lanes } = elements;
+  const size = STORED[stored].bytes;
+  if (indices) listing.perform([indices], (code, [source]) => moveVector(code, onStack(STACK.indices), source));
   const variables = [step, count].filter((value) => typeof value !== "number");
   listing.perform([pointer, ...variables], (code, [base, ...registers]) => {
-    const [done, cursor] = [new Label(), { base: RDX, offset: 0 }];
-    code.loadAddress(RDX, addressOf(elements, base));
+    const [done, first] = [new Label(), addressOf(elements, base)];
+    // RDX counts elements from the first.
+    const variable = { ...first, index: RDX, scale: size };
     for (let lane = 0; lane < (typeof count === "number" ? count : listing.lanes); lane++) {
       if (typeof count !== "number") {
-        code.withNumber(7, registers[registers.length - 1], lane);
+        code.withNumber("cmp", registers[registers.length - 1], lane);
         code.jump(done, CONDITIONS.lessEqual);
       }
+      let element: Address = variable;
+      if (indices) code.general("movsxd", RDX, onStack(STACK.indices + lane * STORED[listing.dtype].bytes));
+      else if (typeof step === "number") element = { ...first, offset: first.offset + lane * step * size };
+      else if (lane === 0) element = first;
+      else code.general(lane === 1 ? "mov" : "add", RDX, registers[0]);
       const buffered = onStack(STACK.buffer + lane * size);
-      loadElement(code, size, RAX, toBuffer ? cursor : buffered);
-      storeElement(code, size, toBuffer ? buffered : cursor, RAX);
-      if (typeof step === "number") code.withNumber(0, RDX, step * size);
-      else code.loadAddress(RDX, { ...cursor, index: registers[0], scale: size });
+      emitCopy(code, size, toBuffer ? buffered : element, toBuffer ? element : buffered);
     }
     code.mark(done);
   });
@@ -106,106 +96,100 @@ function copySingly(listing: Listing, elements: Elements, toBuffer: boolean): vo
 /** AVX-512: sets the first `count` bits of k1. */
 function setMaskRegister(code: Assembler, count: number): void {
   code.moveNumber(RAX, -1);
-  code.vector([0, 2, 0xf5], RAX, count, RAX, { short: true, width: 16 });
-  code.vector([0, 1, 0x92], 1, 0, RAX, { short: true, width: 16 });
+  code.vector("bzhi", RAX, count, RAX);
+  code.vector("kmovw", K1, 0, RAX);
 }
 
-/** AVX2: a vector whose first `count` lanes are set, cut from a row of ones and zeros. */
-function maskVector(listing: Listing, count: Slot): Slot {
+/** AVX2: a vector whose first `count` elements of 4 or 8 bytes are set, cut from a row of ones and zeros. */
+function maskVector(listing: Listing, size: number, count: Slot): Slot {
   const zeros = listing.pooled(new Int32Array(16).fill(-1, 0, 8));
   return listing.compute([count], (code, target, [index]) => {
-    code.loadAddress(RDX, zeros);
+    code.general("lea", RDX, zeros);
     code.move(RAX, index);
-    code.general([0xf7], 3, RAX);
-    moveVector(code, target, { base: RDX, index: RAX, scale: 32 / listing.lanes, offset: 32 });
+    code.general("neg", 0, RAX);
+    moveVector(code, target, { base: RDX, index: RAX, scale: size, offset: 32 });
   });
 }
 
 function loadMasked(listing: Listing, elements: Elements, count: Slot): Slot {
-  const sources = [elements.pointer, listing.hasAvx512 ? count : maskVector(listing, count)];
+  const { stored, pointer } = elements;
+  const sources = [pointer, listing.hasAvx512 ? count : maskVector(listing, STORED[stored].bytes, count)];
   return listing.compute(sources, (code, target, [base, mask]) => {
     if (listing.hasAvx512) {
       setMaskRegister(code, mask as number);
-      code.vector(listing.onFloats(LOAD[2]), target, 0, addressOf(elements, base), { mask: "clear" });
-    } else code.vector([1, 2, 0x2c], target, mask as number, addressOf(elements, base));
+      widen(code, listing, stored, target, addressOf(elements, base), "clear");
+      return;
+    }
+    code.vector("vmaskmovps", target, mask as number, addressOf(elements, base));
+    if (!fillsLanes(listing, stored)) widen(code, listing, stored, target, target);
   });
 }
 
-function storeMasked(listing: Listing, elements: Elements, count: Slot, x: Slot): void {
-  const sources = [elements.pointer, listing.hasAvx512 ? count : maskVector(listing, count), x];
+function storeMasked(listing: Listing, elements: Elements, count: Slot, packed: Slot): void {
+  const size = STORED[elements.stored].bytes;
+  const sources = [elements.pointer, listing.hasAvx512 ? count : maskVector(listing, size, count), packed];
   listing.perform(sources, (code, [base, mask, source]) => {
     if (listing.hasAvx512) {
       setMaskRegister(code, mask);
-      code.vector(listing.onFloats(STORE[2]), source, 0, addressOf(elements, base), { mask: "keep" });
-    } else code.vector([1, 2, 0x2e], source, mask, addressOf(elements, base));
+      const width = Math.max(16, size * listing.lanes);
+      code.vector(MASKED_STORES[size], source, 0, addressOf(elements, base), { mask: "keep", width });
+    } else code.vector("vmaskmovps store", source, mask, addressOf(elements, base));
   });
 }
 
+const areNeighbours = ({ step, indices }: Elements): boolean => step === undefined && indices === undefined;
+
+const canMask = (listing: Listing, elements: Elements): boolean =>
+  areNeighbours(elements) && (listing.hasAvx512 || STORED[elements.stored].bytes >= 4);
+
 /** Appends a load. Lanes beyond the count are 0. */
 export function load(listing: Listing, elements: Elements): Slot {
-  const { stored, pointer, step, count } = elements;
-  checkStored(listing, stored);
-  if (step === undefined && count === undefined) {
+  const { stored, pointer, count = listing.lanes } = elements;
+  if (areNeighbours(elements) && count === listing.lanes) {
     return listing.compute([pointer], (code, target, [base]) =>
-      loadWhole(code, listing, stored, target, addressOf(elements, base)),
+      widen(code, listing, stored, target, addressOf(elements, base)),
     );
   }
-  if (step === undefined && stored === listing.dtype) return loadMasked(listing, elements, inSlot(listing, count ?? 0));
-  if (count !== undefined) listing.perform([listing.constant(0)], (code, [zero]) => moveVector(code, BUFFER, zero));
+  if (canMask(listing, elements)) return loadMasked(listing, elements, inSlot(listing, count));
+  if (count !== listing.lanes) listing.perform([listing.constant(0)], (code, [zero]) => moveVector(code, BUFFER, zero));
   copySingly(listing, elements, true);
-  return listing.compute([], (code, target) => loadWhole(code, listing, stored, target, BUFFER));
+  return listing.compute([], (code, target) => widen(code, listing, stored, target, BUFFER));
 }
 
 /** Appends a store, which writes no byte but the elements'. */
 export function store(listing: Listing, elements: Elements, x: Slot): void {
-  const { stored, pointer, step, count = listing.lanes } = elements;
-  checkStored(listing, stored);
-  const size = DTYPES[stored].itemsize;
+  const { stored, pointer, count = listing.lanes } = elements;
   const packed = narrow(listing, stored, x);
-  if (step === undefined && (count === listing.lanes || (count === 1 && size > 1))) {
+  if (areNeighbours(elements) && typeof count === "number" && Number.isInteger(Math.log2(count))) {
     listing.perform([pointer, packed], (code, [base, source]) =>
-      storeBytes(code, count * size, addressOf(elements, base), source),
+      storeBytes(code, count * STORED[stored].bytes, addressOf(elements, base), source),
     );
-  } else if (step === undefined && stored === listing.dtype) storeMasked(listing, elements, inSlot(listing, count), x);
+  } else if (canMask(listing, elements)) storeMasked(listing, elements, inSlot(listing, count), packed);
   else {
     listing.perform([packed], (code, [source]) => moveVector(code, BUFFER, source));
     copySingly(listing, elements, false);
   }
 }
 
-/** Fills a vector with the float of the lane type at an address. */
-export function emitSplat(code: Assembler, { isDouble, hasAvx512 }: Listing, target: number, address: Address): void {
-  const opcode: Opcode = isDouble ? [1, 2, 0x19, Number(hasAvx512)] : SPLAT_WORD;
-  code.vector(opcode, target, 0, address, { touches: isDouble ? 8 : 4 });
+/** Fills a vector with the element of `size` bytes at an address. */
+export function emitSplat(code: Assembler, size: Size, target: number, address: Address): void {
+  code.vector(SPLATS[size], target, 0, address, { touches: size });
 }
 
-/** Appends a load of one int32 or uint8. */
+/** Appends a load of one integer. */
 export function loadInt(listing: Listing, elements: Elements): Slot {
+  const { bytes, kind } = STORED[elements.stored];
+  const mnemonic = (kind === "unsigned" && bytes < 4 ? ZERO_EXTENDING : SIGN_EXTENDING)[bytes];
   return computeInt(listing, [elements.pointer], (code, target, [base]) =>
-    loadElement(code, DTYPES[elements.stored].itemsize, target, addressOf(elements, base)),
+    code.general(mnemonic, target, addressOf(elements, base)),
   );
-}
-
-/** An int in every lane. */
-export function fromInt(listing: Listing, value: IntValue): Slot {
-  if (typeof value === "number") return listing.constant(value);
-  return listing.compute([value], (code, target, [source]) => {
-    code.vector([1, 1, 0x6e], target, 0, source, { width: 16 });
-    code.vector(SPLAT_WORD, target, 0, target, { width: wordsWidth(listing) });
-    widen(code, listing, "int32", target, target);
-  });
 }
 
 /** The first element in every lane. */
 export function loadSplat(listing: Listing, elements: Elements): Slot {
   const { stored, pointer } = elements;
-  checkStored(listing, stored);
-  if (stored === "int32" || stored === "uint8") return fromInt(listing, loadInt(listing, elements));
   return listing.compute([pointer], (code, target, [base]) => {
-    if (stored === listing.dtype) emitSplat(code, listing, target, addressOf(elements, base));
-    else {
-      code.vector(SPLAT_WORD, target, 0, addressOf(elements, base), { width: wordsWidth(listing) });
-      widen(code, listing, stored, target, target);
-    }
+    emitSplat(code, STORED[stored].bytes, target, addressOf(elements, base));
+    if (!fillsLanes(listing, stored)) widen(code, listing, stored, target, target);
   });
 }

@@ -8,5 +8,5 @@ export const x64: Architecture = {
   name: "x64",
   entry,
   detect: detectTarget,
-  translate: (source, target) => translate(source, target.vectorBytes),
+  translate,
 };

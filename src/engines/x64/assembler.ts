@@ -1,4 +1,5 @@
 // As much of the x86-64 encoding as kernels need. Registers of both banks are plain numbers.
+import { BARE, GENERAL, type GeneralMnemonic, type Mnemonic, VECTOR, WITH_NUMBER } from "./mnemonics.js";
 
 /** The general registers that have a job of their own. */
 export const [RAX, RCX, RDX, RBX, RSP, RSI, RDI] = [0, 1, 2, 3, 4, 6, 7];
@@ -19,9 +20,6 @@ export interface Address {
 /** A register, or memory. */
 export type Place = number | Address;
 
-/** A vector instruction: its prefix (none, 66, F3, F2), its map (0F, 0F38, 0F3A), its byte and its W bit. */
-export type Opcode = readonly [prefix: number, map: number, byte: number, wide?: number];
-
 /** What a vector instruction may have beyond its three operands. */
 export interface Extras {
   /** In bytes, where it is not a whole vector. */
@@ -31,8 +29,6 @@ export interface Extras {
   readonly mask?: "keep" | "clear";
   /** AVX-512: the size of the memory operand, which lets a multiple of it be a one-byte displacement. */
   readonly touches?: number;
-  /** Keeps the older encoding under AVX-512, which instructions on mask registers have. */
-  readonly short?: boolean;
 }
 
 /** The condition codes of signed comparisons. Flipping the lowest bit gives the opposite. */
@@ -45,6 +41,34 @@ const bit = (value: number, place: number): number => (value >> place) & 1;
 function extensionsOf(place: Place): [index: number, base: number] {
   if (typeof place === "number") return [bit(place, 4), bit(place, 3)];
   return [bit(place.index ?? 0, 3), typeof place.base === "number" ? bit(place.base, 3) : 0];
+}
+
+/** An entry of the tables of mnemonics, taken apart. */
+interface Encoding {
+  readonly bytes: readonly number[];
+  readonly digit?: number;
+  readonly words: readonly string[];
+  /** For a vector instruction, the numbers of its prefix and of its opcode map. */
+  readonly prefix: number;
+  readonly map: number;
+}
+
+const encodings = new Map<string, Encoding>();
+
+function parse(text: string): Encoding {
+  const known = encodings.get(text);
+  if (known) return known;
+  const words = text.split(" ");
+  const leading = words.filter((word) => word !== "VEX").slice(0, 2);
+  const encoding = {
+    bytes: words.filter((word) => /^[\dA-F]{2}$/.test(word)).map((word) => Number.parseInt(word, 16)),
+    digit: text.includes("/") ? Number(text.at(-1)) : undefined,
+    words,
+    prefix: 1 + ["66", "F3", "F2"].indexOf(leading[0]),
+    map: 1 + ["0F", "0F38", "0F3A"].findIndex((map) => leading.includes(map)),
+  };
+  encodings.set(text, encoding);
+  return encoding;
 }
 
 /** Collects the bytes of one function. */
@@ -74,54 +98,57 @@ export class Assembler {
     this.refer(label, 0);
   }
 
-  /** An instruction on general registers, of 64 bits unless `wide` is 0. `register` may be the opcode's extension. */
-  general(opcode: readonly number[], register: number, place: Place, wide = 1): void {
-    const [index, base] = extensionsOf(place);
-    this.raw(0x40 | (wide << 3) | (bit(register, 3) << 2) | (index << 1) | base, ...opcode);
-    this.operands(register, place, 1, 0);
+  bare(mnemonic: keyof typeof BARE): void {
+    this.raw(...BARE[mnemonic]);
+  }
+
+  /** An instruction on general registers, of 64 bits unless `wide` is 0. One with a single operand ignores `register`. */
+  general(mnemonic: GeneralMnemonic, register: number, place: Place, wide = 1): void {
+    const { bytes, prefix, digit = register } = parse(GENERAL[mnemonic]);
+    const prefixes = Math.sign(prefix);
+    this.raw(...bytes.slice(0, prefixes));
+    this.extended(bytes.slice(prefixes), digit, place, wide);
   }
 
   move(target: Place, source: Place): void {
-    if (typeof target !== "number") this.general([0x89], source as number, target);
-    else if (target !== source) this.general([0x8b], target, source);
+    if (typeof target !== "number") this.general("mov store", source as number, target);
+    else if (target !== source) this.general("mov", target, source);
   }
 
   moveNumber(target: number, value: number): void {
-    this.general([0xc7], 0, target);
+    this.general("mov number", 0, target);
     this.dword(value);
   }
 
-  loadAddress(target: number, address: Address): void {
-    this.general([0x8d], target, address);
-  }
-
-  /** One of the eight basic operations, by its number (add 0, and 4, sub 5, cmp 7), with a constant. */
-  withNumber(operation: number, place: Place, value: number): void {
-    this.general([isByte(value) ? 0x83 : 0x81], operation, place);
+  /** An instruction whose second operand is a number. */
+  withNumber(mnemonic: keyof typeof WITH_NUMBER, place: Place, value: number): void {
+    this.extended([isByte(value) ? 0x83 : 0x81], WITH_NUMBER[mnemonic], place, 1);
     if (isByte(value)) this.raw(value);
     else this.dword(value);
   }
 
-  /** `register = first ∘ place` for most instructions. One without a `first` operand takes 0 there. */
-  vector(
-    [prefix, map, byte, wide = 0]: Opcode,
-    register: number,
-    first: number,
-    place: Place,
-    extras: Extras = {},
-  ): void {
-    const { width = this.vectorBytes, immediate, mask, touches = Infinity } = extras;
+  /**
+   * `register = first ∘ place` for most instructions. One without a `first` operand takes 0 there. Stores and
+   * narrowing conversions go the other way, from `register` to `place`.
+   */
+  vector(mnemonic: Mnemonic, register: number, first: number, place: Place, extras: Extras = {}): void {
+    const { bytes, digit, words, prefix, map } = parse(VECTOR[mnemonic]);
+    const isEvex = this.vectorBytes === 64 && words[0] !== "VEX";
+    const { width = words[0] === "VEX" ? 16 : this.vectorBytes, immediate, mask, touches = Infinity } = extras;
+    // Where a digit takes the register's field, the register takes that of the first operand.
+    const [field, second] = digit === undefined ? [register, first] : [digit, register];
     const [index, base] = extensionsOf(place);
-    const extensions = (~((bit(register, 3) << 2) | (index << 1) | base) & 7) << 5;
-    const operand = (wide << 7) | ((~first & 15) << 3) | prefix;
+    const extensions = (~((bit(field, 3) << 2) | (index << 1) | base) & 7) << 5;
+    const wide = Number(words.includes("W1") || (isEvex && words.includes("EW1")));
+    const operand = (wide << 7) | ((~second & 15) << 3) | prefix;
     const length = width >> 5;
-    const isLong = this.vectorBytes === 64 && !extras.short;
-    if (isLong) {
+    if (isEvex) {
       const masking = mask ? (mask === "clear" ? 0x81 : 1) : 0;
-      const last = masking | (length << 5) | (bit(~first, 4) << 3);
-      this.raw(0x62, extensions | (bit(~register, 4) << 4) | map, operand | 4, last, byte);
-    } else this.raw(0xc4, extensions | map, operand | (length << 2), byte);
-    this.operands(register, place, isLong ? touches : 1, immediate === undefined ? 0 : 1);
+      const last = masking | (length << 5) | (bit(~second, 4) << 3);
+      this.raw(0x62, extensions | (bit(~field, 4) << 4) | map, operand | 4, last);
+    } else this.raw(0xc4, extensions | map, operand | (length << 2));
+    this.raw(bytes[bytes.length - 1]);
+    this.operands(field, place, isEvex ? touches : 1, immediate === undefined ? 0 : 1);
     if (immediate !== undefined) this.raw(immediate);
   }
 
@@ -131,6 +158,12 @@ export class Assembler {
     const words = new DataView(code.buffer);
     for (const { label, at, addend } of this.references) words.setInt32(at, label.position + addend - at - 4, true);
     return code;
+  }
+
+  private extended(opcode: readonly number[], register: number, place: Place, wide: number): void {
+    const [index, base] = extensionsOf(place);
+    this.raw(0x40 | (wide << 3) | (bit(register, 3) << 2) | (index << 1) | base, ...opcode);
+    this.operands(register, place, 1, 0);
   }
 
   private refer(label: Label, addend: number): void {

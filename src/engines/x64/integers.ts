@@ -1,6 +1,6 @@
 // Arithmetic on ints and pointers, which are 64 bits wide.
 import type { Operation } from "../../language/ir.js";
-import { type Assembler, CONDITIONS, type Place, RAX, RDX } from "./assembler.js";
+import { type Assembler, type Place, RAX, RDX } from "./assembler.js";
 import { type Listing, type Piece, Slot } from "./listing.js";
 
 /** An int in a slot, or one that is known. */
@@ -30,62 +30,90 @@ const twoOperands =
     code.move(target, register);
   };
 
-const choose = (condition: number): Emit =>
+const plain = (mnemonic: "add" | "sub" | "imul" | "and" | "or" | "xor"): Emit =>
+  twoOperands((code, register, b) => code.general(mnemonic, register, b));
+
+const choose = (mnemonic: "cmovl" | "cmovg"): Emit =>
   twoOperands((code, register, b) => {
-    code.general([0x3b], register, b);
-    code.general([0x0f, 0x40 + condition], register, b);
+    code.general("cmp", register, b);
+    code.general(mnemonic, register, b);
   });
 
 const divide =
   (result: number): Emit =>
   (code, target, a, b) => {
     code.move(RAX, a);
-    code.general([0x33], RDX, RDX, 0);
-    code.general([0xf7], 6, b, 0);
+    code.general("xor", RDX, RDX, 0);
+    code.general("div", 0, b, 0);
     code.move(target, result);
   };
 
 const EMITTERS: Partial<Record<Operation, Emit>> = {
-  intAdd: twoOperands((code, register, b) => code.general([0x03], register, b)),
-  intSub: twoOperands((code, register, b) => code.general([0x2b], register, b)),
-  intMul: twoOperands((code, register, b) => code.general([0x0f, 0xaf], register, b)),
+  intAdd: plain("add"),
+  intSub: plain("sub"),
+  intMul: plain("imul"),
+  intAnd: plain("and"),
+  intOr: plain("or"),
+  intXor: plain("xor"),
   intDiv: divide(RAX),
   intMod: divide(RDX),
-  intMin: choose(CONDITIONS.greater),
-  intMax: choose(CONDITIONS.less),
+  intMin: choose("cmovg"),
+  intMax: choose("cmovl"),
 };
 
-/** The cheaper form that an operation has when its second operand is known, if any. */
-function withKnown(op: Operation, b: number): ((code: Assembler, target: number, a: number) => void) | undefined {
-  const isPowerOfTwo = Number.isInteger(Math.log2(b));
-  if (op === "intAdd" || op === "intSub") {
-    return (code, target, base) => code.loadAddress(target, { base, offset: op === "intAdd" ? b : -b });
-  }
-  if (op === "intMul") {
-    return (code, target, a) => {
-      code.general([0x69], target, a);
-      code.dword(b);
-    };
-  }
-  if (!isPowerOfTwo || (op !== "intDiv" && op !== "intMod")) return undefined;
-  return (code, target, a) => {
+type EmitUnary = (code: Assembler, target: number, a: number) => void;
+
+const shift =
+  (mnemonic: "shl" | "sar", bits: number): EmitUnary =>
+  (code, target, a) => {
     code.move(target, a);
-    if (op === "intMod") code.withNumber(4, target, b - 1);
-    else {
-      code.general([0xc1], 5, target);
-      code.raw(Math.log2(b));
-    }
+    code.general(mnemonic, 0, target);
+    code.raw(bits);
   };
+
+const mask =
+  (bits: number): EmitUnary =>
+  (code, target, a) => {
+    code.move(target, a);
+    code.withNumber("and", target, bits);
+  };
+
+/** The form that an operation has when its second operand is known or absent, if any. */
+function withKnown(op: Operation, b: number): EmitUnary | undefined {
+  const isPowerOfTwo = Number.isInteger(Math.log2(b));
+  switch (op) {
+    case "intAdd":
+    case "intSub":
+      return (code, target, base) => code.general("lea", target, { base, offset: op === "intAdd" ? b : -b });
+    case "intMul":
+      return (code, target, a) => {
+        code.general("imul number", target, a);
+        code.dword(b);
+      };
+    case "intDiv":
+      return isPowerOfTwo ? shift("sar", Math.log2(b)) : undefined;
+    case "intMod":
+      return isPowerOfTwo ? mask(b - 1) : undefined;
+    case "intAnd":
+      return mask(b);
+    case "intShiftLeft":
+      return shift("shl", b);
+    case "intShiftRight":
+      return shift("sar", b);
+    case "intCountBits":
+      return (code, target, a) => code.general("popcnt", target, a, 0);
+    default:
+      return undefined;
+  }
 }
 
-/** Appends an operation on two ints. Returns `undefined` if `op` is not one. */
-export function intOperation(listing: Listing, op: Operation, a: IntValue, b: IntValue): Slot | undefined {
+/** Appends an operation on ints. Returns `undefined` if `op` is not one. */
+export function intOperation(listing: Listing, op: Operation, a: IntValue, b: IntValue = 0): Slot | undefined {
+  const cheap = typeof b === "number" && withKnown(op, b);
+  if (cheap) return computeInt(listing, [inSlot(listing, a)], (code, target, [x]) => cheap(code, target, x as number));
   const emit = EMITTERS[op];
   if (!emit) return undefined;
-  const first = inSlot(listing, a);
-  const cheap = typeof b === "number" && withKnown(op, b);
-  if (cheap) return computeInt(listing, [first], (code, target, [x]) => cheap(code, target, x as number));
-  const sources = [first, inSlot(listing, b)];
+  const sources = [inSlot(listing, a), inSlot(listing, b)];
   return computeInt(listing, sources, (code, target, [x, y]) => emit(code, target, x as number, y), 2);
 }
 
@@ -93,6 +121,6 @@ export function intOperation(listing: Listing, op: Operation, a: IntValue, b: In
 export function advance(listing: Listing, pointer: Slot, count: IntValue, size: number): Slot {
   if (typeof count === "number") return intOperation(listing, "intAdd", pointer, count * size) as Slot;
   return computeInt(listing, [pointer, count], (code, target, [base, index]) =>
-    code.loadAddress(target, { base: base as number, index: index as number, scale: size, offset: 0 }),
+    code.general("lea", target, { base: base as number, index: index as number, scale: size, offset: 0 }),
   );
 }

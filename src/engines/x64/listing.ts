@@ -1,6 +1,8 @@
 // Machine code before registers are allocated. RAX, RDX and k1 are never allocated: any piece may use them.
 import type { LaneType } from "../../core/dtype.js";
-import { type Address, type Assembler, type Extras, Label, type Opcode, type Place, RSP } from "./assembler.js";
+import type { Target } from "../../language/ir.js";
+import { type Address, type Assembler, type Extras, Label, type Place, RSP } from "./assembler.js";
+import type { Mnemonic } from "./mnemonics.js";
 
 /** A value that needs a register, or else a place in memory. */
 export class Slot {
@@ -33,22 +35,16 @@ export interface Piece {
 }
 
 /** The start of the stack frame: the caller's stack pointer, the thread's locals, and the range of blocks. */
-export const STACK = { caller: 0, locals: 8, block: 16, end: 24, buffer: 64, spills: 128 } as const;
+export const STACK = { caller: 0, locals: 8, block: 16, end: 24, buffer: 64, indices: 128, spills: 192 } as const;
 
 /** A place in the stack frame, which is aligned to 64 bytes. */
 export const onStack = (offset: number): Address => ({ base: RSP, offset });
 
-/** The instructions that load and store a whole vector. */
-export const [LOAD, STORE]: readonly Opcode[] = [
-  [0, 1, 0x10],
-  [0, 1, 0x11],
-];
-
 /** Copies a whole vector between a register and a place. */
 export function moveVector(code: Assembler, target: Place, source: Place): void {
   const extras = { touches: code.vectorBytes };
-  if (typeof target !== "number") code.vector(STORE, source as number, 0, target, extras);
-  else if (target !== source) code.vector(LOAD, target, 0, source, extras);
+  if (typeof target !== "number") code.vector("vmovups store", source as number, 0, target, extras);
+  else if (target !== source) code.vector("vmovups", target, 0, source, extras);
 }
 
 /** The pieces and constants of one kernel. */
@@ -56,6 +52,7 @@ export class Listing {
   readonly pieces: Piece[] = [];
   readonly pool = new Label();
   readonly poolBytes: number[] = [];
+  readonly vectorBytes: number;
   readonly hasAvx512: boolean;
   readonly isDouble: boolean;
   readonly lanes: number;
@@ -63,8 +60,10 @@ export class Listing {
 
   constructor(
     readonly dtype: LaneType,
-    readonly vectorBytes: number,
+    readonly target: Target,
   ) {
+    const { vectorBytes } = target;
+    this.vectorBytes = vectorBytes;
     this.hasAvx512 = vectorBytes === 64;
     this.isDouble = dtype === "float64";
     this.lanes = vectorBytes / (this.isDouble ? 8 : 4);
@@ -83,22 +82,36 @@ export class Listing {
   }
 
   /** One instruction with one operand. */
-  unary(opcode: Opcode, x: Slot, extras?: Extras): Slot {
-    return this.compute([x], (code, target, [place]) => code.vector(opcode, target, 0, place, extras));
+  unary(mnemonic: Mnemonic, x: Slot, extras?: Extras): Slot {
+    return this.compute([x], (code, target, [place]) => code.vector(mnemonic, target, 0, place, extras));
   }
 
   /** One instruction with two operands. */
-  binary(opcode: Opcode, a: Slot, b: Slot, extras?: Extras, commutes = false): Slot {
+  binary(mnemonic: Mnemonic, a: Slot, b: Slot, extras?: Extras, commutes = false): Slot {
     const emit: Piece["emit"] = (code, target, [first, second]) => {
-      if (typeof first === "number") code.vector(opcode, target, first, second, extras);
-      else code.vector(opcode, target, second as number, first, extras);
+      if (typeof first === "number") code.vector(mnemonic, target, first, second, extras);
+      else code.vector(mnemonic, target, second as number, first, extras);
     };
     return this.compute([a, b], emit, { mayBeMemory: commutes ? 3 : 2 });
   }
 
+  /** An instruction whose first operand is also its target. */
+  overwriting(mnemonic: Mnemonic, operands: readonly Slot[], immediate?: number): Slot {
+    const emit: Piece["emit"] = (code, target, [first, second, third]) => {
+      moveVector(code, target, first);
+      code.vector(mnemonic, target, second as number, third, { immediate });
+    };
+    return this.compute(operands, emit, { writesEarly: true, mayBeMemory: 5 });
+  }
+
   /** The form of an instruction on floats that suits the lane type. */
-  onFloats(byte: number): Opcode {
-    return [Number(this.isDouble), 1, byte, Number(this.isDouble && this.hasAvx512)];
+  onFloats<Stem extends string>(stem: Stem): `${Stem}ps` | `${Stem}pd` {
+    return this.isDouble ? `${stem}pd` : `${stem}ps`;
+  }
+
+  /** The form of an instruction on integers that suits the lanes. */
+  onInts<Stem extends string>(stem: Stem): `${Stem}d` | `${Stem}q` {
+    return this.isDouble ? `${stem}q` : `${stem}d`;
   }
 
   /** Where these values lie among the constants that follow the code. */
@@ -116,6 +129,11 @@ export class Listing {
   /** A vector that stays in memory, since an instruction reads it from there at no cost. */
   fixed(values: Float32Array | Float64Array | Int32Array): Slot {
     return Object.assign(new Slot(true), { home: this.pooled(values), isSpilled: true });
+  }
+
+  /** A vector of 32-bit words, each a function of its place. */
+  words(word: (place: number) => number): Slot {
+    return this.fixed(Int32Array.from({ length: this.vectorBytes / 4 }, (_, place) => word(place)));
   }
 
   /** A number in every lane, or one for each. */

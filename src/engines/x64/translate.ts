@@ -1,14 +1,22 @@
 // Turns a kernel into a function `(frame, thread, first, end)` of the System V calling convention, which runs the
 // blocks from `first` up to `end`. The frame stays in RDI.
-import { DTYPES } from "../../core/dtype.js";
-import type { Condition, Instruction, KernelSource, Operand, Register, Statement } from "../../language/ir.js";
+import {
+  type Condition,
+  type Instruction,
+  type KernelSource,
+  type Operand,
+  type Register,
+  STORED,
+  type Statement,
+  type Target,
+} from "../../language/ir.js";
 import { forEachStatement } from "../../language/simplify.js";
 import { FRAME } from "../native/frame.js";
 import {
   addressOf,
+  copyElement,
   type Elements,
   emitSplat,
-  fromInt,
   load,
   loadInt,
   loadSplat,
@@ -17,9 +25,12 @@ import {
 } from "./access.js";
 import { allocate, copyPiece, placeOf } from "./allocate.js";
 import { type Address, Assembler, CONDITIONS, Label, RAX, RBX, RCX, RDI, RDX, RSI, RSP } from "./assembler.js";
+import { intVectorOperators, splatInt } from "./int-vectors.js";
 import { advance, computeInt, type IntValue, inSlot, intOperation } from "./integers.js";
 import { Listing, onStack, Slot, STACK } from "./listing.js";
-import { vectorOperators } from "./vectors.js";
+import { maskOperators } from "./masks.js";
+import { shuffle, shuffleOperators } from "./shuffles.js";
+import { fromInt, type VectorOperators, vectorOperators } from "./vectors.js";
 
 const CALLEE_SAVED = [RBX, 5, 12, 13, 14, 15];
 /** Well within the stack of any thread that calls a kernel. */
@@ -31,16 +42,17 @@ const inFrame = (word: number): Address => ({ base: RDI, offset: 8 * word });
 
 class Translation {
   readonly listing: Listing;
-  private readonly operators: ReturnType<typeof vectorOperators>;
+  private readonly operators: VectorOperators;
   private readonly slots: Slot[] = [];
   private readonly writes: number[] = [];
 
   constructor(
     private readonly kernel: KernelSource,
-    vectorBytes: number,
+    target: Target,
   ) {
-    this.listing = new Listing(kernel.dtype, vectorBytes);
-    this.operators = vectorOperators(this.listing);
+    this.listing = new Listing(kernel.dtype, target);
+    const tables = [vectorOperators, intVectorOperators, maskOperators, shuffleOperators];
+    this.operators = Object.assign({}, ...tables.map((table) => table(this.listing)));
     forEachStatement(kernel.body, (statement) => {
       if ("target" in statement && statement.target) {
         this.writes[statement.target.id] = 1 + (this.writes[statement.target.id] ?? 0);
@@ -83,8 +95,8 @@ class Translation {
       sources: typeof b === "number" ? [a] : [a, b],
       mayBeMemory: typeof b === "number" ? 1 : 2,
       emit(code, _, [first, second]) {
-        if (typeof b === "number") code.withNumber(7, first, b);
-        else code.general([0x3b], first as number, second);
+        if (typeof b === "number") code.withNumber("cmp", first, b);
+        else code.general("cmp", first as number, second);
         code.jump(label, condition ^ Number(!when));
       },
     });
@@ -127,11 +139,12 @@ class Translation {
     const { listing } = this;
     const { kind } = this.kernel.parameters[index];
     const address = inFrame(FRAME.arguments + index);
-    if (kind === "number") return listing.compute([], (code, target) => emitSplat(code, listing, target, address));
+    if (kind === "number")
+      return listing.compute([], (code, target) => emitSplat(code, STORED[listing.dtype].bytes, target, address));
     if (kind !== "local") return this.fetch(address);
     return computeInt(listing, [], (code, target) => {
       code.move(target, address);
-      code.general([0x03], target, onStack(STACK.locals));
+      code.general("add", target, onStack(STACK.locals));
     });
   }
 
@@ -143,8 +156,10 @@ class Translation {
     if (result) return result;
     const stored = (args[0] as Register | undefined)?.stored ?? listing.dtype;
     const elements: Elements = { stored, pointer: a as Slot, at };
-    const size: number = DTYPES[stored].itemsize;
+    const size = STORED[stored].bytes;
     switch (op) {
+      case "asInts":
+      case "asFloats":
       case "move": {
         if (typeof a === "number") return inSlot(listing, a);
         const copy = new Slot(a.isVector);
@@ -159,6 +174,12 @@ class Translation {
         return listing.constant(at);
       case "fromInt":
         return fromInt(listing, a);
+      case "constantInts":
+        return listing.words((place) => values[place] as number);
+      case "splatInt":
+        return splatInt(listing, a);
+      case "shuffle":
+        return shuffle(listing, a as Slot, values.slice(1) as number[]);
       case "advance":
         return advance(listing, a as Slot, b, size);
       case "loadInt":
@@ -169,6 +190,14 @@ class Translation {
         return load(listing, { ...elements, count: b });
       case "loadStrided":
         return load(listing, { ...elements, step: b, count: c });
+      case "gather":
+        return load(listing, { ...elements, indices: b as Slot, count: c });
+      case "scatter":
+        store(listing, { ...elements, indices: b as Slot, count: d }, c as Slot);
+        break;
+      case "copy":
+        copyElement(listing, elements, b as Slot);
+        break;
       case "store":
         store(listing, { ...elements, count: c }, b as Slot);
         break;
@@ -181,7 +210,7 @@ class Translation {
         );
         break;
       case "prefetch":
-        listing.perform([a as Slot], (code, [base]) => code.general([0x0f, 0x18], 1, addressOf(elements, base), 0));
+        listing.perform([a as Slot], (code, [base]) => code.general("prefetcht0", 0, addressOf(elements, base), 0));
         break;
       default:
         throw new Error(`the x64 engine cannot translate ${op}`);
@@ -191,13 +220,13 @@ class Translation {
 }
 
 function enter(code: Assembler, stackBytes: number): void {
-  for (const register of CALLEE_SAVED) code.general([0xff], 6, register, 0);
+  for (const register of CALLEE_SAVED) code.general("push", 0, register, 0);
   code.move(RAX, RSP);
-  code.withNumber(5, RSP, stackBytes);
-  code.withNumber(4, RSP, -64);
+  code.withNumber("sub", RSP, stackBytes);
+  code.withNumber("and", RSP, -64);
   code.move(onStack(STACK.caller), RAX);
-  code.general([0x0f, 0xaf], RSI, inFrame(FRAME.localBytes));
-  code.general([0x03], RSI, inFrame(FRAME.locals));
+  code.general("imul", RSI, inFrame(FRAME.localBytes));
+  code.general("add", RSI, inFrame(FRAME.locals));
   code.move(onStack(STACK.locals), RSI);
   code.move(onStack(STACK.block), RDX);
   code.move(onStack(STACK.end), RCX);
@@ -205,18 +234,20 @@ function enter(code: Assembler, stackBytes: number): void {
 
 function repeatAndLeave(code: Assembler, top: Label): void {
   code.move(RAX, onStack(STACK.block));
-  code.withNumber(0, RAX, 1);
+  code.withNumber("add", RAX, 1);
   code.move(onStack(STACK.block), RAX);
-  code.general([0x3b], RAX, onStack(STACK.end));
+  code.general("cmp", RAX, onStack(STACK.end));
   code.jump(top, CONDITIONS.less);
   code.move(RSP, onStack(STACK.caller));
-  for (const register of CALLEE_SAVED.toReversed()) code.general([0x8f], 0, register, 0);
-  code.raw(0xc5, 0xf8, 0x77, 0xc3); // vzeroupper; ret
+  for (const register of CALLEE_SAVED.toReversed()) code.general("pop", 0, register, 0);
+  code.bare("vzeroupper");
+  code.bare("ret");
 }
 
 /** The kernel's machine code, followed by its constants. It may lie anywhere. */
-export function translate(kernel: KernelSource, vectorBytes: number): Uint8Array {
-  const { listing } = new Translation(kernel, vectorBytes);
+export function translate(kernel: KernelSource, machine: Target): Uint8Array {
+  const { vectorBytes } = machine;
+  const { listing } = new Translation(kernel, machine);
   const { pieces, stackBytes } = allocate(listing.pieces, vectorBytes);
   if (stackBytes > MOST_STACK_BYTES) throw new Error(`the kernel ${kernel.name} is too large for the stack`);
   const [code, top] = [new Assembler(vectorBytes), new Label()];
