@@ -59,7 +59,10 @@ function run(machine: Machine, dtype: LaneType, inputs: ArrayBufferView[], build
 }
 
 let seed = 1;
-const randomWord = () => (seed = (Math.imul(seed, 1664525) + 1013904223) | 0) >>> 8;
+function randomWord() {
+  seed = (Math.imul(seed, 1664525) + 1013904223) | 0;
+  return seed >>> 8;
+}
 const randomBytes = () => Uint8Array.from({ length: 8 * SIZE }, () => randomWord() >> 16);
 const pick = <T>(values: readonly T[]) => values[(randomWord() >> 4) % values.length];
 

@@ -86,14 +86,14 @@ class Translation implements Context {
     return encodeModule([block, entryRoutine()], vectors, this.features.shared);
   }
 
-  vector(values: Float32Array | Float64Array | Int32Array): Code {
+  readonly vector: Context["vector"] = (values) => {
     const bytes = [...new Uint8Array(values.buffer)];
     if (bytes.every((byte) => byte === 0)) return v128.constant(bytes);
     const key = bytes.join();
     const known = this.vectors.get(key) ?? { index: this.vectors.size, bytes };
     this.vectors.set(key, known);
     return flow.getGlobal(known.index);
-  }
+  };
 
   readonly constant: Context["constant"] = (value) => {
     const values = typeof value === "number" ? Array<number>(this.lanes).fill(value) : value;
