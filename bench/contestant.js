@@ -1,11 +1,24 @@
 import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
+import { buildSync } from "esbuild";
+
+// Ours is bundled first, since a TypeScript loader in its process would count toward its memory.
+const OURS = fileURLToPath(new URL("ours.bundle.js", import.meta.url));
+buildSync({
+  entryPoints: [fileURLToPath(new URL("ours.js", import.meta.url))],
+  outfile: OURS,
+  bundle: true,
+  format: "esm",
+  platform: "node",
+  packages: "external",
+  tsconfigRaw: {},
+});
 
 const COMMANDS = {
-  native: [process.execPath, "ours.js"],
-  wasm: [process.execPath, "ours.js"],
-  webgpu: [process.execPath, "ours.js", "webgpu"],
+  native: [process.execPath, OURS],
+  wasm: [process.execPath, OURS],
+  webgpu: [process.execPath, OURS, "webgpu"],
   python: [process.env.PULLBACK_PYTHON ?? "python3", "peers/python.py"],
   jax: [process.execPath, "peers/jax.js"],
   jaxWebGpu: [process.execPath, "peers/jax.js", "webgpu"],
@@ -30,7 +43,7 @@ export async function startContestant(name) {
     return null;
   };
   const greeting = await next();
-  if (!greeting && args[0] === "ours.js") throw new Error(`Pullback did not start:\n${complaints}`);
+  if (!greeting && args[0] === OURS) throw new Error(`Pullback did not start:\n${complaints}`);
   return (
     greeting && {
       version: greeting.version,

@@ -5,6 +5,7 @@ const pb = await import("pullback");
 pb.tensor([1, 2, 3]).mul(2).sum().item();
 console.log(`Import and first op: ${(performance.now() - start).toFixed(0)} ms`);
 
+(await import("tsx/esm/api")).register();
 const { WORKLOADS } = await import("./workloads.js");
 const step = WORKLOADS.gpt({ batch: 12, width: 128, layers: 4, compiled: true });
 const before = performance.now();

@@ -33,7 +33,7 @@ function timeSteps() {
 }
 
 function compare() {
-  const program = [process.execPath, fileURLToPath(import.meta.url), "rank"];
+  const program = [process.execPath, "--import=tsx", fileURLToPath(import.meta.url), "rank"];
   const launch = (ranks) =>
     JSON.parse(execFileSync(process.env.PULLBACK_MPIRUN ?? "mpirun", ["-n", `${ranks}`, ...program]));
   const rounds = Array.from({ length: ROUNDS }, () => [launch(1), launch(2)]);

@@ -1,6 +1,6 @@
 // Trains for a long time, eager and compiled, on batch sizes that keep changing, and fails if memory grows. In the
 // second quarter the garbage collector runs between all steps, and also at random points inside them.
-// Usage: node --expose-gc scripts/soak.mjs [minutes]
+// Usage: npx tsx --expose-gc scripts/soak.mjs [minutes]
 import { setFlagsFromString } from "node:v8";
 import * as pb from "pullback";
 import * as nn from "pullback/nn";

@@ -1,7 +1,9 @@
 // Installs the ops as methods of Tensor, and the properties that need them.
 import { arityOf, strict } from "../core/calls.js";
+
 import { noticeOtherCopy } from "../core/copies.js";
-import type { ArrayOf, DType, TypedArray } from "../core/dtype.js";
+import type { ArrayOf, DType } from "../core/dtype.js";
+
 import { misuse } from "../core/errors.js";
 import type { Device } from "../core/storage.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
@@ -24,7 +26,7 @@ import { checkMask } from "./masks.js";
 import { asText, describe } from "./print.js";
 import { gradFlatten } from "./shape.js";
 import { read, to } from "./transfer.js";
-import { dataOf, getData, item, toArray } from "./values.js";
+import { type ByDtype, dataOf, type Elements, getData, item, toArray } from "./values.js";
 
 type Ops = Omit<typeof ops, "split" | "reshape">;
 type Methods = {
@@ -46,15 +48,15 @@ declare module "../dispatch/tensor.js" {
     /**
      * The elements in row-major order: the tensor's own memory if it is contiguous, else a copy. Assigning copies in.
      */
-    get data(): TypedArray;
+    get data(): Elements;
     set data(values: TensorLike);
     /** `data`, copied or converted on request. */
     getData<D extends DType>(options: { copy?: boolean; dtype: D }): ArrayOf[D];
-    getData(options?: { copy?: boolean; dtype?: DType }): TypedArray;
+    getData(options?: { copy?: boolean; dtype?: DType }): Elements;
     /** The one element as a number; NaN if it is invalid. */
     item(): number;
     /** Nested arrays of numbers, booleans or `{ re, im }`, with `null` for an invalid entry. A bare value for 0-d. */
-    toArray<T = unknown>(): T;
+    toArray<T = ByDtype>(): T;
     /** The same as `toArray`, for `JSON.stringify`. */
     toJSON(): unknown;
     /** The elements as NumPy prints them. */

@@ -12,6 +12,13 @@ import { tracing } from "../dispatch/tracing.js";
 import { copy } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
 
+/** A value whose type depends on a dtype and a shape, which only the program knows. Like `JSON.parse`, it is trusted. */
+// biome-ignore lint/suspicious/noExplicitAny: any other type would need a cast at each use.
+export type ByDtype = any;
+
+/** A typed array of any dtype. Its elements are bigints for int64, and otherwise numbers. */
+export type Elements = { [index: number]: ByDtype; [Symbol.iterator](): IterableIterator<ByDtype> } & TypedArray;
+
 /** The tensor that holds the values, with no history. Throws while they are unknown. */
 export function withValues(op: string, x: Tensor): Tensor {
   const inner = unboxed(op, x);
@@ -75,7 +82,7 @@ export function item(x: Tensor): number {
  * Nested arrays of numbers, booleans or `{ re, im }`, with `null` for an invalid entry. A 0-d tensor gives a bare
  * value.
  */
-export function toArray<T = unknown>(x: Tensor): T {
+export function toArray<T = ByDtype>(x: Tensor): T {
   const read = elementReader("toArray", x);
   let next = 0;
   const build = (shape: Shape): unknown => {

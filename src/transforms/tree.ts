@@ -1,10 +1,16 @@
 // Nested arrays and plain objects of tensors, as transforms take and give them.
 import { isPlainObject } from "../core/checks.js";
 import { misuse } from "../core/errors.js";
-import { Tensor } from "../dispatch/tensor.js";
+import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 
-/** A tree with each leaf replaced by `Leaf`. */
-export type MapTree<T, Leaf> = T extends Tensor | number | ArrayBufferView
+/** A tree with each leaf replaced by `Leaf`. `TensorLike`, which nests without end, counts as one leaf. */
+export type MapTree<T, Leaf> = unknown extends T
+  ? MapBranches<T, Leaf>
+  : [TensorLike] extends [T]
+    ? Leaf | Extract<T, null | undefined>
+    : MapBranches<T, Leaf>;
+
+type MapBranches<T, Leaf> = T extends Tensor | number | ArrayBufferView
   ? Leaf
   : T extends object
     ? { -readonly [K in keyof T]: MapTree<T[K], Leaf> }

@@ -8,7 +8,7 @@ describeWith("Chromium", CHROMIUM, "the demo", () => {
   const open = withBrowser();
 
   test("trains while the page answers, reads a drawn digit, and runs on WebGPU", async () => {
-    await succeed(process.execPath, ["demo/pack-digits.js"]);
+    await succeed(process.execPath, ["--import=tsx", "demo/pack-digits.js"]);
     await succeed(process.execPath, ["node_modules/vite/bin/vite.js", "build", "demo"]);
     const page = await open((path) => readFileSync(join(ROOT, "out/demo", path)), ISOLATED);
     const [text, formula] = [(id: string) => page.textContent(`#${id}`), await page.inputValue("#formula")];

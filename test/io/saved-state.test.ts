@@ -16,7 +16,15 @@ test("a checkpoint of the first format opens, and the run goes on as it did when
 test("the GPT example, stopped and resumed, ends bit for bit where an unbroken run does", async () => {
   const [broken, unbroken] = [scratchFolder(), scratchFolder()];
   const train = (out: string, stop: number) =>
-    succeed(process.execPath, ["examples/gpt/train.js", "LICENSE", "--out", out, "--stop-at", `${stop}`]);
+    succeed(process.execPath, [
+      "--import=tsx",
+      "examples/gpt/train.ts",
+      "LICENSE",
+      "--out",
+      out,
+      "--stop-at",
+      `${stop}`,
+    ]);
   await train(broken, 3);
   expect(await train(broken, 7)).toContain("from step 3");
   await train(unbroken, 7);

@@ -98,7 +98,8 @@ describeWith("MPI", MPIRUN, "two ranks", () => {
   test("resume the GPT example from its checkpoint, with only rank 0 printing", async () => {
     const [shared, alone] = [scratchFolder(), scratchFolder()];
     const example = (out: string, stop: number) => [
-      "examples/gpt/train.js",
+      "--import=tsx",
+      "examples/gpt/train.ts",
       "LICENSE",
       "--out",
       out,

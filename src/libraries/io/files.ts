@@ -6,7 +6,16 @@ import { builtin } from "../../core/platform.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import type { StateDict } from "../../ops/state.js";
 import { read } from "../../ops/transfer.js";
-import { type Contents, entriesOf, FORMATS, piecesOf, readContents, unzipped, type WriteOptions } from "./formats.js";
+import {
+  type AnyContents,
+  type Contents,
+  entriesOf,
+  FORMATS,
+  piecesOf,
+  readContents,
+  unzipped,
+  type WriteOptions,
+} from "./formats.js";
 import { joined, type Limits, type Reading, readFromMemory, Source } from "./reading.js";
 import { type Metadata, readMetadata } from "./safetensors.js";
 
@@ -85,7 +94,7 @@ function readFrom<T>(
  */
 export function load(location: `${string}.${"npz" | "safetensors"}${"" | ".gz"}`, options?: Limits): Promise<StateDict>;
 export function load(location: `${string}${".npy" | "ubyte"}${"" | ".gz"}`, options?: Limits): Promise<Tensor>;
-export function load<T extends Contents = Contents>(location: string | URL, options?: Limits): Promise<T>;
+export function load<T extends Contents = AnyContents>(location: string | URL, options?: Limits): Promise<T>;
 export function load(location: string | URL, options?: Limits): Promise<Contents> {
   return readFrom("load", location, options, readContents);
 }

@@ -13,6 +13,8 @@ import { type Metadata, readSafetensors, writeSafetensors } from "./safetensors.
 
 /** What a file holds: one tensor in npy and IDX, and tensors by name in npz and safetensors. */
 export type Contents = Tensor | StateDict;
+/** What a file of unknown format gives. It can be indexed by name, and `instanceof Tensor` tells a single array. */
+export type AnyContents = StateDict | (Tensor & StateDict);
 /** The formats that can be written. */
 export const FORMATS = ["npy", "npz", "safetensors"] as const;
 /** One of them. */
@@ -58,7 +60,7 @@ export function* readContents(source: Source): Reading<Contents> {
 }
 
 /** The tensors in the bytes of a file, which are copied. */
-export function decode<T extends Contents = Contents>(bytes: Uint8Array | ArrayBuffer, options?: Limits): T {
+export function decode<T extends Contents = AnyContents>(bytes: Uint8Array | ArrayBuffer, options?: Limits): T {
   const isBuffer = Object.prototype.toString.call(bytes) === "[object ArrayBuffer]";
   if (!isBuffer && !ArrayBuffer.isView(bytes)) {
     throw misuse("decode")`expected a Uint8Array or an ArrayBuffer, got ${quote(bytes)}`;

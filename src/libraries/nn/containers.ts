@@ -33,7 +33,8 @@ const OWN_FORWARDS = new Set<unknown>(
  * @example new nn.Sequential(new nn.Linear(784, 128), new nn.ReLU(), new nn.Linear(128, 10))
  */
 export class Sequential extends Module {
-  readonly layers: Layer[];
+  /** They are read as modules, though any `Layer` may be put in. */
+  readonly layers: (Layer & Module)[] & Layer[];
 
   constructor(...layers: Layer[]) {
     super();
@@ -41,7 +42,7 @@ export class Sequential extends Module {
     if (misfit >= 0) {
       throw misuse("Sequential")`each argument must be a layer, such as new nn.ReLU(), got ${quote(layers[misfit])}`;
     }
-    this.layers = layers;
+    this.layers = layers as (Layer & Module)[];
   }
 
   /** @internal */

@@ -14,7 +14,7 @@ const [radius, angle] = [x.hypot(y), y.arctan2(x)];
 const isOutside = radius.greater(1);
 // Zernike's polynomials: defocus and spherical aberration, then tilt, astigmatism, coma and trefoil in two directions.
 const defocus = pb.expr`2 * ${radius} ** 2 - 1`;
-const radial = [
+const radial: [profile: pb.Tensor, turns: number][] = [
   [radius, 1],
   [radius.square(), 2],
   [pb.expr`3 * ${radius} ** 3 - 2 * ${radius}`, 1],
@@ -25,10 +25,10 @@ const modes = pb.stack([
   pb.expr`6 * ${radius} ** 4 - 6 * ${radius} ** 2 + 1`,
   ...radial.flatMap(([profile, turns]) => [pb.cos, pb.sin].map((wave) => profile.mul(wave(angle.mul(turns))))),
 ]);
-const wavefrontOf = (coefficients) => coefficients.tensordot(modes, 1);
+const wavefrontOf = (coefficients: pb.Tensor) => coefficients.tensordot(modes, 1);
 
 /** The photons in each pixel. The known defocus tells a wavefront from its mirror image. */
-function imageOf(coefficients) {
+function imageOf(coefficients: pb.Tensor): pb.Tensor {
   const phase = wavefrontOf(coefficients).add(defocus.mul(4));
   const field = pb.complex(0, phase).exp().maskedFill(isOutside, 0);
   const intensity = fft

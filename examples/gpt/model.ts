@@ -1,9 +1,26 @@
 // A GPT in the manner of nanoGPT: pre-norm blocks, exact GELU, and an output layer tied to the embedding.
-import * as pb from "pullback";
+import type * as pb from "pullback";
 import * as nn from "pullback/nn";
 
+interface Sizes {
+  vocabulary: number;
+  context?: number;
+  width?: number;
+  heads?: number;
+  layers?: number;
+  bias?: boolean;
+}
+
 class Block extends nn.Module {
-  constructor({ width, heads, bias }) {
+  readonly heads: number;
+  attentionNorm: nn.LayerNorm;
+  qkv: nn.Linear;
+  attentionOut: nn.Linear;
+  mlpNorm: nn.LayerNorm;
+  mlpIn: nn.Linear;
+  mlpOut: nn.Linear;
+
+  constructor(width: number, heads: number, bias: boolean) {
     super();
     this.heads = heads;
     this.attentionNorm = new nn.LayerNorm(width, { bias });
@@ -14,7 +31,7 @@ class Block extends nn.Module {
     this.mlpOut = new nn.Linear(4 * width, width, { bias });
   }
 
-  forward(x) {
+  forward(x: pb.Tensor): pb.Tensor {
     const parts = this.qkv.forward(this.attentionNorm.forward(x)).split(3, -1);
     const [q, k, v] = parts.map((part) => part.rearrange("b t (h d) -> b h t d", { h: this.heads }));
     const attended = nn.scaledDotProductAttention(q, k, v, { isCausal: true });
@@ -25,27 +42,33 @@ class Block extends nn.Module {
 
 /** Predicts the next token at each place of [batch, time] ids. */
 export class Gpt extends nn.Module {
-  constructor({ vocabulary, context = 64, width = 128, heads = 4, layers = 4, bias = false }) {
+  readonly context: number;
+  tokens: nn.Embedding;
+  places: nn.Embedding;
+  blocks: Block[];
+  norm: nn.LayerNorm;
+
+  constructor({ vocabulary, context = 64, width = 128, heads = 4, layers = 4, bias = false }: Sizes) {
     super();
     this.context = context;
     this.tokens = new nn.Embedding(vocabulary, width);
     this.places = new nn.Embedding(context, width);
-    this.blocks = Array.from({ length: layers }, () => new Block({ width, heads, bias }));
+    this.blocks = Array.from({ length: layers }, () => new Block(width, heads, bias));
     this.norm = new nn.LayerNorm(width, { bias });
     for (const [key, weight] of this.namedParameters()) {
       const spread = key.includes("Out.") ? 0.02 / Math.sqrt(2 * layers) : 0.02;
-      if (weight.ndim === 2) weight.set(pb.randn(weight.shape).mul(spread));
+      if (weight.ndim === 2) nn.init.normal(weight, { std: spread });
     }
   }
 
-  forward(ids) {
+  forward(ids: pb.Tensor): pb.Tensor {
     let x = this.tokens.forward(ids).add(this.places.weight.get(`:${ids.shape[1]}`));
     for (const block of this.blocks) x = block.forward(x);
     return nn.linear(this.norm.forward(x), this.tokens.weight);
   }
 
   /** The mean cross-entropy of the predictions against the next tokens. */
-  loss(ids, targets) {
+  loss(ids: pb.Tensor, targets: pb.Tensor): pb.Tensor {
     const logits = this.forward(ids);
     return nn.crossEntropy(logits.reshape(targets.size, -1), targets.flatten());
   }

@@ -10,7 +10,7 @@ pb.manualSeed(1);
 const TRUTH = { amplitude: 2, damping: 0.3, frequency: 2.2, phase: 0.6 };
 const NOISE = 0.2;
 
-function oscillation(params, t) {
+function oscillation(params: pb.Tensor, t: pb.Tensor): pb.Tensor {
   const [amplitude, damping, frequency, phase] = params;
   return amplitude.mul(damping.neg().mul(t).exp()).mul(frequency.mul(t).add(phase).cos());
 }
@@ -35,7 +35,7 @@ const result = optim.minimize(() => chiSquared(guess), [guess], {
 const best = guess.detach();
 
 const covariance = linalg.inv(pb.hessian(chiSquared)(best).div(2));
-const errors = covariance.diagonal().sqrt().toArray();
+const errors = covariance.diagonal().sqrt().toArray<number[]>();
 const grid = pb.linspace(0, 10, 300);
 const slopes = pb.jacobian(oscillation)(best, grid);
 const band = pb.einsum("ti,ij,tj->t", slopes, covariance, slopes).sqrt().mul(2);

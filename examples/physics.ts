@@ -17,10 +17,10 @@ const net = new nn.Sequential(
   new nn.Tanh(),
   new nn.Linear(24, 1),
 );
-const position = (t) => net.forward(t.sub(0.5).mul(6).reshape(1)).squeeze();
+const position = (t: pb.Tensor) => net.forward(t.sub(0.5).mul(6).reshape(1)).squeeze();
 const velocity = pb.grad(position);
 const acceleration = pb.grad(velocity);
-const residual = (t) =>
+const residual = (t: pb.Tensor) =>
   pb.expr`${acceleration(t)} / ${OMEGA ** 2} + ${(2 * ZETA) / OMEGA} * ${velocity(t)} + ${position(t)}`;
 
 const [times, zero] = [pb.linspace(0, 1, 64), pb.tensor(0)];
@@ -30,8 +30,9 @@ const lossOf = pb.compile(
 );
 
 // Adam finds the valley, and L-BFGS-B its floor.
-const [optimizer, losses] = [new optim.Adam(net.parameters(), { lr: 5e-3 }), []];
-for (const _ of progress(Array(1000), { label: "Adam", note: () => `loss ${losses.at(-1).toExponential(2)}` })) {
+const optimizer = new optim.Adam(net.parameters(), { lr: 5e-3 });
+const losses: number[] = [];
+for (const _ of progress(Array(1000), { label: "Adam", note: () => `loss ${losses.at(-1)?.toExponential(2)}` })) {
   optimizer.zeroGrad();
   const loss = lossOf();
   loss.backward();

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import * as pb from "pullback";
 
 /** The contents of a file, or without one the project's own manual. */
-export function readText(path) {
+export function readText(path?: string): string {
   if (path) return readFileSync(path, "utf8");
   const docs = new URL("../../docs/", import.meta.url);
   const pages = readdirSync(docs).filter((name) => name.endsWith(".md"));
@@ -12,7 +12,12 @@ export function readText(path) {
 
 /** A text's alphabet, and its ids with the last tenth held out. */
 export class Corpus {
-  constructor(text, context) {
+  readonly alphabet: string[];
+  readonly context: number;
+  readonly training: pb.Tensor;
+  readonly validation: pb.Tensor;
+
+  constructor(text: string, context: number) {
     this.alphabet = [...new Set(text)].sort();
     this.context = context;
     const ids = pb.tensor(this.encode(text));
@@ -22,21 +27,22 @@ export class Corpus {
     [this.training, this.validation] = ids.split([cut], 0);
   }
 
-  encode(text) {
+  encode(text: string): Int32Array {
     const ids = new Map(this.alphabet.map((character, id) => [character, id]));
     return Int32Array.from(text, (character) => {
-      if (!ids.has(character)) throw new Error(`The text has no ${JSON.stringify(character)}.`);
-      return ids.get(character);
+      const id = ids.get(character);
+      if (id === undefined) throw new Error(`The text has no ${JSON.stringify(character)}.`);
+      return id;
     });
   }
 
   /** `count` random places at which a window of one part of the text may start. */
-  starts(part, count) {
+  starts(part: pb.Tensor, count: number): pb.Tensor {
     return pb.randint(0, part.size - this.context, [count, 1]);
   }
 
   /** The windows from these places on, and the characters that follow each of theirs. */
-  windows(part, starts) {
+  windows(part: pb.Tensor, starts: pb.Tensor): [ids: pb.Tensor, targets: pb.Tensor] {
     const places = starts.add(pb.arange(this.context));
     return [part.take(places), part.take(places.add(1))];
   }

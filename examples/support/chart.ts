@@ -10,28 +10,76 @@ const RAMPS = {
   diverging: ["#1d4ed8", "#93c5fd", "#f8fafc", "#fca5a5", "#b91c1c"],
 };
 
-const asText = (value) => String(value).replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
-const brief = (value) => {
+/** A drawing that `saveFigure` can place. */
+export interface Panel {
+  readonly width: number;
+  readonly height: number;
+  readonly body: string;
+}
+
+/** Numbers, of which `null` and NaN are missing. */
+type Values = ArrayLike<number | null>;
+type Attributes = Record<string, string | number>;
+type Pixel = [x: number, y: number];
+
+interface Look {
+  label?: string;
+  color?: string;
+}
+
+/** A line or a set of dots. `x` counts from 0 if it is absent, and `error` gives dots their bars and a line its band. */
+export interface Series extends Look {
+  y: Values;
+  x?: Values;
+  error?: Values;
+  dots?: boolean;
+  dashed?: boolean;
+}
+
+interface Frame {
+  title?: string;
+  xLabel?: string;
+  yLabel?: string;
+  width?: number;
+  height?: number;
+}
+
+interface Axis {
+  readonly ticks: number[];
+  place(value: number): number;
+}
+
+interface Point {
+  readonly x: number;
+  readonly y: number;
+  readonly error: number;
+}
+
+const numbersOf = (values: Values) => Array.from(values, (value) => value ?? Number.NaN);
+const asText = (value: string) => value.replace(/[<>&"]/g, (character) => `&#${character.charCodeAt(0)};`);
+const brief = (value: number) => {
   const size = Math.abs(value);
   const rounded = Number(value.toPrecision(size >= 1000 ? 6 : 3));
   return size > 0 && (size < 1e-3 || size >= 1e6) ? rounded.toExponential() : String(rounded);
 };
 
-function element(name, attributes, content = "") {
-  const shown = (value) => (typeof value === "number" ? Number(value.toFixed(2)) : asText(value));
+function element(name: string, attributes: Attributes, content = ""): string {
+  const shown = (value: string | number) => (typeof value === "number" ? Number(value.toFixed(2)) : asText(value));
   const pairs = Object.entries(attributes).map(([key, value]) => ` ${key}="${shown(value)}"`);
   return `<${name}${pairs.join("")}${content ? `>${content}</${name}>` : "/>"}`;
 }
-const text = (x, y, words, anchor = "middle", more = {}) =>
+const text = (x: number, y: number, words?: string, anchor = "middle", more: Attributes = {}) =>
   words === undefined ? "" : element("text", { x, y, "text-anchor": anchor, ...more }, asText(words));
-const rule = (x1, y1, x2, y2, stroke = GRID, more = {}) => element("line", { x1, y1, x2, y2, stroke, ...more });
-const box = (x, y, width, height, fill) => element("rect", { x, y, width, height, fill });
+const rule = (x1: number, y1: number, x2: number, y2: number, stroke = GRID, more: Attributes = {}) =>
+  element("line", { x1, y1, x2, y2, stroke, ...more });
+const box = (x: number, y: number, width: number, height: number, fill: string) =>
+  element("rect", { x, y, width, height, fill });
 
-function panel(width, height, title, parts) {
+function panel(width: number, height: number, title: string | undefined, parts: string[]): Panel {
   return { width, height, body: [text(width / 2, 20, title, "middle", { class: "title" }), ...parts].join("\n") };
 }
 
-function extentOf(values) {
+function extentOf(values: number[]): [low: number, high: number] {
   const finite = values.filter(Number.isFinite);
   if (finite.length === 0) return [0, 1];
   const [low, high] = [finite.reduce((a, b) => Math.min(a, b)), finite.reduce((a, b) => Math.max(a, b))];
@@ -39,11 +87,14 @@ function extentOf(values) {
 }
 
 /** Maps values to the pixels from `start` to `end`, and picks round values to mark. */
-function axisFor(values, start, end, log = false) {
-  const warp = log ? Math.log10 : (value) => value;
+function axisFor(values: number[], start: number, end: number, log = false): Axis {
+  const warp = log ? Math.log10 : (value: number) => value;
   const [low, high] = extentOf(values.map(warp));
   const power = 10 ** Math.floor(Math.log10((high - low) / 6));
-  const step = Math.max([1, 2, 5, 10].find((factor) => (high - low) / (factor * power) <= 6.5) * power, log ? 1 : 0);
+  const step = Math.max(
+    ([1, 2, 5].find((factor) => (high - low) / (factor * power) <= 6.5) ?? 10) * power,
+    log ? 1 : 0,
+  );
   const [first, last] = [Math.floor(low / step + 1e-9), Math.ceil(high / step - 1e-9)];
   const marks = Array.from({ length: last - first + 1 }, (_, i) => (first + i) * step);
   return {
@@ -53,7 +104,7 @@ function axisFor(values, start, end, log = false) {
 }
 
 /** A row of the labels of those series that have one. */
-function legend(series, left) {
+function legend(series: (Look & { color: string })[], left: number): string[] {
   let x = left;
   return series.flatMap(({ label, color }) => {
     if (label === undefined) return [];
@@ -63,11 +114,13 @@ function legend(series, left) {
   });
 }
 
-const withColors = (series) => series.map((one, i) => ({ color: COLORS[i % COLORS.length], ...one }));
-const pathOf = (points) => points.map((point) => point.map((pixel) => pixel.toFixed(1)).join(",")).join(" ");
+const withColors = <T extends Look>(series: readonly T[]) =>
+  series.map((one, i) => ({ ...one, color: one.color ?? COLORS[i % COLORS.length] }));
+const pathOf = (points: Pixel[]) => points.map((point) => point.map((pixel) => pixel.toFixed(1)).join(",")).join(" ");
 
-function drawSeries({ points, dots, dashed, color }, across, up) {
-  const at = ({ x, y, error }, side = 0) => [across.place(x), up.place(y + side * error)];
+function drawSeries(series: Series & { points: Point[]; color: string }, across: Axis, up: Axis): string[] {
+  const { points, dots, dashed, color } = series;
+  const at = ({ x, y, error }: Point, side = 0): Pixel => [across.place(x), up.place(y + side * error)];
   const visible = points.filter((point) => at(point).every(Number.isFinite));
   const uncertain = visible.filter(({ error }) => error > 0);
   if (dots) {
@@ -85,15 +138,15 @@ function drawSeries({ points, dots, dashed, color }, across, up) {
 }
 
 /**
- * Lines and points. A series is `{ y, x?, error?, label?, color?, dots?, dashed? }`, with arrays of numbers; `x`
- * counts from 0 if it is absent. `error` gives dots their bars and a line its band. Points without a value are left out.
+ * Lines and points. Points without a value are left out.
  * @example plot([{ y: losses, label: "training" }], { title: "Loss", xLabel: "step", logY: true })
  */
-export function plot(series, { title, xLabel, yLabel, logX, logY, width = 520, height = 340 } = {}) {
+export function plot(series: readonly Series[], options: Frame & { logX?: boolean; logY?: boolean } = {}): Panel {
+  const { title, xLabel, yLabel, logX, logY, width = 520, height = 340 } = options;
   const [left, right, top, bottom] = [66, width - 22, 56, height - 44];
   const drawn = withColors(series).map((one) => ({
     ...one,
-    points: Array.from(one.y, (y, i) => ({ x: one.x?.[i] ?? i, y: y ?? Number.NaN, error: one.error?.[i] ?? 0 })),
+    points: numbersOf(one.y).map((y, i) => ({ x: one.x?.[i] ?? i, y, error: one.error?.[i] ?? 0 })),
   }));
   const points = drawn.flatMap((one) => one.points);
   const [xs, ys] = [points.map(({ x }) => x), points.flatMap(({ y, error }) => [y - error, y + error])];
@@ -110,7 +163,7 @@ export function plot(series, { title, xLabel, yLabel, logX, logY, width = 520, h
   ]);
 }
 
-function colorAt(ramp, fraction) {
+function colorAt(ramp: string[], fraction: number): string {
   const position = Math.min(Math.max(fraction, 0), 1) * (ramp.length - 1);
   const stop = Math.min(Math.floor(position), ramp.length - 2);
   const channels = [1, 3, 5].map((at) => {
@@ -125,20 +178,24 @@ function colorAt(ramp, fraction) {
  * fixes its ends, and `null` or NaN is painted in the colour `missing`.
  * @example heatMap(image.toArray(), { title: "Detector", xLabel: "pixel" })
  */
-export function heatMap(rows, options = {}) {
+export function heatMap(
+  values: readonly Values[],
+  options: Frame & { diverging?: boolean; range?: [number, number]; missing?: string } = {},
+): Panel {
+  const rows = values.map(numbersOf);
   const { title, xLabel, yLabel, diverging, missing = MISSING, width = 360, height = 340 } = options;
   const [left, right, top, bottom] = [28, width - 76, 40, height - 44];
-  const extent = extentOf(rows.flatMap((row) => [...row]));
+  const extent = extentOf(rows.flat());
   const reach = Math.max(-extent[0], extent[1]);
   const [low, high] = options.range ?? (diverging ? [-reach, reach] : extent);
   const ramp = diverging ? RAMPS.diverging : RAMPS.rising;
   const [cellWidth, cellHeight] = [(right - left) / rows[0].length, (bottom - top) / rows.length];
-  const colorOf = (value) => (Number.isFinite(value) ? colorAt(ramp, (value - low) / (high - low)) : missing);
+  const colorOf = (value: number) => (Number.isFinite(value) ? colorAt(ramp, (value - low) / (high - low)) : missing);
   // Cells overlap a little, so that no seam shows between them.
-  const cell = (value, i, j) =>
+  const cell = (value: number, i: number, j: number) =>
     box(left + j * cellWidth, top + i * cellHeight, cellWidth + 0.5, cellHeight + 0.5, colorOf(value));
   const shades = 64;
-  const shade = (i) =>
+  const shade = (i: number) =>
     box(
       right + 10,
       top + (i * (bottom - top)) / shades,
@@ -159,18 +216,22 @@ export function heatMap(rows, options = {}) {
 }
 
 /**
- * Horizontal bars from 0 up, a group for each name. A series is `{ values, label?, color? }`, and a value that is
- * missing gets no bar. `mark` draws a dashed line at that value.
+ * Horizontal bars from 0 up, a group for each name. A value that is missing gets no bar.
+ * `mark` draws a dashed line at that value.
  * @example bars(["mlp", "cnn"], [{ values: [0.7, 0.5], label: "compiled" }], { xLabel: "time ratio", mark: 1 })
  */
-export function bars(names, series, { title, xLabel, mark, width = 620 } = {}) {
+export function bars(
+  names: readonly string[],
+  series: readonly (Look & { values: Values })[],
+  { title, xLabel, mark, width = 620 }: Pick<Frame, "title" | "xLabel" | "width"> & { mark?: number } = {},
+): Panel {
   const [thickness, gap] = [16, 12];
   const pitch = series.length * thickness + gap;
   const [left, right, top] = [20 + 6.8 * Math.max(...names.map((name) => name.length)), width - 50, 56];
   const bottom = top + names.length * pitch;
   const drawn = withColors(series);
-  const across = axisFor([0, mark, ...series.flatMap(({ values }) => [...values])], left, right);
-  const bar = (value, y, color) =>
+  const across = axisFor([0, mark ?? 0, ...series.flatMap(({ values }) => numbersOf(values))], left, right);
+  const bar = (value: number, y: number, color: string) =>
     box(left, y, across.place(value) - left, thickness - 2, color) +
     text(across.place(value) + 4, y + 11, brief(value), "start");
   return panel(width, bottom + 44, title, [
@@ -179,7 +240,7 @@ export function bars(names, series, { title, xLabel, mark, width = 620 } = {}) {
     ...names.map((name, i) => text(left - 8, top + (i + 0.5) * pitch + 3, name, "end")),
     mark === undefined ? "" : rule(across.place(mark), top, across.place(mark), bottom, INK, { "stroke-dasharray": 4 }),
     ...drawn.flatMap(({ values, color }, j) =>
-      Array.from(values, (value, i) =>
+      numbersOf(values).map((value, i) =>
         Number.isFinite(value) ? bar(value, top + i * pitch + gap / 2 + j * thickness, color) : "",
       ),
     ),
@@ -189,8 +250,8 @@ export function bars(names, series, { title, xLabel, mark, width = 620 } = {}) {
 }
 
 /** Writes panels to an SVG file, `columns` in each row. Makes the folder if it is missing, and returns the path. */
-export function saveFigure(path, panels, { columns = panels.length } = {}) {
-  const groups = [];
+export function saveFigure(path: string, panels: readonly Panel[], { columns = panels.length } = {}): string {
+  const groups: string[] = [];
   let [width, height] = [0, 0];
   for (let first = 0; first < panels.length; first += columns) {
     const row = panels.slice(first, first + columns);

@@ -2,7 +2,7 @@
 import * as nn from "pullback/nn";
 
 /** Takes [batch, 784]. */
-export function makeMlp(width = 256) {
+export function makeMlp(width = 256): nn.Sequential {
   return new nn.Sequential(
     new nn.Linear(784, width),
     new nn.ReLU(),
@@ -13,8 +13,8 @@ export function makeMlp(width = 256) {
 }
 
 /** Takes [batch, 1, 28, 28]. */
-export function makeCnn(channels = 32) {
-  const stage = (from, to) => [new nn.Conv2d(from, to, 3), new nn.ReLU(), new nn.MaxPool2d(2)];
+export function makeCnn(channels = 32): nn.Sequential {
+  const stage = (from: number, to: number) => [new nn.Conv2d(from, to, 3), new nn.ReLU(), new nn.MaxPool2d(2)];
   return new nn.Sequential(
     ...stage(1, channels),
     ...stage(channels, 2 * channels),

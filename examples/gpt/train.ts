@@ -10,19 +10,24 @@ import { progress } from "pullback/data";
 import * as distributed from "pullback/distributed";
 import * as optim from "pullback/optim";
 import { plot, saveFigure } from "../support/chart.js";
+import { numberIn } from "../support/flags.js";
 import { resume, saveCheckpoint } from "./checkpoint.js";
 import { Gpt } from "./model.js";
 import { Corpus, readText } from "./text.js";
 
-const DEFAULTS = { steps: "2000", batch: "12", "stop-at": "Infinity", "save-every": "250", out: "out/gpt", prompt: "" };
-const options = Object.fromEntries(
-  Object.entries(DEFAULTS).map(([name, value]) => [name, { type: "string", default: value }]),
-);
-const { values: flags, positionals } = parseArgs({ options, allowPositionals: true });
-const [steps, batch, stopAt, saveEvery] = ["steps", "batch", "stop-at", "save-every"].map((name) => {
-  if (!(Number(flags[name]) >= 1)) throw new Error(`--${name} must be a number from 1 up, got ${flags[name]}`);
-  return Number(flags[name]);
+const { values: flags, positionals } = parseArgs({
+  options: {
+    steps: { type: "string", default: "2000" },
+    batch: { type: "string", default: "12" },
+    "stop-at": { type: "string", default: "Infinity" },
+    "save-every": { type: "string", default: "250" },
+    out: { type: "string", default: "out/gpt" },
+    prompt: { type: "string", default: "" },
+  },
+  allowPositionals: true,
 });
+const [steps, batch] = [numberIn(flags, "steps", 1), numberIn(flags, "batch", 1)];
+const [stopAt, saveEvery] = [numberIn(flags, "stop-at", 1), numberIn(flags, "save-every", 1)];
 const CONTEXT = 64;
 
 distributed.init();
@@ -55,14 +60,14 @@ const update = pb.compile(() => {
   optimizer.step();
 });
 
-function validate(batches) {
+function validate(batches: number): number {
   const lossOfBatch = pb.compile(() =>
     model.loss(...corpus.windows(corpus.validation, corpus.starts(corpus.validation, 12))),
   );
   return pb.noGrad(() => pb.stack(Array.from({ length: batches }, lossOfBatch)).mean()).item();
 }
 
-function sample(prompt, length) {
+function sample(prompt: string, length: number): string {
   const ids = [...corpus.encode(prompt)];
   while (ids.length < length) {
     const logits = pb.noGrad(() => model.forward(pb.tensor([ids.slice(-CONTEXT)], { dtype: "int32" })).get(0, -1));
@@ -75,7 +80,7 @@ const path = join(flags.out, "checkpoint.safetensors");
 const recipe = `${createHash("sha256").update(text).digest("hex")} ${steps} ${batch}`;
 const losses = await resume(path, { model, optimizer, recipe });
 const end = Math.min(steps, stopAt);
-let remaining = Array.from({ length: Math.max(end - losses.length, 0) }, (_, i) => losses.length + i);
+let remaining: Iterable<number> = Array.from({ length: Math.max(end - losses.length, 0) }, (_, i) => losses.length + i);
 if (rank === 0) {
   mkdirSync(flags.out, { recursive: true });
   const count = params.reduce((sum, x) => sum + x.size, 0);

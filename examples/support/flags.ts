@@ -1,0 +1,6 @@
+/** The number that a flag of the command line was given. It must be at least `least`. */
+export function numberIn<Name extends string>(flags: Record<NoInfer<Name>, string>, name: Name, least: number): number {
+  const value = Number(flags[name]);
+  if (!(value >= least)) throw new Error(`--${name} must be a number from ${least} up, got ${flags[name]}`);
+  return value;
+}
