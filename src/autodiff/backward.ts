@@ -1,20 +1,18 @@
-import type { Storage } from "../core/storage.js";
+import { withContext } from "../context.js";
 import { isWhole } from "../core/view.js";
-import type { GraphNode, Variable } from "../dispatch/graph.js";
-import { unrecorded } from "../dispatch/modes.js";
+import { unrecorded } from "../dispatch/no-grad.js";
+import type { TapeNode, Variable } from "../dispatch/tape.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
+import { CountingOwner } from "../memory/ownership.js";
 import { accumulateGradient, setGradient } from "./gradients.js";
 import { ancestryOf, propagate } from "./propagate.js";
-import { Scraps } from "./scraps.js";
-import { noteReleased } from "./unseen.js";
 
-function release(node: GraphNode): void {
-  noteReleased(node.kept);
+function release(node: TapeNode): void {
   node.letGo("released");
   for (const output of node.outputs) if (output.gradient) setGradient(output, null);
 }
 
-function keepGradients({ outputs }: GraphNode, cotangents: readonly (Tensor | null)[]): void {
+function keepGradients({ outputs }: TapeNode, cotangents: readonly (Tensor | null)[]): void {
   for (let i = 0; i < outputs.length; i++) setGradient(outputs[i], cotangents[i]);
 }
 
@@ -26,18 +24,15 @@ export function backwardFrom(root: Variable, seed: Tensor, retainGraph?: boolean
   const ancestry = ancestryOf([root]);
   const retains = retainGraph ?? ![...ancestry.leaves].some((leaf) => leaf.isParameter);
   const cotangents = new Map([[root, seed]]);
+  // A graph that is kept shows the program its cotangents, as the gradients of intermediate results.
+  const owner = retains ? null : new CountingOwner();
   unrecorded(() => {
-    const scraps = new Scraps();
-    if (retains) propagate(ancestry, cotangents, { after: keepGradients });
-    else scraps.collect(() => propagate(ancestry, cotangents, { after: release, scraps }));
-    const taken = new Set<Storage>();
+    withContext({ owner }, () => propagate(ancestry, cotangents, { after: retains ? keepGradients : release, owner }));
     for (const [leaf, term] of cotangents) {
-      const { storage } = term;
-      const mayTake = scraps.owns(storage) && isWhole(term) && !taken.has(storage);
-      if (accumulateGradient(leaf, tensorOf(term), mayTake)) taken.add(storage);
-      else scraps.replace(term, null);
+      accumulateGradient(leaf, tensorOf(term), owner !== null && term.storage.owner === owner && isWhole(term));
+      owner?.hold(term.storage, -1);
     }
-    scraps.sweep();
+    owner?.sweep();
   });
 }
 

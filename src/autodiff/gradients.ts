@@ -1,12 +1,12 @@
 // The gradient that a variable holds between passes. Every access tells the trace, which treats it as an input and
 // an output of the compiled function.
 
-import { discard } from "../dispatch/devices.js";
-import type { Variable } from "../dispatch/graph.js";
-import { unrecorded } from "../dispatch/modes.js";
+import { context } from "../context.js";
+import { unrecorded } from "../dispatch/no-grad.js";
+import type { Variable } from "../dispatch/tape.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import { NO_SCALARS } from "../formulas/mapping.js";
+import { expose, release } from "../memory/ownership.js";
 import { addition } from "../primitives/arithmetic.js";
 import { copy, fill, mapInto } from "../primitives/map.js";
 
@@ -16,39 +16,40 @@ export const isReached = ({ wasReached, gradient }: Variable): boolean =>
 
 /** The gradient if the variable has been reached. The caller may write to it, and must not hold on to it. */
 export function reachedGradient(variable: Variable): Tensor | null {
-  tracing.tracer?.touchGradient(variable, true);
+  context.tracer?.touchGradient(variable, true);
   return isReached(variable) ? variable.gradient : null;
 }
 
 /** The gradient as the program sees it: in row-major memory of its own, and zeros if there is none. */
 export function exposedGradient(variable: Variable): Tensor {
-  tracing.tracer?.touchGradient(variable, true);
+  context.tracer?.touchGradient(variable, true);
   const { gradient, node, isExposed, device } = variable;
   if (!gradient) variable.gradient = fill(variable, 0, device);
   else if (node && !isExposed) variable.gradient = unrecorded(() => copy(gradient));
   variable.isExposed = true;
   variable.spare = null;
+  expose((variable.gradient as Tensor).storage);
   return variable.gradient as Tensor;
 }
 
 /** Replaces the gradient. A leaf's must be all of a storage that nothing else refers to. */
 export function setGradient(variable: Variable, gradient: Tensor | null): void {
-  tracing.tracer?.touchGradient(variable, false);
-  const { gradient: old, isExposed, spare, node } = variable;
-  if (old && !isExposed && !node && old !== spare && old.storage !== gradient?.storage && !tracing.tracer) {
-    discard(old.storage);
-  }
+  context.tracer?.touchGradient(variable, false);
+  if (variable.gradient && !context.tracer) release(variable.gradient.storage, variable);
   variable.gradient = gradient;
   variable.wasReached = gradient !== null;
   variable.isExposed = false;
 }
 
-/** Adds to a leaf's gradient. With `mayTake`, the term's memory may become the leaf's. Returns whether it did. */
-export function accumulateGradient(leaf: Variable, term: Tensor, mayTake: boolean): boolean {
-  tracing.tracer?.touchGradient(leaf, true);
+/** Adds to a leaf's gradient. With `mayTake`, the term's memory may become the leaf's. */
+export function accumulateGradient(leaf: Variable, term: Tensor, mayTake: boolean): void {
+  context.tracer?.touchGradient(leaf, true);
   const { gradient, dtype } = leaf;
   if (gradient) mapInto({ formula: addition(dtype), scalars: NO_SCALARS }, [gradient, term], [gradient]);
-  else setGradient(leaf, mayTake ? term : copy(term));
+  else {
+    const own = mayTake ? term : copy(term);
+    own.storage.owner = leaf;
+    setGradient(leaf, own);
+  }
   leaf.wasReached = true;
-  return mayTake && !gradient;
 }

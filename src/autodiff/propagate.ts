@@ -1,25 +1,25 @@
 // The backward walk that `backward`, `vjp` and `compile` share. It uses no recursion, so graphs may be of any depth.
+import { context, withContext } from "../context.js";
 import { misuse } from "../core/errors.js";
-import type { GraphNode, Variable } from "../dispatch/graph.js";
-import { modes, withModes } from "../dispatch/modes.js";
 import { type Derivatives, nameOf } from "../dispatch/primitive.js";
+import type { TapeNode, Variable } from "../dispatch/tape.js";
 import { alias, type Tensor } from "../dispatch/tensor.js";
+import { type CountingOwner, expose } from "../memory/ownership.js";
 import { plus } from "../primitives/arithmetic.js";
 import { cast } from "../primitives/map.js";
 import { sumTo } from "../primitives/reduce.js";
-import type { Scraps } from "./scraps.js";
 
 /** The part of a graph that leads to some variables. */
 export interface Ancestry {
   /** Each after every node that uses its outputs. */
-  readonly nodes: readonly GraphNode[];
+  readonly nodes: readonly TapeNode[];
   /** Where the walk ended. */
   readonly leaves: ReadonlySet<Variable>;
 }
 
 /** Finds what the roots were computed from. Variables older than `since` count as leaves. */
 export function ancestryOf(roots: readonly Variable[], since = 0): Ancestry {
-  const ancestry = { nodes: [] as GraphNode[], leaves: new Set<Variable>() };
+  const ancestry = { nodes: [] as TapeNode[], leaves: new Set<Variable>() };
   const [visitor, pending] = [{}, [...roots]];
   for (let variable = pending.pop(); variable; variable = pending.pop()) {
     const { node } = variable;
@@ -35,7 +35,7 @@ export function ancestryOf(roots: readonly Variable[], since = 0): Ancestry {
 }
 
 /** Throws unless a node still has the values that its gradient needs, or can compute them again. */
-function checkIntact(node: GraphNode): void {
+function checkIntact(node: TapeNode): void {
   if (node.absence === "released") {
     throw misuse("backward")`an earlier pass reached a parameter, and so let go of what ${nameOf(node)} had saved.
       To keep the graph, make that call backward(null, { retainGraph: true }).`;
@@ -49,40 +49,38 @@ function checkIntact(node: GraphNode): void {
 /** What a walk does besides passing gradients on. */
 export interface Visit {
   /** Called with the complete cotangents of a node's outputs, after its rule has run. */
-  after?(node: GraphNode, cotangents: readonly (Tensor | null)[]): void;
-  /** Told of each change to the cotangents, if their memory is to be used again. */
-  readonly scraps?: Scraps;
+  after?(node: TapeNode, cotangents: readonly (Tensor | null)[]): void;
+  /** Owns what the pass allocates, which each waiting cotangent holds. */
+  readonly owner?: CountingOwner | null;
 }
 
 /** Passes cotangents back through the nodes. `cotangents` starts with the seeds, and ends with those of the leaves. */
-export function propagate({ nodes }: Ancestry, cotangents: Map<Variable, Tensor>, { after, scraps }: Visit = {}): void {
+export function propagate({ nodes }: Ancestry, cotangents: Map<Variable, Tensor>, { after, owner }: Visit = {}): void {
   for (const node of nodes) checkIntact(node);
   for (const node of nodes) {
     const given = node.outputs.map((output) => cotangents.get(output) ?? null);
     for (const output of node.outputs) cotangents.delete(output);
-    const gradients = given.some(Boolean) ? applyRule(node, given, scraps) : [];
+    const gradients = given.some(Boolean) ? applyRule(node, given) : [];
     for (let i = 0; i < gradients.length; i++) {
       const input = node.inputs[i];
       const gradient = gradients[i];
-      if (input && gradient) addCotangent(cotangents, input, cast(sumTo(gradient, input.shape), input.dtype), scraps);
+      if (input && gradient) addCotangent(cotangents, input, cast(sumTo(gradient, input.shape), input.dtype), owner);
     }
     after?.(node, given);
-    if (scraps) for (const cotangent of given) scraps.replace(cotangent, null);
-    scraps?.sweep();
+    for (const cotangent of given) if (cotangent) owner?.hold(cotangent.storage, -1);
+    owner?.sweep();
   }
 }
 
-function applyRule(node: GraphNode, cotangents: Derivatives, scraps?: Scraps): Derivatives {
-  if (typeof node.absence === "function") {
-    node.absence();
-    scraps?.disown();
-  }
+function applyRule(node: TapeNode, cotangents: Derivatives): Derivatives {
+  if (typeof node.absence === "function") withContext({ owner: null }, node.absence);
   // A mask that was assigned since is for later ops only.
   if (node.kept.some((x) => x.invalid)) node.kept = node.kept.map((x) => alias(x, null));
-  const rule = (): Derivatives => node.primitive.gradient?.(cotangents, node) ?? [];
-  const gradients = modes.observer ? withModes({ gradientOf: node }, rule) : rule();
-  if (node.primitive.isForeign) scraps?.disown();
-  return gradients;
+  const { derivative } = node.primitive;
+  const rule = (): Derivatives => derivative?.gradient(cotangents, node) ?? [];
+  if (!derivative?.isForeign) return context.observer ? withContext({ gradientOf: node }, rule) : rule();
+  for (const cotangent of cotangents) if (cotangent) expose(cotangent.storage);
+  return withContext({ gradientOf: node, owner: null }, rule);
 }
 
 /** Adds a term to the cotangent of a variable. */
@@ -90,10 +88,11 @@ export function addCotangent(
   cotangents: Map<Variable, Tensor>,
   variable: Variable,
   term: Tensor,
-  scraps?: Scraps,
+  owner?: CountingOwner | null,
 ): void {
   const old = cotangents.get(variable);
   const sum = old ? plus(old, term) : term;
   cotangents.set(variable, sum);
-  scraps?.replace(old, sum);
+  owner?.hold(sum.storage, 1);
+  if (old) owner?.hold(old.storage, -1);
 }

@@ -1,10 +1,8 @@
+import { context } from "../context.js";
 import { checkFunction, isPlainObject } from "../core/checks.js";
 import { getDefaultDtype } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { nodeWatch } from "../dispatch/graph.js";
-import { modes } from "../dispatch/modes.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import { flattenTree } from "../transforms/tree.js";
 import type { Stopwatch } from "./executable.js";
 import { type Profile, profileRun } from "./profile.js";
@@ -36,8 +34,7 @@ function describe(value: unknown, signature: unknown[]): void {
 }
 
 /** Inside another trace or a transform the function joins in as it is, and `detectAnomaly` must see each op. */
-const mustRunPlainly = (): boolean =>
-  tracing.tracer !== null || modes.levelsOpen > 0 || modes.observer !== null || nodeWatch.nodes !== null;
+const mustRunPlainly = (): boolean => context.tracer !== null || context.level !== null || context.observer !== null;
 
 /**
  * The same function, traced once and then run as fused kernels in planned memory. It may hold a whole training step:
@@ -62,7 +59,7 @@ export function compile<Args extends unknown[] = Tensor[], Result = Tensor>(
   const call = (args: Args, stopwatch?: Stopwatch): Result => {
     const flat = flattenTree("compile", args);
     if (mustRunPlainly() || flat.tensors.some((x) => x.box)) return f(...args);
-    const signature: unknown[] = [modes.mutedUpTo >= 0, getDefaultDtype()];
+    const signature: unknown[] = [context.mutedUpTo >= 0, getDefaultDtype()];
     describe(args, signature);
     const index = cache.findIndex(
       (entry) =>

@@ -92,7 +92,7 @@ export class Executable {
     if (this.prepared?.setup === setup) return this.prepared;
     const calls = this.calls.filter(isOnCpu);
     const steps = calls.map(({ primitive, inputs, outputs, params }) =>
-      record(() => primitive.kernel?.(inputs, outputs, params)),
+      record(() => primitive.kernel(inputs, outputs, params)),
     );
     const isTemporary = (storage: Storage): boolean =>
       this.made.has(storage) ? !this.results.has(storage) : storage.array === NO_ARRAY && !this.touched.has(storage);
@@ -111,7 +111,7 @@ export class Executable {
     for (const { storage } of call.outputs) if (!storage.handle) device.allocate(storage);
     device.run(call);
     for (const { storage } of [...call.inputs, ...call.outputs]) {
-      if (storage.handle && this.lastGpuUse.get(storage) === call) device.release(storage);
+      if (storage.handle && this.lastGpuUse.get(storage) === call) storage.handle.release(storage);
     }
   }
 }

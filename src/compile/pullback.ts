@@ -3,9 +3,9 @@ import { type Ancestry, addCotangent, ancestryOf, propagate } from "../autodiff/
 import { TensorError } from "../core/errors.js";
 import type { Storage } from "../core/storage.js";
 import { placeholder } from "../dispatch/devices.js";
-import type { Variable } from "../dispatch/graph.js";
-import { unrecorded } from "../dispatch/modes.js";
+import { unrecorded } from "../dispatch/no-grad.js";
 import type { Derivatives } from "../dispatch/primitive.js";
+import type { Variable } from "../dispatch/tape.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { withTracer } from "../dispatch/tracing.js";
 import { copy } from "../primitives/map.js";
@@ -35,13 +35,13 @@ export class Pullback {
 
   constructor(
     private readonly results: readonly Tensor[],
-    firstGraphId: number,
+    firstTapeId: number,
   ) {
     this.ancestry = ancestryOf(
       results.flatMap(({ variable }) => variable ?? []),
-      firstGraphId,
+      firstTapeId,
     );
-    this.sources = [...this.ancestry.leaves].filter(({ id }) => id < firstGraphId);
+    this.sources = [...this.ancestry.leaves].filter(({ id }) => id < firstTapeId);
     try {
       const { calls, seeds } = this.passFor(results.map(({ variable }) => variable !== null));
       const own = new Set([...calls.flatMap(({ outputs }) => outputs), ...seeds].map((view) => view?.storage));

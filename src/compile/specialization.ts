@@ -1,14 +1,16 @@
 // One trace of a compiled function, and how it is run in place of the function.
+
 import { setGradient } from "../autodiff/gradients.js";
+import { context } from "../context.js";
 import { callSynchronously } from "../core/checks.js";
 import type { Storage } from "../core/storage.js";
 import { sameView } from "../core/view.js";
 import { placeholder, wholeTensor } from "../dispatch/devices.js";
-import { recordNode, Variable } from "../dispatch/graph.js";
-import { modes } from "../dispatch/modes.js";
 import type { Primitive } from "../dispatch/primitive.js";
+import { recordNode, Variable } from "../dispatch/tape.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { withTracer } from "../dispatch/tracing.js";
+import { kernelPrimitive } from "../primitives/define.js";
 import { copy } from "../primitives/map.js";
 import { type Flattened, flattenTree } from "../transforms/tree.js";
 import { Executable, type Stopwatch } from "./executable.js";
@@ -27,12 +29,16 @@ function standInFor(x: Tensor): Tensor {
 const withMasks = (tensors: readonly Tensor[]): Tensor[] => [...tensors, ...tensors.flatMap((x) => x.invalid ?? [])];
 
 /** The node that a run leaves in the graph. It keeps the residuals, the first of which stand for `lent`. */
-const compiledPrimitive: Primitive<{ readonly pullback: Pullback; readonly lent: readonly Storage[] }> = {
-  name: "compiled function",
-  keep: ({ inputs }) => inputs,
-  gradient: (cotangents, { params: { pullback, lent }, kept }) =>
-    pullback.run(cotangents, new Map(lent.map((storage, i) => [storage, kept[i]]))),
-};
+const compiledPrimitive: Primitive<{ readonly pullback: Pullback; readonly lent: readonly Storage[] }> =
+  /* @__PURE__ */ kernelPrimitive("compiled function", {
+    infer: () => [],
+    kernel() {},
+    tangent: () => [],
+    batch: () => [],
+    keep: ({ inputs }) => inputs,
+    gradient: (cotangents, { params: { pullback, lent }, kept }) =>
+      pullback.run(cotangents, new Map(lent.map((storage, i) => [storage, kept[i]]))),
+  });
 
 /** A function as it was traced for some arguments and state. */
 export class Specialization {
@@ -66,7 +72,7 @@ export class Specialization {
     } finally {
       trace.close();
     }
-    this.pullback = this.results.some((y) => y.variable?.node) ? new Pullback(this.results, trace.firstGraphId) : null;
+    this.pullback = this.results.some((y) => y.variable?.node) ? new Pullback(this.results, trace.firstTapeId) : null;
     const ownOrGiven = new Set([...trace.made, ...this.standIns.map(({ storage }) => storage)]);
     this.lent = this.pullback?.residuals.filter((storage) => ownOrGiven.has(storage)) ?? [];
     const gradients = [...trace.gradients.values()].flatMap(({ after }) => after ?? []);
@@ -141,7 +147,7 @@ export class Specialization {
     outputs: readonly Tensor[],
     residuals: readonly Tensor[],
   ): void {
-    if (modes.mutedUpTo >= 0) return;
+    if (context.mutedUpTo >= 0) return;
     const sources = pullback.sources.map(
       (source) => args[this.standIns.findIndex((x) => x.variable === source)]?.variable ?? source,
     );

@@ -3,8 +3,8 @@ import { isReached } from "../autodiff/gradients.js";
 import { NO_ARRAY, nextStorageId, Storage } from "../core/storage.js";
 import { relayout, type View, wholeView } from "../core/view.js";
 import { placeholder } from "../dispatch/devices.js";
-import { nextGraphId, type Variable } from "../dispatch/graph.js";
 import type { Call } from "../dispatch/primitive.js";
+import { nextTapeId, type Variable } from "../dispatch/tape.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Effect, Tracer } from "../dispatch/tracing.js";
 import { copying } from "../formulas/mapping.js";
@@ -31,6 +31,7 @@ const plainView = (view: View): View => relayout(view, view.shape, view.steps);
 
 /** Collects calls, and all that decides whether they may be replayed. */
 export class Trace implements Tracer {
+  readonly mayBeTransformed = false;
   readonly calls: TracedCall[] = [];
   readonly guards: ((args: readonly Tensor[]) => boolean)[] = [];
   readonly effects: Effect[] = [];
@@ -40,7 +41,7 @@ export class Trace implements Tracer {
   /** The storages that calls have made. */
   readonly made = new Set<Storage>();
   /** Variables and nodes from this id on belong to the trace. */
-  readonly firstGraphId = nextGraphId();
+  readonly firstTapeId = nextTapeId();
   private readonly firstStorageId = nextStorageId();
   private readonly noticed = new Set<Tensor>();
   private readonly restorers: (() => void)[] = [];
@@ -82,7 +83,7 @@ export class Trace implements Tracer {
 
   notice(x: Tensor): void {
     const { storage, variable, invalid } = x;
-    if (storage.id >= this.firstStorageId || this.noticed.has(x) || (variable?.node?.id ?? 0) >= this.firstGraphId) {
+    if (storage.id >= this.firstStorageId || this.noticed.has(x) || (variable?.node?.id ?? 0) >= this.firstTapeId) {
       return;
     }
     this.noticed.add(x);
@@ -103,7 +104,7 @@ export class Trace implements Tracer {
   }
 
   touchGradient(variable: Variable, isRead: boolean): void {
-    if (variable.id >= this.firstGraphId || this.gradients.has(variable)) return;
+    if (variable.id >= this.firstTapeId || this.gradients.has(variable)) return;
     const index = this.standIns.findIndex((x) => x.variable === variable);
     const owner = (args: readonly Tensor[]): Variable => (index < 0 ? variable : (args[index].variable as Variable));
     const wasReached = isRead && isReached(owner(this.args));

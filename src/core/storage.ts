@@ -39,6 +39,12 @@ export function allocateArray(dtype: DType, size: number): TypedArray {
 /** The `array` of a storage that has no values on the CPU. */
 export const NO_ARRAY: TypedArray = new Float32Array(0);
 
+/** Memory on a device other than the CPU. */
+export interface Handle {
+  /** Takes the memory back from its storage. */
+  release(storage: Storage): void;
+}
+
 let storagesMade = 0;
 
 /** The id that the next storage will get. */
@@ -50,12 +56,12 @@ export class Storage {
   readonly id = storagesMade++;
   /** Counts in-place writes, so that a stale saved value is noticed. */
   version = 0;
-  /** How many times nodes of a graph have kept it, less those that have let go. */
-  keepers = 0;
+  /** Who may release it; `null` once it belongs to the garbage collector. */
+  owner: object | null = null;
   /** Where an engine has found or placed the values, or 0. Whoever replaces `array` resets it. */
   address = 0;
   /** What a device other than the CPU keeps the values in. */
-  handle: object | null = null;
+  handle: Handle | null = null;
 
   constructor(
     readonly dtype: DType,

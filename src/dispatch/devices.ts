@@ -1,23 +1,22 @@
 // Memory and work on the CPU or a GPU, and their stand-ins under `compile`.
+import { context } from "../context.js";
 import { checkChoice } from "../core/checks.js";
 import type { DType, NumberArray, TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { checkSize, rowMajorSteps, type Shape, type Spec, sizeOf } from "../core/shape.js";
-import { provide, reclaim } from "../core/spares.js";
 import { allocateArray, checkReadable, type Device, NO_ARRAY, Storage } from "../core/storage.js";
-import { withTemporaries } from "../engines/launch.js";
 import { repaysKernel } from "../kernels/stream/choice.js";
+import { withTemporaries } from "../memory/ownership.js";
+import { provide } from "../memory/pool.js";
 import { runPlanned } from "./plans.js";
 import { type Call, nameOf } from "./primitive.js";
 import { Tensor } from "./tensor.js";
-import { eachRun, tracing, withTracer } from "./tracing.js";
+import { eachRun, withTracer } from "./tracing.js";
 
 /** A device other than the CPU. Its storages get their `handle` from it. */
 export interface Accelerator {
   /** Gives a storage memory. Throws if the device cannot hold it. */
   allocate(storage: Storage): void;
-  /** Takes back the memory of a storage that nothing will use again. */
-  release(storage: Storage): void;
   write(storage: Storage, values: TypedArray): void;
   /** The elements from `start` on, as the CPU stores them, once all earlier work is done. */
   read(storage: Storage, start: number, count: number): Promise<TypedArray>;
@@ -53,9 +52,6 @@ export const wholeTensor = (storage: Storage, shape: Shape): Tensor =>
 export const placeholder = ({ shape, dtype }: Spec, device: Device): Tensor =>
   wholeTensor(new Storage(dtype, sizeOf(shape), NO_ARRAY, device), shape);
 
-/** Collects the storages that `allocate` makes while it is set. */
-export const allocations: { log: Storage[] | null } = { log: null };
-
 /** One result after another has the very same shape, and V8 is slow to read a frozen array. */
 let latest = { shape: [] as Shape, size: 1, steps: [] as readonly number[] };
 
@@ -66,17 +62,11 @@ export function allocate(op: string, { shape, dtype }: Spec, device: Device): Te
     latest = { shape, size: sizeOf(shape), steps: rowMajorSteps(shape) };
   }
   const x = new Tensor(new Storage(dtype, latest.size, NO_ARRAY, device), shape, latest.steps, 0, dtype);
-  allocations.log?.push(x.storage);
-  if (tracing.tracer) return x;
+  context.owner?.adopt(x.storage);
+  if (context.tracer) return x;
   if (device === "cpu") provide(x.storage);
   else accelerator().allocate(x.storage);
   return x;
-}
-
-/** Hands back the memory of a storage that no program has seen, and that nothing will use again. */
-export function discard(storage: Storage): void {
-  if (storage.device === "cpu") reclaim(storage);
-  else if (storage.handle) accelerator().release(storage);
 }
 
 /** A tensor that takes over an array of row-major values. */
@@ -117,7 +107,7 @@ export function commonDevice(call: Omit<Call, "outputs">): Device {
 /** Carries out a call, or adds it to the trace. With `isInPlace`, its outputs are tensors that existed before. */
 export function perform(call: Call, isInPlace = false): void {
   const { primitive, params, inputs, outputs } = call;
-  if (tracing.tracer) tracing.tracer.add(call, isInPlace);
+  if (context.tracer) context.tracer.add(call, isInPlace);
   else if (outputs[0].storage.device !== "cpu") accelerator().run(call);
   else {
     for (let i = 0; i < inputs.length; i++) {
@@ -126,11 +116,8 @@ export function perform(call: Call, isInPlace = false): void {
     if (isInPlace) for (const { storage } of outputs) checkReadable(nameOf(call), storage);
     const { shape } = outputs[0];
     const other = inputs[0]?.shape ?? shape;
-    const isWorthPlanning =
-      primitive.variant && repaysKernel(Math.max(sizeOf(shape), other === shape ? 0 : sizeOf(other)));
-    if (!isWorthPlanning || !runPlanned(call, primitive.variant?.(params))) {
-      withTemporaries(() => primitive.kernel?.(inputs, outputs, params));
-    }
+    const isWorthPlanning = repaysKernel(Math.max(sizeOf(shape), other === shape ? 0 : sizeOf(other)));
+    withTemporaries(() => (isWorthPlanning && runPlanned(call)) || primitive.kernel(inputs, outputs, params));
   }
   if (isInPlace) for (const { storage } of outputs) storage.version++;
 }

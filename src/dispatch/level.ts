@@ -1,7 +1,8 @@
 // What every transform is made of: a level, and the boxes that it puts around tensors.
+import { withContext } from "../context.js";
 import type { Spec } from "../core/shape.js";
 import { placeholder } from "./devices.js";
-import { modes, withModes } from "./modes.js";
+import { nextLevelNumber } from "./no-grad.js";
 import type { Primitive } from "./primitive.js";
 import type { Tensor } from "./tensor.js";
 
@@ -13,7 +14,7 @@ export interface Box {
 
 /** One use of a transform. */
 export abstract class Level<OwnBox extends Box = Box> {
-  readonly number = ++modes.levelsMade;
+  readonly number = nextLevelNumber();
   isOpen = false;
 
   /** Applies a primitive to inputs of which some are in this level's boxes, and none in a newer level's. */
@@ -29,7 +30,7 @@ export abstract class Level<OwnBox extends Box = Box> {
     const { isOpen } = this;
     this.isOpen = true;
     try {
-      return withModes({ levelsOpen: modes.levelsOpen + 1 }, work);
+      return withContext({ level: this }, work);
     } finally {
       this.isOpen = isOpen;
     }

@@ -1,107 +1,105 @@
 // Choosing kernels, blocks and arguments takes longer than many launches do, and gives the same answer for the same
-// layouts. So the launches of a call are written down once, and replayed on each call's own storages.
+// layouts. So the launches of a call that comes again are written down, and replayed on each call's own storages.
 import { DTYPES } from "../core/dtype.js";
-import { sameShape } from "../core/shape.js";
-import { provide, reclaim } from "../core/spares.js";
 import { NO_ARRAY, Storage } from "../core/storage.js";
 import type { View } from "../core/view.js";
-import type { Engine, Launch } from "../engines/engine.js";
+import type { Launch } from "../engines/engine.js";
 import { record } from "../engines/launch.js";
 import { currentEngine, currentThreads } from "../engines/select.js";
-import type { Call, Primitive } from "./primitive.js";
+import { borrow } from "../memory/ownership.js";
+import { appendLayout, appendParams, hashOf, type Key, KeyMap } from "./key.js";
+import type { Call } from "./primitive.js";
 
-const MOST_PLANS = 2048;
+const MOST_BYTES = 2 ** 23;
+/** About what the heap takes for a value of a key, and for an argument of a launch. */
+const [KEY_VALUE_BYTES, ARGUMENT_BYTES] = [8, 120];
 
 interface Plan {
-  readonly engine: Engine;
-  readonly primitive: Primitive;
-  readonly variant: unknown;
-  readonly layout: readonly number[];
-  /** On stand-ins at offset 0. `null` if the call needs JavaScript, which cannot be replayed on other storages. */
+  /** On stand-ins. `null` if the call needs JavaScript, which cannot be replayed on other storages. */
   readonly launches: readonly Launch[] | null;
-  /** The stand-in of each operand, and then the working memory. */
+  /** The stand-in of each operand, and then the working memory. Any other storage is a table of constants. */
   readonly storages: readonly Storage[];
 }
 
-/** By the hash of their layout. */
-const plans = new Map<number, Plan[]>();
-let planCount = 0;
+const plans = new KeyMap<Plan>();
+let planBytes = 0;
+/** The hashes of recent calls that had no plan. One that never comes again, as with a new rate, gets none. */
+const sightings = new Int32Array(4096);
 
-function layoutOf(operands: readonly View[], threads: number): number[] {
-  const layout = [threads];
-  for (const { dtype, shape, steps } of operands) {
-    layout.push(DTYPES[dtype].code, shape.length);
-    for (let axis = 0; axis < shape.length; axis++) layout.push(shape[axis], steps[axis]);
-  }
-  return layout;
+/** For each operand, the first that lies in the same storage. */
+function firstSharers(operands: readonly View[]): number[] {
+  const storages = operands.map(({ storage }) => storage);
+  return storages.map((storage) => storages.indexOf(storage));
 }
 
-function makePlan({ primitive, params, inputs }: Call, operands: readonly View[]): Pick<Plan, "launches" | "storages"> {
-  const standIns = operands.map(
-    ({ dtype, shape, steps }): View => ({ storage: new Storage(dtype, 0, NO_ARRAY), dtype, shape, steps, offset: 0 }),
-  );
-  const steps = record(() =>
-    primitive.kernel?.(standIns.slice(0, inputs.length), standIns.slice(inputs.length), params),
-  );
+function makePlan({ primitive, params, inputs }: Call, operands: readonly View[]): Plan {
+  const own = operands.map(({ storage }) => new Storage(storage.dtype, 0, NO_ARRAY));
+  const standIns = firstSharers(operands).map((first, i): View => {
+    const { dtype, shape, steps, offset } = operands[i];
+    return { storage: own[first], dtype, shape, steps, offset: offset - operands[first].offset };
+  });
+  const steps = record(() => primitive.kernel(standIns.slice(0, inputs.length), standIns.slice(inputs.length), params));
   if (!steps.every((step) => "kernel" in step)) return { launches: null, storages: [] };
-  const views = [...standIns, ...steps.flatMap(({ args }) => args.filter((arg) => typeof arg !== "number"))];
-  return { launches: steps, storages: [...new Set(views.map(({ storage }) => storage))] };
+  const used = steps.flatMap(({ args }) => args.flatMap((arg) => (typeof arg === "number" ? [] : arg.storage)));
+  return { launches: steps, storages: [...new Set([...own, ...used.filter(({ array }) => array === NO_ARRAY)])] };
 }
 
-function planFor(call: Call, operands: readonly View[], variant: unknown): Plan {
-  const engine = currentEngine();
-  const layout = layoutOf(operands, currentThreads());
-  let hash = 0;
-  for (let i = 0; i < layout.length; i++) hash = (Math.imul(hash, 31) + layout[i]) & 0x3fffffff;
-  const known = plans
-    .get(hash)
-    ?.find(
-      (plan) =>
-        plan.variant === variant &&
-        plan.primitive === call.primitive &&
-        plan.engine === engine &&
-        sameShape(plan.layout, layout),
-    );
-  if (known) return known;
-  if (++planCount > MOST_PLANS) {
-    plans.clear();
-    planCount = 1;
+function planFor(call: Call, operands: readonly View[]): Plan | undefined {
+  const key: Key = [call.primitive, currentEngine(), currentThreads()];
+  appendParams(key, call.params);
+  for (let i = 0; i < operands.length; i++) {
+    appendLayout(key, operands[i]);
+    let first = 0;
+    while (operands[first].storage !== operands[i].storage) first++;
+    if (first < i) key.push(-1, first, operands[i].offset - operands[first].offset);
   }
-  const plan = { engine, primitive: call.primitive, variant, layout, ...makePlan(call, operands) };
-  plans.set(hash, [plan, ...(plans.get(hash) ?? [])]);
+  const hash = hashOf(key);
+  const known = plans.get(key, hash);
+  if (known) return known;
+  if (sightings[hash % sightings.length] !== hash) {
+    sightings[hash % sightings.length] = hash;
+    return undefined;
+  }
+  const plan = makePlan(call, operands);
+  const argumentCount = plan.launches?.reduce((count, { args }) => count + args.length, 0) ?? 0;
+  const bytes = KEY_VALUE_BYTES * key.length + ARGUMENT_BYTES * (operands.length + argumentCount);
+  if (planBytes + bytes > MOST_BYTES) {
+    plans.clear();
+    planBytes = 0;
+  }
+  planBytes += bytes;
+  plans.set(key, plan, hash);
   return plan;
 }
 
-/**
- * Runs a call from its plan, and returns false if it can have none. `variant` is all that it takes from its parameters.
- */
-export function runPlanned(call: Call, variant: unknown): boolean {
+/** A call with more operands than this, such as a long `stack`, gains too little to repay the search for a plan. */
+const MOST_OPERANDS = 32;
+
+/** Runs a call from its plan, and returns false if it has none. The caller releases the working memory. */
+export function runPlanned(call: Call): boolean {
   const operands = [...call.inputs, ...call.outputs];
-  const { launches, storages, engine } = planFor(call, operands, variant);
-  if (!launches) return false;
-  const { scalars } = (call.params ?? {}) as { scalars?: readonly number[] };
+  const plan = operands.length <= MOST_OPERANDS ? planFor(call, operands) : undefined;
+  if (!plan?.launches) return false;
+  const { launches, storages } = plan;
   const working: Storage[] = [];
   for (let i = operands.length; i < storages.length; i++) {
     working.push(new Storage(storages[i].dtype, storages[i].size, NO_ARRAY));
-    provide(working[working.length - 1]);
+    borrow(working[working.length - 1]);
   }
   for (const { kernel, blocks, parallel, args: planned } of launches) {
     const args = planned.slice();
     for (let i = 0; i < args.length; i++) {
       const arg = args[i];
-      if (typeof arg === "number") {
-        if (scalars && kernel.parameters[i].name === "scalars") args[i] = scalars[kernel.parameters[i].index];
-        continue;
-      }
-      const { dtype, shape, steps } = arg;
-      const place = storages.indexOf(arg.storage);
+      const place = typeof arg === "number" ? -1 : storages.indexOf(arg.storage);
+      if (place < 0) continue;
+      const { dtype, shape, steps, offset } = arg as View;
       const own = operands[place];
-      // The real parts of a complex view are twice as far from the start, in their own elements.
-      const offset = own ? arg.offset + own.offset * (own.dtype === dtype ? 1 : 2) : arg.offset;
-      args[i] = { storage: own?.storage ?? working[place - operands.length], dtype, shape, steps, offset };
+      // A kernel may see an operand as another dtype, such as the real parts of complex numbers.
+      const start = own ? (own.offset * DTYPES[own.dtype].itemsize) / DTYPES[dtype].itemsize : 0;
+      const storage = own?.storage ?? working[place - operands.length];
+      args[i] = { storage, dtype, shape, steps, offset: start + offset };
     }
-    engine.run({ kernel, blocks, parallel, args }, currentThreads());
+    currentEngine().run({ kernel, blocks, parallel, args }, currentThreads());
   }
-  for (const storage of working) reclaim(storage);
   return true;
 }

@@ -2,8 +2,8 @@ import { DTYPES, type DType, type TypedArray } from "../core/dtype.js";
 import { type Shape, sizeOf } from "../core/shape.js";
 import { type Device, Storage } from "../core/storage.js";
 import type { View } from "../core/view.js";
-import type { Variable } from "./graph.js";
 import type { Box } from "./level.js";
+import type { Variable } from "./tape.js";
 
 /** A value, or arrays of them to any depth. */
 export type Nested<T> = T | readonly Nested<T>[];

@@ -1,7 +1,8 @@
 // How code with state of its own tells `compile` about it. Outside a trace, all of this costs one comparison.
+import { context, withContext } from "../context.js";
 import type { Storage } from "../core/storage.js";
-import type { Variable } from "./graph.js";
 import type { Call } from "./primitive.js";
+import type { TapeNode, Variable } from "./tape.js";
 import type { Tensor } from "./tensor.js";
 
 /** Something done outside of tensors. It may return a function that undoes it, for a run that then fails. */
@@ -9,6 +10,8 @@ export type Effect = () => unknown;
 
 /** What `compile` provides while it runs a function on tensors without values. */
 export interface Tracer {
+  /** Whether the trace may be replayed under a transform that its tensors do not show. */
+  readonly mayBeTransformed: boolean;
   /** Writes a call down instead of running it. */
   add(call: Call, isInPlace: boolean): void;
   /** Notes that the function uses this tensor, so that a change to its traits makes a new trace. */
@@ -27,32 +30,29 @@ export interface Tracer {
   readonly lasting: Set<Storage>;
 }
 
-/** The trace in progress. */
-export const tracing: { tracer: Tracer | null } = { tracer: null };
+/** Watches a computation that goes on as usual. */
+export interface Observer {
+  call?(call: Call): void;
+  node?(node: TapeNode): void;
+}
 
 /** Runs `work` under another tracer, or with `null` for real: which makes state that outlives the trace. */
 export function withTracer<T>(tracer: Tracer | null, work: () => T): T {
-  const outer = tracing.tracer;
-  tracing.tracer = tracer;
-  try {
-    return work();
-  } finally {
-    tracing.tracer = outer;
-  }
+  return tracer === context.tracer ? work() : withContext({ tracer }, work);
 }
 
 /**
  * Makes a tensor for real even while tracing: state, which each run of the compiled function finds as the last left it.
  */
 export function lastingTensor(make: () => Tensor): Tensor {
-  const x = withTracer(null, make);
-  tracing.tracer?.lasting.add(x.storage);
+  const x = withContext({ tracer: null, owner: null }, make);
+  context.tracer?.lasting.add(x.storage);
   return x;
 }
 
 /** Does something now or, in a compiled function, before each of its runs. */
 export function eachRun(effect: Effect): void {
-  if (tracing.tracer) tracing.tracer.beforeRun(effect);
+  if (context.tracer) context.tracer.beforeRun(effect);
   else effect();
 }
 
@@ -61,14 +61,14 @@ export class Setting<T> {
   constructor(private value: T) {}
 
   get(): T {
-    if (tracing.tracer && !tracing.tracer.assigned.has(this)) tracing.tracer.guard(() => this.value);
+    if (context.tracer && !context.tracer.assigned.has(this)) context.tracer.guard(() => this.value);
     return this.value;
   }
 
   set(value: T): void {
     this.value = value;
-    tracing.tracer?.assigned.add(this);
-    tracing.tracer?.beforeRun(() => {
+    context.tracer?.assigned.add(this);
+    context.tracer?.beforeRun(() => {
       this.value = value;
     });
   }

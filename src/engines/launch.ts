@@ -1,15 +1,14 @@
+import { context, withContext } from "../context.js";
 import type { DType } from "../core/dtype.js";
 import { type Shape, sizeOf } from "../core/shape.js";
-import { provide, reclaim } from "../core/spares.js";
 import { NO_ARRAY, Storage } from "../core/storage.js";
 import { type View, wholeView } from "../core/view.js";
+import { borrow, withTemporaries } from "../memory/ownership.js";
 import type { Kernel, Launch, Step } from "./engine.js";
 import { currentEngine, currentThreads } from "./select.js";
 
 /** Less work than this, in vector-unit operations on single elements, is over before a second thread can help. */
 const LEAST_PARALLEL_WORK = 200_000;
-
-let recording: Step[] | null = null;
 
 /** A launch's arguments, under the names that the kernel declared. Others are ignored. */
 export type Arguments = Readonly<Record<string, View | number | readonly (View | number)[] | null | undefined>>;
@@ -30,30 +29,14 @@ export function launch(kernel: Kernel, blocks: number, work: number, ...named: A
     args.push(given as View | number);
   }
   const step: Launch = { kernel, blocks, parallel: blocks > 1 && work >= LEAST_PARALLEL_WORK, args };
-  if (recording) recording.push(step);
+  if (context.steps) context.steps.push(step);
   else currentEngine().run(step, currentThreads());
 }
 
 /** Runs JavaScript that works on the arrays of these views. It must fetch `storage.array` each time it runs. */
 export function onHost(reads: readonly View[], writes: readonly View[], run: () => void): void {
-  if (recording) recording.push({ reads, writes, run });
+  if (context.steps) context.steps.push({ reads, writes, run });
   else run();
-}
-
-/** The working memory of the call that is running, if one is. */
-let temporaries: Storage[] | null = null;
-
-/** Runs a call, and then takes back its working memory. */
-export function withTemporaries(work: () => void): void {
-  const outer: Storage[] | null = temporaries;
-  const own: Storage[] = [];
-  temporaries = own;
-  try {
-    work();
-  } finally {
-    temporaries = outer;
-  }
-  for (const storage of own) reclaim(storage);
 }
 
 /**
@@ -61,36 +44,19 @@ export function withTemporaries(work: () => void): void {
  */
 export function temporary(dtype: DType, shape: Shape): View {
   const storage = new Storage(dtype, sizeOf(shape), NO_ARRAY);
-  if (!recording) {
-    provide(storage);
-    temporaries?.push(storage);
-  }
+  if (!context.steps) borrow(storage);
   return wholeView(storage, shape);
 }
 
 /** Whether work is being written down for many runs, so that a kernel pays off however small the tensors. */
-export const isRecording = (): boolean => recording !== null;
+export const isRecording = (): boolean => context.steps !== null;
 
 /** The steps that `plan` asks for, none of which has been run. */
 export function record(plan: () => void): Step[] {
-  const outer = recording;
   const steps: Step[] = [];
-  recording = steps;
-  try {
-    plan();
-  } finally {
-    recording = outer;
-  }
+  withContext({ steps }, plan);
   return steps;
 }
 
 /** Carries out `work` at once, even while recording: for tables of constants that kernels compute. */
-export function immediately(work: () => void): void {
-  const outer = recording;
-  recording = null;
-  try {
-    work();
-  } finally {
-    recording = outer;
-  }
-}
+export const immediately = (work: () => void): void => withContext({ steps: null }, () => withTemporaries(work));

@@ -1,10 +1,11 @@
 // Streams of random numbers. A stream is a seed and a count of the draws so far, which together give each draw's key.
+import { context } from "../context.js";
 import { checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { sameShape } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { eachRun, tracing } from "../dispatch/tracing.js";
+import { eachRun } from "../dispatch/tracing.js";
 import { defaultStream, type Stream, unseededStream } from "../primitives/random.js";
 import { dataOf } from "./values.js";
 
@@ -14,7 +15,7 @@ function restart(op: string, stream: Stream, seed: number | bigint): void {
 }
 
 function stateOf(op: string, stream: Stream): Tensor {
-  if (tracing.tracer) throw misuse(op)`the state is not known while tracing. Call it outside the compiled function.`;
+  if (context.tracer) throw misuse(op)`the state is not known while tracing. Call it outside the compiled function.`;
   return fromArray(stream.slice(), "int32", [stream.length]);
 }
 

@@ -2,15 +2,15 @@
 
 import { backwardFrom, resetGraph } from "../autodiff/backward.js";
 import { exposedGradient, setGradient } from "../autodiff/gradients.js";
+import { context } from "../context.js";
 import { callSynchronously, checkFlag, checkOptions, isPlainObject } from "../core/checks.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo, sameShape } from "../core/shape.js";
-import { Variable } from "../dispatch/graph.js";
 import { unboxed } from "../dispatch/level.js";
-import { unrecorded } from "../dispatch/modes.js";
+import { unrecorded } from "../dispatch/no-grad.js";
+import { Variable } from "../dispatch/tape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { broadcast, hold } from "../primitives/layout.js";
 import { copy, spread } from "../primitives/map.js";
@@ -44,7 +44,7 @@ export function setRequiresGrad(x: Tensor, value: boolean, op = "requiresGrad"):
 
 /** A tensor's place in the graph, noted by any trace. */
 export function variableOf(x: Tensor): Variable | null {
-  tracing.tracer?.notice(x);
+  context.tracer?.notice(x);
   return x.variable;
 }
 

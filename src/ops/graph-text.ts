@@ -1,8 +1,8 @@
 // The graph behind a tensor, for Graphviz and Mermaid.
 import { ancestryOf } from "../autodiff/propagate.js";
 import { misuse, quote, show } from "../core/errors.js";
-import { Variable } from "../dispatch/graph.js";
 import { nameOf } from "../dispatch/primitive.js";
+import { Variable } from "../dispatch/tape.js";
 import { Tensor } from "../dispatch/tensor.js";
 
 interface Drawing {

@@ -1,11 +1,13 @@
 // Reading and replacing entries by a NumPy index.
+
+import { context } from "../context.js";
 import { isBuiltin } from "../core/checks.js";
 import { DTYPES, type TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo, type Shape, sameShape } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
 import { unboxed } from "../dispatch/level.js";
-import { isWatched, modes, unrecorded } from "../dispatch/modes.js";
+import { isRecorded, unrecorded } from "../dispatch/no-grad.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { gather, scatter } from "../primitives/indexing.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
@@ -104,7 +106,7 @@ export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
     throw misuse("set")`${x} has a history, which a write would falsify. Use with(), or detach() first.`;
   }
   const given = refuseMask("set", asDtype("set", value, x.dtype, x.device));
-  if (given.box ? given.box.level.isOpen && given.box.level.number > modes.mutedUpTo : isWatched(given)) {
+  if (given.box ? given.box.level.isOpen && given.box.level.number > context.mutedUpTo : isRecorded(given)) {
     throw misuse("set")`the value requires a gradient, which a write cannot carry. Use with(), detach() or noGrad().`;
   }
   unrecorded(() => {

@@ -1,11 +1,11 @@
 // Masks are lowered here, above the primitives: to selections, which stop NaN and gradients alike.
+import { context } from "../context.js";
 import { strict } from "../core/calls.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { type Shape, sameShape } from "../core/shape.js";
-import { isWatched } from "../dispatch/modes.js";
+import { isWatched } from "../dispatch/no-grad.js";
 import { alias, type Tensor, type TensorLike } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import { Complex, type Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
 import { choose, replaceWhere } from "../primitives/arithmetic.js";
@@ -15,7 +15,7 @@ import { asDtype, asTensor } from "./operands.js";
 
 /** The same values and history with this mask, or none. */
 export function masked(x: Tensor, mask: Tensor | null): Tensor {
-  tracing.tracer?.notice(x);
+  context.tracer?.notice(x);
   return x.invalid === mask ? x : alias(x, mask);
 }
 

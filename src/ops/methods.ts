@@ -1,4 +1,5 @@
 // Installs the ops as methods of Tensor, and the properties that need them.
+import { context } from "../context.js";
 import { arityOf, strict } from "../core/calls.js";
 
 import { noticeOtherCopy } from "../core/copies.js";
@@ -7,7 +8,6 @@ import type { ArrayOf, DType } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import type { Device } from "../core/storage.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import {
   backward,
   getGrad,
@@ -95,7 +95,7 @@ function setMask(x: Tensor, mask: TensorLike | null): void {
 }
 
 function getMask(x: Tensor): Tensor | null {
-  tracing.tracer?.notice(x);
+  context.tracer?.notice(x);
   return x.invalid;
 }
 

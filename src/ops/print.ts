@@ -1,12 +1,12 @@
 // Tensors as text, laid out as NumPy does.
+import { context } from "../context.js";
 import { type DType, isComplex, isHalf, isInexact, realOf } from "../core/dtype.js";
 import { show } from "../core/errors.js";
 import { HALF } from "../core/half.js";
 import { range, sizeOf } from "../core/shape.js";
 import { unboxed } from "../dispatch/level.js";
-import { unrecorded } from "../dispatch/modes.js";
+import { unrecorded } from "../dispatch/no-grad.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import { join } from "../primitives/partition.js";
 import { narrow } from "../primitives/slices.js";
 import { rearranged } from "./masks.js";
@@ -110,7 +110,7 @@ function layOut(x: Tensor, separator: string, indent: number): string {
 /** Why the values cannot be shown, if they cannot. */
 function absenceOf(x: Tensor): string | null {
   if (x.device !== "cpu") return `on ${x.device}`;
-  if (tracing.tracer) return "being traced";
+  if (context.tracer) return "being traced";
   try {
     return unboxed("toString", x).storage.isReadable ? null : "with no values";
   } catch {

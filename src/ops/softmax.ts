@@ -24,9 +24,11 @@ function softmaxAlong(x: Tensor, axis: number, isLog: boolean): Tensor {
 const softmaxSlope = mapper("softmax gradient", (dy: Expr, y: Expr, total: Expr) => dy.sub(total).mul(y));
 const logSoftmaxSlope = mapper("logSoftmax gradient", (dy: Expr, y: Expr, total: Expr) => dy.sub(y.exp().mul(total)));
 
-const ofRows = (name: string, isLog: boolean): ((inputs: readonly Tensor[], params: null) => Tensor) =>
-  fusedOp<null>({
-    name,
+const ofRows = (
+  name: "softmax" | "logSoftmax",
+  isLog: boolean,
+): ((inputs: readonly Tensor[], params: null) => Tensor) =>
+  fusedOp(name, {
     composite: ([x]) => softmaxAlong(x, x.ndim - 1, isLog),
     infer: ([x]) => [x],
     forward: ([x], [y]) => softmaxKernel(isLog, x, y),
@@ -37,7 +39,7 @@ const ofRows = (name: string, isLog: boolean): ((inputs: readonly Tensor[], para
     backward: ({ dy, outputs: [y] }, [dx]) => dx && softmaxGradientKernel(isLog, dy, y, dx),
   });
 
-function softmaxOp(op: string, isLog: boolean): (x: TensorLike, axis?: number) => Tensor {
+function softmaxOp(op: "softmax" | "logSoftmax", isLog: boolean): (x: TensorLike, axis?: number) => Tensor {
   const fused = ofRows(op, isLog);
   return strict(op, (given, givenAxis) => {
     const x = refuseComplex(op, asTensor(op, given));

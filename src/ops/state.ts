@@ -4,7 +4,7 @@ import { isComplex } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { type Spec, sameShape } from "../core/shape.js";
 import { checkReadable } from "../core/storage.js";
-import { unrecorded } from "../dispatch/modes.js";
+import { unrecorded } from "../dispatch/no-grad.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { hold } from "../primitives/layout.js";
 import { cast, copy, copyInto } from "../primitives/map.js";

@@ -1,18 +1,19 @@
 // Moving values between devices.
+import { context } from "../context.js";
 import { misuse } from "../core/errors.js";
 import { sizeOf } from "../core/shape.js";
 import { type Device, NO_ARRAY } from "../core/storage.js";
 import { isContiguous } from "../core/view.js";
 import { accelerator, checkDevice, fromArray } from "../dispatch/devices.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { tracing, withTracer } from "../dispatch/tracing.js";
+import { withTracer } from "../dispatch/tracing.js";
 import { copy } from "../primitives/map.js";
 import { asTensor } from "./operands.js";
 import { dataOf, withValues } from "./values.js";
 
 /** A copy of a CPU tensor's values on another device. */
 export function transferred(op: string, x: Tensor, device: Device): Tensor {
-  if (tracing.tracer && x.storage.array === NO_ARRAY) {
+  if (context.tracer && x.storage.array === NO_ARRAY) {
     throw misuse(op)`a tensor cannot change device inside a compiled function. Move it before the call.`;
   }
   return fromArray(

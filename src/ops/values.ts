@@ -1,4 +1,5 @@
 // From tensors back to JavaScript's numbers and arrays.
+import { context } from "../context.js";
 import { checkFlag, checkOptions } from "../core/checks.js";
 import { type ArrayOf, checkDtype, DTYPES, type DType, isComplex, isHalf, type TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
@@ -8,7 +9,6 @@ import { checkReadable } from "../core/storage.js";
 import { isContiguous } from "../core/view.js";
 import { unboxed } from "../dispatch/level.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import { copy } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
 
@@ -22,7 +22,7 @@ export type Elements = { [index: number]: ByDtype; [Symbol.iterator](): Iterable
 /** The tensor that holds the values, with no history. Throws while they are unknown. */
 export function withValues(op: string, x: Tensor): Tensor {
   const inner = unboxed(op, x);
-  if (tracing.tracer) {
+  if (context.tracer) {
     throw misuse(op)`values cannot be read while a compiled function is traced.
       Return the tensor, and read it outside.`;
   }
@@ -95,6 +95,6 @@ export function toArray<T = ByDtype>(x: Tensor): T {
 
 /** Throws unless a bool tensor is true everywhere. Under a transform, in a trace and on a GPU it cannot look. */
 export function checkEverywhere(op: string, holds: Tensor, demand: string): void {
-  if (holds.box || tracing.tracer || holds.device !== "cpu" || holds.size === 0) return;
+  if (holds.box || context.tracer || holds.device !== "cpu" || holds.size === 0) return;
   if (item(reduce("min", holds, range(holds.ndim))) === 0) throw misuse(op)`${demand}`;
 }

@@ -6,14 +6,16 @@ import type { Tensor } from "../dispatch/tensor.js";
 import { onHost } from "../engines/launch.js";
 import { gatherKernel, scatterKernel } from "../kernels/indexing.js";
 import { checkIndicesPlainly, type IndexRange } from "../kernels/plain/indexing.js";
+import type { Kernels } from "./catalog.js";
 import { alongAxis, overStacks } from "./families.js";
 import { zerosBeside, zerosFor } from "./map.js";
 
 /** Turns indices of any real dtype into int32 from 0 up, and throws for one that is not in range. */
-const checkIndicesPrimitive: Primitive<IndexRange> = overStacks({
-  name: "checkIndices",
+const checkIndicesPrimitive: Primitive<IndexRange> = /* @__PURE__ */ overStacks("checkIndices", {
   infer: ([{ shape }]) => [{ shape, dtype: "int32" }],
   kernel: ([x], [y], range) => onHost([x], [y], () => checkIndicesPlainly(range, x, y)),
+  mayThrow: () => true,
+  isConstant: true,
 });
 
 /** Indices that `gather` and `scatter` can trust. */
@@ -21,8 +23,7 @@ export const checkedIndices = (indices: Tensor, range: IndexRange): Tensor =>
   apply(checkIndicesPrimitive, [indices], range)[0];
 
 /** Picks along an axis. */
-const gatherPrimitive: Primitive<{ readonly axis: number }> = alongAxis({
-  name: "gather",
+const gatherPrimitive: Primitive<Kernels["gather"]> = /* @__PURE__ */ alongAxis("gather", {
   infer: ([{ dtype }, { shape }]) => [{ shape, dtype }],
   kernel: ([x, indices], [y], { axis }) => gatherKernel(axis, x, indices, y),
   keep: ({ inputs }) => [inputs[1]],
@@ -37,8 +38,7 @@ export const gather = (x: Tensor, indices: Tensor, axis: number): Tensor =>
   apply(gatherPrimitive, [x, indices], { axis })[0];
 
 /** Adds along an axis, or keeps the largest. */
-const scatterPrimitive: Primitive<{ readonly axis: number; readonly kind: "sum" | "max" }> = alongAxis({
-  name: "scatter",
+const scatterPrimitive: Primitive<Kernels["scatter"]> = /* @__PURE__ */ alongAxis("scatter", {
   infer: ([x]) => [x],
   kernel: ([x, indices, values], [y], { kind, axis }) => scatterKernel(kind, axis, x, indices, values, y),
   keep: ({ inputs }) => [inputs[1]],

@@ -1,9 +1,11 @@
 // The primitives that give all the elements another layout.
+
 import { checkSize, range, type Shape, type Spec, sameShape } from "../core/shape.js";
 import { broadcastView, permuteView, reshapeView } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
+import { viewPrimitive } from "./define.js";
 import { copy } from "./map.js";
 
 /** For a primitive of one input: what a rule is when it does the same to the derivative. */
@@ -11,8 +13,7 @@ export const onFirst =
   <Params>(op: (x: Tensor, params: Params) => Tensor) =>
   ([x]: Derivatives, { params }: { params: Params }): Derivatives => [op(x as Tensor, params)];
 
-const reshapePrimitive: Primitive<Shape> = {
-  name: "reshape",
+const reshapePrimitive: Primitive<Shape> = /* @__PURE__ */ viewPrimitive("reshape", {
   view(x, shape) {
     const view = sameShape(x.shape, shape) ? x : reshapeView(x, shape);
     return view && [view];
@@ -21,7 +22,7 @@ const reshapePrimitive: Primitive<Shape> = {
   gradient: ([dy], { inputs }) => [reshape(dy as Tensor, (inputs[0] as Spec).shape)],
   tangent: onFirst(reshape),
   batch: ([x], shape, _, size) => [reshape(x, [size, ...shape])],
-};
+});
 
 /** The same elements in row-major order under another shape: a view where that is possible. */
 export function reshape(x: Tensor, shape: Shape): Tensor {
@@ -29,13 +30,12 @@ export function reshape(x: Tensor, shape: Shape): Tensor {
   return apply(reshapePrimitive, [x], shape)[0];
 }
 
-const permutePrimitive: Primitive<readonly number[]> = {
-  name: "transpose",
+const permutePrimitive: Primitive<readonly number[]> = /* @__PURE__ */ viewPrimitive("transpose", {
   view: (x, order) => [permuteView(x, order)],
   gradient: ([dy], { params }) => [permute(dy as Tensor, inverseOrder(params))],
   tangent: onFirst(permute),
   batch: ([x], order) => [permute(x, [0, ...order.map((axis) => axis + 1)])],
-};
+});
 
 /** The order of axes that undoes another. */
 export const inverseOrder = (order: readonly number[]): number[] => order.map((_, axis) => order.indexOf(axis));
@@ -52,8 +52,7 @@ export const moveAxis = (x: Tensor, from: number, to: number): Tensor =>
 /** A view with the last two axes exchanged. */
 export const swapLast = (x: Tensor): Tensor => moveAxis(x, x.ndim - 1, x.ndim - 2);
 
-const broadcastPrimitive: Primitive<Shape> = {
-  name: "broadcastTo",
+const broadcastPrimitive: Primitive<Shape> = /* @__PURE__ */ viewPrimitive("broadcastTo", {
   view: (x, shape) => [broadcastView(x, shape)],
   gradient: (cotangents) => cotangents,
   tangent: onFirst(broadcast),
@@ -61,7 +60,7 @@ const broadcastPrimitive: Primitive<Shape> = {
     const aligned = reshape(x, [size, ...Array(shape.length + 1 - x.ndim).fill(1), ...x.shape.slice(1)]);
     return [broadcast(aligned, [size, ...shape])];
   },
-};
+});
 
 /** A view that repeats elements to fill a shape. */
 export function broadcast(x: Tensor, shape: Shape): Tensor {
@@ -70,7 +69,11 @@ export function broadcast(x: Tensor, shape: Shape): Tensor {
   return apply(broadcastPrimitive, [x], shape)[0];
 }
 
-const holdPrimitive: Primitive<null> = { name: "detach", view: (x) => [x], batch: ([x]) => [hold(x)] };
+const holdPrimitive: Primitive<null> = /* @__PURE__ */ viewPrimitive("detach", {
+  view: (x) => [x],
+  isConstant: true,
+  batch: ([x]) => [hold(x)],
+});
 
 /** A view through which no derivative passes. */
 export const hold = (x: Tensor): Tensor => apply(holdPrimitive, [x], null)[0];

@@ -1,4 +1,6 @@
 // The primitive behind everything elementwise. Its rules are derived from its formula.
+
+import { context } from "../context.js";
 import type { DType } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastShapes, type Shape, type Spec } from "../core/shape.js";
@@ -6,14 +8,14 @@ import type { Device } from "../core/storage.js";
 import { sameView, type View } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
 import { commonDevice, perform } from "../dispatch/devices.js";
-import type { Derivatives, Primitive } from "../dispatch/primitive.js";
+import type { Derivatives, KernelPrimitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import type { Value } from "../formulas/complex.js";
 import { type Derivative, forwardDerivative, reverseDerivative, type Source } from "../formulas/derivative.js";
 import { conversion, defineFormula, type Formula } from "../formulas/formula.js";
 import { copying, fillingWith, type Mapping, NO_SCALARS } from "../formulas/mapping.js";
 import { mapKernel } from "../kernels/map.js";
+import { kernelPrimitive } from "./define.js";
 import { broadcast, reshape } from "./layout.js";
 
 /** A formula to compute. Without inputs, it needs to be told where and how many times. */
@@ -33,8 +35,7 @@ function evaluateDerivative(
 }
 
 /** Computes a formula for each element of its inputs, which broadcast. */
-export const mapPrimitive: Primitive<MapParams> = {
-  name: "map",
+export const mapPrimitive: KernelPrimitive<MapParams> = /* @__PURE__ */ kernelPrimitive("map", {
   describe: ({ formula }) => formula.name,
   infer(inputs, params) {
     const shape = params.shape ?? broadcastShapes(params.formula.name, inputs);
@@ -42,7 +43,7 @@ export const mapPrimitive: Primitive<MapParams> = {
   },
   device: ({ device }) => device,
   kernel: (inputs, outputs, params) => mapKernel(params, inputs, outputs),
-  variant: ({ formula }) => formula,
+  fusion: { kind: "elementwise" },
   keep({ inputs, outputs, params }, needs) {
     const kept: Tensor[] = [];
     for (const { from, index } of reverseDerivative(params.formula, needs).sources) {
@@ -73,7 +74,7 @@ export const mapPrimitive: Primitive<MapParams> = {
     );
     return apply(mapPrimitive, aligned, params);
   },
-};
+});
 
 /** The outputs of a formula. */
 export const map = (formula: Formula, inputs: readonly Tensor[], scalars = NO_SCALARS): readonly Tensor[] =>
@@ -132,7 +133,7 @@ export function mapInto(params: Mapping, inputs: readonly Tensor[], targets: rea
   const safe = inputs.map((x) => (overlaps(x) ? copy(x) : x));
   const all = [...targets, ...safe];
   commonDevice({ primitive: mapPrimitive, params, inputs: all });
-  if (tracing.tracer) for (const x of all) tracing.tracer.notice(x);
+  if (context.tracer) for (const x of all) context.tracer.notice(x);
   perform({ primitive: mapPrimitive, params, inputs: safe, outputs: targets }, true);
 }
 

@@ -4,24 +4,27 @@ import type { Tensor } from "../dispatch/tensor.js";
 import { type Mapping, NO_SCALARS } from "../formulas/mapping.js";
 import { matmulKernel } from "../kernels/matmul/matmul.js";
 import { addition, plus, total } from "./arithmetic.js";
+import { kernelPrimitive } from "./define.js";
 import { allBatched, broadcast, reshape, swapLast } from "./layout.js";
 
 /** How a product is made. */
 export interface MatmulParams {
-  /** Applied to the product and the inputs after the first two. Rules only ever see the addition of a bias. */
+  /**
+   * Applied to the product and the inputs after the first two. Before `compile` fuses, it can only add a bias, so the
+   * rules need handle nothing else.
+   */
   readonly epilogue?: Mapping;
   /** Whether the right factor is the transpose of a row-major matrix, as its gradient then should be. */
   readonly isTransposed?: boolean;
 }
 
 /** Products of stacks of real matrices with equal leading axes. */
-export const matmulPrimitive: Primitive<MatmulParams> = {
-  name: "matmul",
+export const matmulPrimitive: Primitive<MatmulParams> = /* @__PURE__ */ kernelPrimitive("matmul", {
   describe: ({ epilogue }) => (epilogue ? `matmul, ${epilogue.formula.name}` : "matmul"),
   infer: ([a, b]) => [{ shape: a.shape.with(-1, b.shape[b.ndim - 1]), dtype: a.dtype }],
   kernel: ([a, b, ...inputs], outputs, { epilogue }) =>
     matmulKernel(a, b, outputs, epilogue && { ...epilogue, inputs }),
-  variant: ({ epilogue }) => epilogue?.formula,
+  fusion: { kind: "epilogue", operands: () => 2 },
   keep: ({ inputs: [a, b] }, needs) => [...(needs[1] ? [a] : []), ...(needs[0] ? [b] : [])],
   gradient([cotangent], { kept, inputs, params }) {
     const dy = cotangent as Tensor;
@@ -40,7 +43,7 @@ export const matmulPrimitive: Primitive<MatmulParams> = {
     const ones = Array(y.ndim - bias.ndim).fill(1);
     return [plus(y, isBatched[2] ? reshape(bias, [size, ...ones, ...bias.shape.slice(1)]) : bias)];
   },
-};
+});
 
 /** `a × b`, plus a bias that broadcasts to it. */
 export function product(a: Tensor, b: Tensor, bias?: Tensor | null): Tensor {

@@ -1,14 +1,15 @@
 // Cutting an axis into parts, and its reverse.
+
 import { type Partition, partViews } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { copyKernel } from "../kernels/map.js";
+import { kernelPrimitive, viewPrimitive } from "./define.js";
 import { allBatched } from "./layout.js";
 import { zerosBeside, zerosFor } from "./map.js";
 
-const splitPrimitive: Primitive<Partition> = {
-  name: "split",
+const splitPrimitive: Primitive<Partition> = /* @__PURE__ */ viewPrimitive("split", {
   view: partViews,
   gradient: (cotangents, { params, outputs }) => [
     join(
@@ -18,15 +19,14 @@ const splitPrimitive: Primitive<Partition> = {
   ],
   tangent: ([dx], { params }) => cut(dx as Tensor, params.axis, params.lengths),
   batch: ([x], { axis, lengths }) => cut(x, axis + 1, lengths),
-};
+});
 
 /** Views of consecutive parts that together cover an axis. */
 export const cut = (x: Tensor, axis: number, lengths: readonly number[]): readonly Tensor[] =>
   apply(splitPrimitive, [x], { axis, lengths });
 
 /** Joins its inputs along an axis. */
-const joinPrimitive: Primitive<Partition> = {
-  name: "concatenate",
+const joinPrimitive: Primitive<Partition> = /* @__PURE__ */ kernelPrimitive("concatenate", {
   infer: ([{ shape, dtype }], { axis, lengths }) => [
     {
       shape: shape.with(
@@ -39,7 +39,6 @@ const joinPrimitive: Primitive<Partition> = {
   kernel(inputs, [y], partition) {
     for (const [i, part] of partViews(y, partition).entries()) copyKernel(inputs[i], part);
   },
-  variant: ({ axis }) => axis,
   gradient: ([dy], { params }) => cut(dy as Tensor, params.axis, params.lengths),
   tangent: (tangents, { inputs, params }) => [
     join(
@@ -48,7 +47,7 @@ const joinPrimitive: Primitive<Partition> = {
     ),
   ],
   batch: (inputs, { axis }, isBatched, size) => [join(allBatched(inputs, isBatched, size), axis + 1)],
-};
+});
 
 /** The reverse of `cut`, for tensors of one dtype. */
 export const join = (parts: readonly Tensor[], axis: number): Tensor =>

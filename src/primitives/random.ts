@@ -1,4 +1,5 @@
 // Random numbers are a function of a key and a position, so a seed gives the same ones on every engine and device.
+
 import type { DType } from "../core/dtype.js";
 import type { Shape } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
@@ -8,6 +9,7 @@ import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { onHost } from "../engines/launch.js";
 import { randomPlainly, threefry } from "../kernels/plain/random.js";
+import { kernelPrimitive } from "./define.js";
 import { copy } from "./map.js";
 
 /** The seed's two words, then those of the number of draws so far. */
@@ -31,11 +33,16 @@ function nextKey(stream: Stream): number[] {
 }
 
 /** Random bits as int32, or float32 or float64 from 0 up to 1. Its input is the key. */
-const randomPrimitive: Primitive<{ readonly shape: Shape; readonly dtype: DType }> = {
-  name: "random",
-  infer: (_, spec) => [spec],
-  kernel: ([key], [y]) => onHost([key], [y], () => randomPlainly(key, y)),
-};
+const randomPrimitive: Primitive<{ readonly shape: Shape; readonly dtype: DType }> = /* @__PURE__ */ kernelPrimitive(
+  "random",
+  {
+    infer: (_, spec) => [spec],
+    kernel: ([key], [y]) => onHost([key], [y], () => randomPlainly(key, y)),
+    isRandom: () => true,
+    isConstant: true,
+    batch: (inputs, params, _, size) => apply(randomPrimitive, inputs, { ...params, shape: [size, ...params.shape] }),
+  },
+);
 
 /** The dtypes that are drawn. */
 export type Drawn = "int32" | "float32" | "float64";

@@ -8,6 +8,7 @@ import type { Expr } from "../formulas/expr.js";
 import { reaches } from "../formulas/mapping.js";
 import type { Reduction } from "../kernels/plain/reduce.js";
 import { argReduceKernel, type ReduceParams, reduceKernel } from "../kernels/reduce.js";
+import { kernelPrimitive } from "./define.js";
 import { alongAxis } from "./families.js";
 import { broadcast, reshape } from "./layout.js";
 import { cast, map, mapper } from "./map.js";
@@ -32,14 +33,13 @@ function share(d: Tensor, x: Tensor, extreme: Tensor, axes: readonly number[]): 
 }
 
 /** Sums, maxima and minima. */
-export const reducePrimitive: Primitive<ReduceParams> = {
-  name: "reduce",
+export const reducePrimitive: Primitive<ReduceParams> = /* @__PURE__ */ kernelPrimitive("reduce", {
   describe: ({ kind, prologue }) => (prologue ? `${kind} of ${prologue.formula.name}` : kind),
   infer: ([x], { kind, axes }) => [
     { shape: keptShape(x.shape, axes), dtype: kind === "sum" ? sumDtypeOf(x) : x.dtype },
   ],
   kernel: (inputs, [y], params) => reduceKernel(params, inputs, y),
-  variant: ({ kind, axes }) => `${kind} ${axes}`,
+  fusion: { kind: "prologue" },
   keep: ({ inputs, outputs, params }) => (params.kind === "sum" ? [] : [inputs[0], outputs[0]]),
   gradient: ([dy], { params: { kind, axes }, kept: [x, y], inputs }) => [
     kind === "sum" ? broadcast(dy as Tensor, (inputs[0] as Spec).shape) : share(dy as Tensor, x, y, axes),
@@ -51,7 +51,7 @@ export const reducePrimitive: Primitive<ReduceParams> = {
     const shifted = axes.map((axis) => axis + 1);
     return [reduce(kind, x, shifted)];
   },
-};
+});
 
 /** Reduces over ascending axes, which stay with length 1. Over nothing it gives `neutral`. */
 export function reduce(kind: Reduction, x: Tensor, axes: readonly number[], neutral = 0): Tensor {
@@ -70,9 +70,10 @@ export function sumTo(x: Tensor, shape: Shape): Tensor {
 }
 
 /** The index of the first largest or smallest entry along an axis, which stays with length 1. */
-export const argReducePrimitive: Primitive<{ readonly kind: "max" | "min"; readonly axis: number }> = alongAxis({
-  name: "argReduce",
-  describe: ({ kind }) => `arg${kind}`,
-  infer: ([x], { axis }) => [{ shape: x.shape.with(axis, 1), dtype: "int32" }],
-  kernel: ([x], [y], { kind, axis }) => argReduceKernel(kind, axis, x, y),
-});
+export const argReducePrimitive: Primitive<{ readonly kind: "max" | "min"; readonly axis: number }> =
+  /* @__PURE__ */ alongAxis("argReduce", {
+    describe: ({ kind }) => `arg${kind}`,
+    infer: ([x], { axis }) => [{ shape: x.shape.with(axis, 1), dtype: "int32" }],
+    kernel: ([x], [y], { kind, axis }) => argReduceKernel(kind, axis, x, y),
+    isConstant: true,
+  });

@@ -1,4 +1,5 @@
 // Taking evenly spaced entries, and its reverse.
+
 import type { Shape, Spec } from "../core/shape.js";
 import { type Stretch, sliceView, wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
@@ -6,17 +7,17 @@ import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { fillingWith } from "../formulas/mapping.js";
 import { copyKernel, mapKernel } from "../kernels/map.js";
+import { kernelPrimitive, viewPrimitive } from "./define.js";
 import { onFirst } from "./layout.js";
 
-const slicePrimitive: Primitive<readonly Stretch[]> = {
-  name: "slice",
+const slicePrimitive: Primitive<readonly Stretch[]> = /* @__PURE__ */ viewPrimitive("slice", {
   view: (x, stretches) => [sliceView(x, stretches)],
   gradient: ([dy], { params, inputs }) => [
     embed(dy as Tensor, { stretches: params, shape: (inputs[0] as Spec).shape }),
   ],
   tangent: onFirst(slice),
   batch: ([x], stretches, _, size) => [slice(x, [wholeAxis(size), ...stretches])],
-};
+});
 
 /** A view of some entries along each axis. */
 export function slice(x: Tensor, stretches: readonly Stretch[]): Tensor {
@@ -37,8 +38,7 @@ export interface Embedding {
 }
 
 /** Puts its input into a slice of a constant tensor. */
-const embedPrimitive: Primitive<Embedding> = {
-  name: "embed",
+const embedPrimitive: Primitive<Embedding> = /* @__PURE__ */ kernelPrimitive("embed", {
   infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
   kernel([x], [y], { stretches, filler = 0 }) {
     mapKernel(fillingWith(filler, y.dtype), [], [y]);
@@ -49,7 +49,7 @@ const embedPrimitive: Primitive<Embedding> = {
   batch: ([x], { shape, stretches, filler }, _, size) => [
     embed(x, { shape: [size, ...shape], stretches: [wholeAxis(size), ...stretches], filler }),
   ],
-};
+});
 
 /** The reverse of `slice`. */
 export const embed = (x: Tensor, embedding: Embedding): Tensor => apply(embedPrimitive, [x], embedding)[0];

@@ -1,36 +1,32 @@
 // Trades memory for time. The graph is recorded as usual, but its nodes let go of their values, and get them back
 // from the nodes of a second run when a backward pass arrives.
+import { context, withContext } from "../context.js";
 import { callSynchronously, checkFunction } from "../core/checks.js";
 import { misuse } from "../core/errors.js";
-import { type GraphNode, nodeWatch } from "../dispatch/graph.js";
-import { modes, withModes } from "../dispatch/modes.js";
+import type { TapeNode } from "../dispatch/tape.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { tracing } from "../dispatch/tracing.js";
 import { keySource } from "../primitives/random.js";
 
 /** Runs `work` with its random keys intercepted, and returns the nodes that it records. */
-function watching(work: () => void, intercept: NonNullable<typeof keySource.intercept>): GraphNode[] {
-  const outerNodes = nodeWatch.nodes;
+function watching(work: () => void, intercept: NonNullable<typeof keySource.intercept>): TapeNode[] {
   const outerSource = keySource.intercept;
-  const nodes: GraphNode[] = [];
-  nodeWatch.nodes = nodes;
+  const nodes: TapeNode[] = [];
   keySource.intercept = intercept;
   try {
-    work();
+    withContext({ observer: { ...context.observer, node: (node) => nodes.push(node) } }, work);
   } finally {
-    nodeWatch.nodes = outerNodes;
     keySource.intercept = outerSource;
   }
   return nodes;
 }
 
 /** Makes the nodes of a first run forget their values, until one of them is needed. */
-function forget(nodes: readonly GraphNode[], run: () => void, keys: readonly Tensor[]): void {
-  const { mutedUpTo } = modes;
+function forget(nodes: readonly TapeNode[], run: () => void, keys: readonly Tensor[]): void {
+  const { mutedUpTo } = context;
   const restore = (): void => {
     let next = 0;
-    tracing.tracer?.forgetCommonWork();
-    const again = withModes({ mutedUpTo, isReplaying: true }, () => watching(run, (fresh) => keys[next++] ?? fresh()));
+    context.tracer?.forgetCommonWork();
+    const again = withContext({ mutedUpTo }, () => watching(run, (fresh) => keys[next++] ?? fresh()));
     if (again.length !== nodes.length || again.some((node, i) => node.primitive.name !== nodes[i].primitive.name)) {
       throw misuse("checkpoint")`the function did something else when it was run again for the backward pass`;
     }

@@ -5,7 +5,7 @@ import { isInexact } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { apply } from "../dispatch/apply.js";
 import { type Box, Level } from "../dispatch/level.js";
-import { nameOf, type Primitive } from "../dispatch/primitive.js";
+import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { masked } from "../ops/masks.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
@@ -22,15 +22,12 @@ class ForwardLevel extends Level<ForwardBox> {
   }
 
   apply<Params>(primitive: Primitive<Params>, boxed: readonly Tensor[], params: Params): readonly Tensor[] {
-    if (primitive.gradient && !primitive.tangent) {
-      if (primitive.composite) return primitive.composite(boxed, params);
-      throw misuse("jvp")`${nameOf({ primitive, params })} has a backward pass of its own, and no forward derivative`;
-    }
+    if (primitive.kind === "fused") return primitive.composite(boxed, params);
     const inputs = boxed.map((x) => this.innerOf(x));
     const outputs = apply(primitive, inputs, params);
     if (!outputs.some((y) => isInexact(y.dtype))) return outputs;
     const given = boxed.map((x) => this.boxOf(x)?.tangent ?? null);
-    const tangents = primitive.tangent?.(given, { inputs, outputs, params }) ?? [];
+    const tangents = primitive.derivative?.tangent(given, { inputs, outputs, params }) ?? [];
     return outputs.map((inner, i) => (tangents[i] ? this.wrap({ inner, tangent: tangents[i] }) : inner));
   }
 }

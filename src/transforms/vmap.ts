@@ -3,7 +3,7 @@ import { callSynchronously, checkFunction, checkOptions, isPlainObject } from ".
 import { misuse, quote } from "../core/errors.js";
 import { checkAxis } from "../core/shape.js";
 import { type Box, Level } from "../dispatch/level.js";
-import { type Lift, nameOf, type Primitive } from "../dispatch/primitive.js";
+import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { contiguous } from "../ops/copies.js";
 import { rearranged } from "../ops/masks.js";
@@ -15,7 +15,14 @@ class BatchLevel extends Level {
     super();
   }
 
-  private readonly lift: Lift = (f, batched) => this.run(() => f(this.hide(batched)).map((y) => y && this.reveal(y)));
+  lift(
+    f: (entries: readonly Tensor[]) => Derivatives,
+    inputs: readonly Tensor[],
+    isBatched: readonly boolean[],
+  ): Derivatives {
+    const entries = inputs.map((x, i) => (isBatched[i] ? this.hide(x) : x));
+    return this.run(() => f(entries).map((y) => y && this.reveal(y)));
+  }
 
   hide(x: Tensor): Tensor {
     return this.wrap({ inner: x }, { shape: x.shape.slice(1), dtype: x.dtype });
@@ -26,17 +33,10 @@ class BatchLevel extends Level {
   }
 
   apply<Params>(primitive: Primitive<Params>, boxed: readonly Tensor[], params: Params): readonly Tensor[] {
+    if (primitive.kind === "fused") return primitive.composite(boxed, params);
     const isBatched = boxed.map((x) => this.boxOf(x) !== null);
-    const outputs = primitive.batch?.(
-      boxed.map((x) => this.innerOf(x)),
-      params,
-      isBatched,
-      this.size,
-      this.lift,
-    );
-    if (outputs) return outputs.map((y) => this.hide(y));
-    if (primitive.composite) return primitive.composite(boxed, params);
-    throw misuse("vmap")`${nameOf({ primitive, params })} cannot be batched`;
+    const inputs = boxed.map((x) => this.innerOf(x));
+    return primitive.batch(inputs, params, isBatched, this.size, this).map((y) => this.hide(y));
   }
 
   override peel(_: Box, op: string): Tensor {

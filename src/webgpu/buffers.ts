@@ -1,6 +1,6 @@
 // A GPU's memory. Every element takes four bytes, a bool too.
 import { misuse } from "../core/errors.js";
-import type { Storage } from "../core/storage.js";
+import type { Handle, Storage } from "../core/storage.js";
 
 /** The flags of `GPUBufferUsage`, which Node's binding does not make a global. */
 export const USAGE = { mapRead: 1, copySource: 4, copyTarget: 8, uniform: 64, storage: 128 } as const;
@@ -15,7 +15,7 @@ export interface Allocation {
   batch: number;
 }
 
-interface Handle {
+interface BufferHandle extends Handle {
   readonly owner: Buffers;
   readonly allocation: Allocation;
   /**
@@ -48,24 +48,24 @@ export class Buffers {
       throw misuse("webgpu")`a tensor of ${size} elements takes ${bytes} bytes, and this device's limit is ${most}`;
     }
     const allocation = this.takeSpare(bytes) ?? this.make(bytes);
-    const handle: Handle = { owner: this, allocation, ballast: new ArrayBuffer(bytes) };
+    const handle: BufferHandle = { owner: this, allocation, ballast: new ArrayBuffer(bytes), release: this.release };
     this.collected.register(handle, allocation, handle);
     storage.handle = handle;
   }
 
-  release(storage: Storage): void {
-    const handle = storage.handle as Handle;
+  private readonly release = (storage: Storage): void => {
+    const handle = storage.handle as BufferHandle;
     storage.handle = null;
     if (this.collected.unregister(handle)) this.takeBack(handle.allocation);
-  }
+  };
 
   /** The buffer of a storage. */
   of({ handle }: Storage): Allocation {
     if (!handle) {
       throw misuse("webgpu")`a tensor has no values: it was made inside a compiled function and not returned`;
     }
-    if ((handle as Handle).owner !== this) throw misuse("webgpu")`a tensor was on a device that has been lost`;
-    return (handle as Handle).allocation;
+    if ((handle as BufferHandle).owner !== this) throw misuse("webgpu")`a tensor was on a device that has been lost`;
+    return (handle as BufferHandle).allocation;
   }
 
   /** Destroys the buffers that there was no room to keep. No unsubmitted command may use them. */

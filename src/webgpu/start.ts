@@ -2,7 +2,7 @@ import { misuse, reasonOf } from "../core/errors.js";
 import { builtin, requireOptional } from "../core/platform.js";
 import type { Accelerator } from "../dispatch/devices.js";
 import { Gpu } from "./gpu.js";
-import { KERNELS, supports } from "./kernels/index.js";
+import { kernelOf } from "./kernels/index.js";
 
 /** Node's binding shuts down once this is collected, even while a device is in use. */
 let entryPoint: GPU | undefined;
@@ -33,10 +33,9 @@ export async function startWebGpu(powerPreference: GPUPowerPreference, onLost: (
   const gpu = new Gpu(device, onLost);
   return {
     allocate: (storage) => gpu.buffers.allocate(storage),
-    release: (storage) => gpu.buffers.release(storage),
     write: (storage, values) => gpu.write(storage, values),
     read: (storage, start, count) => gpu.read(storage, start, count),
-    supports,
-    run: (call) => KERNELS[call.primitive.name](gpu, call as never),
+    supports: (call) => Boolean(kernelOf(call)),
+    run: (call) => kernelOf(call)?.(gpu, call),
   };
 }

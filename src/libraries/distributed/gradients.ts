@@ -2,7 +2,7 @@ import { isReached, reachedGradient, setGradient } from "../../autodiff/gradient
 import { type DType, realOf } from "../../core/dtype.js";
 import { misuse, quote, show } from "../../core/errors.js";
 import { allocate } from "../../dispatch/devices.js";
-import type { Variable } from "../../dispatch/graph.js";
+import type { Variable } from "../../dispatch/tape.js";
 import { Tensor } from "../../dispatch/tensor.js";
 import { castValue, fromParts, partsOf, type Value } from "../../formulas/complex.js";
 import { scalar } from "../../formulas/expr.js";

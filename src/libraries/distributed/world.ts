@@ -1,8 +1,8 @@
 // This process's place in the job. Every exchange begins with a check that all ranks mean the same one, so that a
 // mismatch, or a rank that has left, is an error and not a hang.
+import { context } from "../../context.js";
 import { misuse } from "../../core/errors.js";
 import { builtin } from "../../core/platform.js";
-import { tracing } from "../../dispatch/tracing.js";
 import { launcher, Mpi } from "./mpi.js";
 
 const EXIT = "the end of its program";
@@ -69,7 +69,7 @@ export const worldSize = (): number => joined()?.size ?? 1;
 /** Waits until every rank has come with the same op and details. Returns `null` in a world of one. */
 export function meet(op: string, details: string): Mpi | null {
   // Refused in a world of one too, so that a script that works there works on many.
-  if (tracing.tracer) {
+  if (context.tracer) {
     throw misuse(op)`it cannot be compiled. Compile the backward pass and the step apart, and call it between them.`;
   }
   const world = joined();

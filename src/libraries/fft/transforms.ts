@@ -28,8 +28,7 @@ interface Params extends Transform {
   readonly dtype: DType;
 }
 
-const fftPrimitive: Primitive<Params> = alongAxis({
-  name: "fft",
+const fftPrimitive: Primitive<Params> = /* @__PURE__ */ alongAxis("fft", {
   infer: ([{ shape }], { axis, count, dtype }) => [{ shape: shape.with(axis, count), dtype }],
   kernel([x], [y], params) {
     const order = [...range(x.shape.length).toSpliced(params.axis, 1), params.axis];

@@ -11,13 +11,14 @@ import { copyKernel } from "../../kernels/map.js";
 import { refuseMask } from "../../ops/masks.js";
 import "../../ops/methods.js";
 import { promoted, workingDtype } from "../../ops/operands.js";
+import type { CpuKernelName } from "../../primitives/catalog.js";
 import { overStacks } from "../../primitives/families.js";
 import { cast, zerosBeside } from "../../primitives/map.js";
 import { Matrix, rowOf } from "./kernels/matrix.js";
 
 /** What defines such a primitive. */
 export interface Factorization<Params> {
-  readonly name: string;
+  readonly name: CpuKernelName;
   /** The shape of each output for one matrix of each input. */
   shapes(inputs: readonly Shape[]): readonly Shape[];
   /** Works on float64 copies, which it may overwrite. */
@@ -70,8 +71,8 @@ function transposed<Params>(
 
 /** The primitive, for stacks of one real dtype with equal leading axes. */
 export function factorization<Params = null>(rules: Factorization<Params>): Primitive<Params> {
-  return overStacks({
-    name: rules.name,
+  return overStacks<CpuKernelName, Params>(rules.name, {
+    mayThrow: () => true,
     infer(inputs): Spec[] {
       const [{ shape, dtype }] = inputs;
       return rules

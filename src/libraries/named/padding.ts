@@ -1,11 +1,12 @@
 // Padded dims, as masks on tensors.
 import { isInexact } from "../../core/dtype.js";
 import { apply } from "../../dispatch/apply.js";
-import { isWatched } from "../../dispatch/modes.js";
+import { isWatched } from "../../dispatch/no-grad.js";
 import type { Primitive } from "../../dispatch/primitive.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { masked, unionOf } from "../../ops/masks.js";
-import { overStacks } from "../../primitives/families.js";
+import { viewPrimitive } from "../../primitives/define.js";
+import { allBatched } from "../../primitives/layout.js";
 import { iota } from "../../primitives/sequences.js";
 import type { Dim } from "./dim.js";
 import { aligned, NamedTensor } from "./named-tensor.js";
@@ -41,12 +42,12 @@ export function withoutPadding({ rawTensor, dims }: NamedTensor): Tensor {
 /**
  * Passes its first input on. A NaN in the gradient is dropped where the second holds: it is 0 times a slope at garbage.
  */
-const guardPrimitive: Primitive<null> = overStacks({
-  name: "padding",
+const guardPrimitive: Primitive<null> = /* @__PURE__ */ viewPrimitive("padding", {
   view: (x) => [x],
   keep: ({ inputs }) => [inputs[1]],
   gradient: ([dy], { kept: [padding] }) => [(dy as Tensor).maskedFill((dy as Tensor).isnan().logicalAnd(padding), 0)],
   tangent: ([dx]) => [dx],
+  batch: (inputs, params, isBatched, size) => apply(guardPrimitive, allBatched(inputs, isBatched, size), params),
 });
 
 /** An operand of an elementwise op whose result has these dims. Padding that is used on purpose keeps its gradient. */

@@ -1,9 +1,9 @@
+import { context } from "../../context.js";
 import { checkChoice, checkOptions } from "../../core/checks.js";
 import { checkDtype, type DType, isInexact } from "../../core/dtype.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Device } from "../../core/storage.js";
 import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
-import { tracing } from "../../dispatch/tracing.js";
 import { arange } from "../../ops/creation.js";
 import { einsum } from "../../ops/einsum.js";
 import type { BinaryOp } from "../../ops/elementwise.js";
@@ -57,7 +57,7 @@ const LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 export const tensorBackend: Backend<Tensor> & { asDtypeRaw(name: string): DType } = {
   name: "pullback",
   RawTensorType: Tensor,
-  executingEagerly: () => tracing.tracer === null,
+  executingEagerly: () => context.tracer === null,
   getDtypeNameRaw: (raw) => raw.dtype,
   asDtypeRaw: (name) => checkDtype("asDtypeRaw", name),
   getNdimRaw: (raw) => raw.ndim,

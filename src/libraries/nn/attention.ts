@@ -2,7 +2,7 @@ import { fusedOp } from "../../autodiff/fused.js";
 import { checkFlag, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import { broadcastShapes, broadcastsTo } from "../../core/shape.js";
-import { isWatched } from "../../dispatch/modes.js";
+import { isWatched } from "../../dispatch/no-grad.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { type Attending, attentionGradientKernel, attentionKernel } from "../../kernels/attention.js";
 import { add, equal, greater, mul } from "../../ops/binary.js";
@@ -47,8 +47,7 @@ export function attentionWeights(q: Tensor, k: Tensor, mask: Tensor | null, { sc
   return replaceWhere(softmax(replaceWhere(scores, isBlind, 0)), isBlind, 0);
 }
 
-const attend = fusedOp<Attending>({
-  name: "attention",
+const attend = fusedOp("attention", {
   composite: ([q, k, v, mask], attending) => multiplyStacks(attentionWeights(q, k, mask ?? null, attending), v),
   infer: ([{ shape, dtype }, , v]) =>
     [v.shape[v.shape.length - 1], 2].map((width) => ({ shape: shape.with(-1, width), dtype })),

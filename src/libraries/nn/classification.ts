@@ -40,8 +40,7 @@ export interface CrossEntropyOptions extends LabelLossOptions {
 const negatedAt = (rows: Tensor, labels: Tensor): Tensor =>
   neg(rearranged(rows, (y) => reshape(gather(y, reshape(labels, [labels.size, 1]), 1), labels.shape)));
 
-const lossOfRows = fusedOp<null>({
-  name: "crossEntropy",
+const lossOfRows = fusedOp("crossEntropy", {
   composite: ([x, labels]) => negatedAt(logSoftmax(x), labels),
   infer: ([{ shape, dtype }]) => [
     { shape: [shape[0]], dtype },

@@ -1,32 +1,17 @@
-import { abandon } from "../../autodiff/unseen.js";
 import { checkInteger } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import { checkAxis, sizeOf } from "../../core/shape.js";
-import { nextStorageId, type Storage } from "../../core/storage.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { asTensor } from "../../ops/operands.js";
 import { reshape } from "../../ops/shape.js";
-import { BatchNorm } from "./batch-norm.js";
-import { ConvLayer } from "./conv-layers.js";
-import { Dropout } from "./dropout.js";
-import { Embedding } from "./embedding.js";
 import { FunctionLayer } from "./function-layer.js";
-import { Linear } from "./linear.js";
 import { MEMBERS } from "./members.js";
 import { Module } from "./module.js";
-import { GroupNorm, LayerNorm, RMSNorm } from "./norm-layers.js";
 
 /** Anything that turns one tensor into another. */
 export interface Layer {
   forward(x: Tensor): Tensor;
 }
-
-/** These show their input and result to no code of the program's, and keep neither. */
-const OWN_FORWARDS = new Set<unknown>(
-  [BatchNorm, ConvLayer, Dropout, Embedding, FunctionLayer, GroupNorm, LayerNorm, Linear, RMSNorm].map(
-    ({ prototype }) => prototype.forward,
-  ),
-);
 
 /**
  * Layers applied one after another. Their keys are their places, as in PyTorch.
@@ -53,18 +38,7 @@ export class Sequential extends Module {
   /** Applies each layer in turn. */
   forward(x: TensorLike): Tensor {
     let y = x as Tensor;
-    /** The storage of `y`, if none but our own layers have seen it. */
-    let unseen: Storage | null = null;
-    for (const layer of this.layers) {
-      const isOurs = OWN_FORWARDS.has(layer.forward);
-      const firstId = nextStorageId();
-      y = layer.forward(y);
-      if (!isOurs || y.box) unseen = null;
-      else if (y.storage !== unseen) {
-        if (unseen) abandon(unseen);
-        unseen = y.storage.id >= firstId ? y.storage : null;
-      }
-    }
+    for (const layer of this.layers) y = layer.forward(y);
     return y;
   }
 }

@@ -36,8 +36,7 @@ export interface ConvTransposeOptions extends ConvOptions {
 /** The names of `ConvOptions`. */
 export const CONV_OPTIONS = ["stride", "padding", "dilation", "groups"] as const;
 
-const convolve = fusedOp<Convolution>({
-  name: "convolution",
+const convolve = fusedOp("convolution", {
   composite([x, weight, bias], convolution) {
     const { groups } = convolution;
     const places = placesOf(x.shape, convolution);

@@ -30,8 +30,7 @@ function composite([x, ...others]: readonly Tensor[], norm: Normalization): Tens
   return affine(normalized, weight, bias, norm.affinePer === "row" ? [x.shape[1], 1] : [x.shape[2]]);
 }
 
-const fused = fusedOp<Normalization>({
-  name: "normalize",
+const fused = fusedOp("normalize", {
   composite,
   infer: ([x]) => [x, { shape: [x.shape[1], 3], dtype: x.dtype }],
   forward: (inputs, [y, statistics], norm) => normalizeKernel(norm, inputs, y, statistics),

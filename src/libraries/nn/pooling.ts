@@ -35,8 +35,7 @@ export interface AvgPoolOptions extends PoolOptions {
   countIncludePad?: boolean;
 }
 
-const pool = fusedOp<Pooling>({
-  name: "pooling",
+const pool = fusedOp("pooling", {
   composite([x], pooling) {
     const taps = unfolded(x, pooling);
     const y = pooling.kind === "sum" ? reduce("sum", taps, [2]) : gather(taps, argmax(taps, 2, { keepdims: true }), 2);

@@ -1,10 +1,11 @@
 import { misuse, quote } from "../../core/errors.js";
 import { broadcastsTo } from "../../core/shape.js";
 import { apply } from "../../dispatch/apply.js";
-import { isWatched } from "../../dispatch/modes.js";
+import { isWatched } from "../../dispatch/no-grad.js";
 import type { Derivatives, Primitive } from "../../dispatch/primitive.js";
 import { Tensor } from "../../dispatch/tensor.js";
 import { filledWith, masked } from "../../ops/masks.js";
+import { viewPrimitive } from "../../primitives/define.js";
 import "../../ops/methods.js";
 import { replaceWhere } from "../../primitives/arithmetic.js";
 import { allBatched, hold } from "../../primitives/layout.js";
@@ -17,18 +18,20 @@ interface Attachment {
 }
 
 /** Gives its first input, a result, the other inputs as its history. */
-const attachPrimitive: Primitive<Attachment> = {
-  name: "op",
+const attachPrimitive: Primitive<Attachment> = /* @__PURE__ */ viewPrimitive("op", {
   describe: ({ name }) => name,
   isForeign: true,
   view: (result) => [result],
   keep: ({ inputs }) => inputs.slice(1),
   gradient: ([cotangent], { params }) => [null, ...params.pull(cotangent as Tensor)],
-  batch(inputs, { name, pull }, isBatched, size, lift) {
-    const batchedPull = (cotangent: Tensor): Derivatives => lift(pull, cotangent);
+  tangent(_, { params }) {
+    throw misuse("jvp")`${params.name} has a backward pass of its own, and no forward derivative`;
+  },
+  batch(inputs, { name, pull }, isBatched, size, vmap) {
+    const batchedPull = (cotangent: Tensor): Derivatives => vmap.lift(([entry]) => pull(entry), [cotangent], [true]);
     return apply(attachPrimitive, inputs.with(0, allBatched(inputs, isBatched, size)[0]), { name, pull: batchedPull });
   },
-};
+});
 
 function checkGradients(name: string, returned: unknown, args: readonly Tensor[]): Derivatives {
   const gradients: unknown[] = Array.isArray(returned) ? returned : [returned];

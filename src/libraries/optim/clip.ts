@@ -1,7 +1,7 @@
 import { reachedGradient } from "../../autodiff/gradients.js";
 import { checkNumber } from "../../core/checks.js";
 import { realOf } from "../../core/dtype.js";
-import { unrecorded } from "../../dispatch/modes.js";
+import { unrecorded } from "../../dispatch/no-grad.js";
 import { Tensor } from "../../dispatch/tensor.js";
 import { fromParts, partsOf, type Value } from "../../formulas/complex.js";
 import type { Expr } from "../../formulas/expr.js";

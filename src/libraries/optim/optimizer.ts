@@ -1,13 +1,15 @@
 // What the optimizers share. Each gives a rule for one element, which runs as one kernel for each parameter.
+
 import { reachedGradient } from "../../autodiff/gradients.js";
+import { context } from "../../context.js";
 import { checkInteger, checkOptions, isPlainObject } from "../../core/checks.js";
 import { realOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { range, type Spec } from "../../core/shape.js";
 import { fromArray, liveNumbers } from "../../dispatch/devices.js";
-import { unrecorded } from "../../dispatch/modes.js";
+import { unrecorded } from "../../dispatch/no-grad.js";
 import { Tensor } from "../../dispatch/tensor.js";
-import { eachRun, lastingTensor, tracing } from "../../dispatch/tracing.js";
+import { eachRun, lastingTensor } from "../../dispatch/tracing.js";
 import { variableOf, zeroGrad } from "../../ops/gradients.js";
 import "../../ops/methods.js";
 import { workingDtype } from "../../ops/operands.js";
@@ -92,7 +94,7 @@ export abstract class Optimizer<S extends Settings = Settings> {
     for (const group of this.groups) this.#method.check(group);
     unrecorded(() => {
       for (const group of this.groups) {
-        tracing.tracer?.guard(() => this.#method.variantOf(group));
+        context.tracer?.guard(() => this.#method.variantOf(group));
         for (const x of group.params) {
           const variable = variableOf(x);
           const gradient = variable && reachedGradient(variable);
@@ -107,7 +109,7 @@ export abstract class Optimizer<S extends Settings = Settings> {
     const targets = [x, ...method.buffersOf(group).map((name) => this.#bufferOf(x, name))];
     const inputs = [gradient, ...targets, ...(x.invalid ? [x.invalid] : [])];
     const numbers = (): number[] => method.numbersFor(group, state.step + 1);
-    const isLive = tracing.tracer !== null;
+    const isLive = context.tracer !== null;
     const formula = formulaOf(method, group, x, isLive);
     if (isLive) {
       const count = numbers().length;

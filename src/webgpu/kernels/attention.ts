@@ -1,11 +1,12 @@
 // Attention without a matrix of scores. A thread owns one query, or one key, and the other side passes by it in tiles
 // that the workgroup shares.
-import type { BackwardParams } from "../../autodiff/fused.js";
+
 import { sizeOf } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
 import { distribute } from "../../dispatch/primitive.js";
 import type { Attending } from "../../kernels/attention.js";
+import type { BackwardParams } from "../../primitives/catalog.js";
 import type { Gpu } from "../gpu.js";
 import { Shader } from "../shader.js";
 

@@ -1,10 +1,11 @@
 // Convolution and its gradients as tiled products, whose factors are read straight from the images.
-import type { BackwardParams } from "../../autodiff/fused.js";
+
 import { sizeOf } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
 import { distribute } from "../../dispatch/primitive.js";
 import type { Convolution } from "../../kernels/windows/convolution.js";
+import type { BackwardParams } from "../../primitives/catalog.js";
 import type { Gpu } from "../gpu.js";
 import { Shader } from "../shader.js";
 import { multiply } from "./matmul.js";

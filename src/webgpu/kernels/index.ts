@@ -1,7 +1,6 @@
-// The kernel of each primitive, by its name. A fused op that has none here runs as its composite, still on the GPU.
+// The GPU's kernel for each primitive.
 import type { Call } from "../../dispatch/primitive.js";
-import type { Mapping } from "../../formulas/mapping.js";
-import type { ReduceParams } from "../../kernels/reduce.js";
+import type { DeviceCatalog } from "../../primitives/catalog.js";
 import type { Gpu } from "../gpu.js";
 import { attention, attentionGradient, MOST_HEAD_WIDTH } from "./attention.js";
 import { convolution, convolutionGradient } from "./convolution.js";
@@ -11,29 +10,56 @@ import { matmul } from "./matmul.js";
 import { argReduce, reduce } from "./reduce.js";
 import { argsort, cumsum, iota, random } from "./sequences.js";
 
-/** Each queues the work of a call. */
-export const KERNELS: Readonly<Record<string, (gpu: Gpu, call: never) => void>> = {
-  map: (gpu, { params, inputs, outputs }: Call<Mapping>) => map(gpu, params, inputs, outputs),
-  reduce: (gpu, { params, inputs, outputs }: Call<ReduceParams>) => reduce(gpu, params, inputs, outputs[0]),
-  concatenate: join,
-  "convolution gradient": convolutionGradient,
-  "attention gradient": attentionGradient,
+/** Queues the work of a call. */
+type GpuKernel<Params> = (gpu: Gpu, call: Call<Params>) => void;
+
+/** With `null`, the primitive runs as its composite, still on the GPU, or is refused if it has none. */
+const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog[Name]> | null } = {
+  map: (gpu, { params, inputs, outputs }) => map(gpu, params, inputs, outputs),
+  reduce: (gpu, { params, inputs, outputs }) => reduce(gpu, params, inputs, outputs[0]),
   argReduce,
-  argsort,
-  attention,
-  checkIndices,
-  convolution,
-  cumsum,
-  embed,
-  gather,
-  iota,
+
   matmul,
-  random,
+
+  concatenate: join,
+  embed,
+
+  checkIndices,
+  gather,
   scatter,
+
+  iota,
+  cumsum,
+  argsort,
+
+  random,
+
+  softmax: null,
+  "softmax gradient": null,
+  logSoftmax: null,
+  "logSoftmax gradient": null,
+  crossEntropy: null,
+  "crossEntropy gradient": null,
+
+  normalize: null,
+  "normalize gradient": null,
+
+  attention,
+  "attention gradient": attentionGradient,
+
+  convolution,
+  "convolution gradient": convolutionGradient,
+  pooling: null,
+  "pooling gradient": null,
 };
 
-/** Whether there is a kernel for a primitive with these inputs. */
-export function supports({ primitive: { name }, inputs }: Pick<Call, "primitive" | "inputs">): boolean {
-  if (name === "attention") return inputs.slice(0, 3).every(({ shape }) => shape[shape.length - 1] <= MOST_HEAD_WIDTH);
-  return name in KERNELS;
+/** The kernel for a primitive with these inputs, if there is one. */
+export function kernelOf({
+  primitive: { name },
+  inputs,
+}: Pick<Call, "primitive" | "inputs">): GpuKernel<unknown> | null {
+  const isTooWide = ({ shape }: Call["inputs"][number]): boolean => shape[shape.length - 1] > MOST_HEAD_WIDTH;
+  if (name === "attention" && inputs.slice(0, 3).some(isTooWide)) return null;
+  // A primitive is defined under its name in the catalog, which gives both it and its kernel their parameters.
+  return (KERNELS as Record<string, GpuKernel<never> | null>)[name] as GpuKernel<unknown> | null;
 }

@@ -1,9 +1,10 @@
 import { ancestryOf, propagate } from "../../../autodiff/propagate.js";
+import { withContext } from "../../../context.js";
 import { callSynchronously, checkFunction, checkInteger, checkNumber, checkOptions } from "../../../core/checks.js";
 import { epsilonOf, isComplex } from "../../../core/dtype.js";
 import { misuse, quote } from "../../../core/errors.js";
-import { nextGraphId, type Variable } from "../../../dispatch/graph.js";
-import { unrecorded, withModes } from "../../../dispatch/modes.js";
+import { unrecorded } from "../../../dispatch/no-grad.js";
+import { nextTapeId, type Variable } from "../../../dispatch/tape.js";
 import { Tensor } from "../../../dispatch/tensor.js";
 import { item } from "../../../ops/values.js";
 import { spread } from "../../../primitives/map.js";
@@ -37,8 +38,8 @@ export interface MinimizeResult {
 
 /** The loss, and its gradient for each parameter, without touching any `grad`. */
 function differentiate(closure: () => Tensor, params: readonly Tensor[]): [Tensor, (Tensor | number)[]] {
-  const since = nextGraphId();
-  const loss = withModes({ mutedUpTo: -1 }, () => callSynchronously("minimize", closure));
+  const since = nextTapeId();
+  const loss = withContext({ mutedUpTo: -1 }, () => callSynchronously("minimize", closure));
   if (!(loss instanceof Tensor) || loss.size !== 1 || isComplex(loss.dtype)) {
     throw misuse("minimize")`the function must return one real number as a tensor, got ${quote(loss)}`;
   }

@@ -1,14 +1,15 @@
 // The record of a computation that reverse mode walks. It holds no values but those that gradient rules need.
+import { context } from "../context.js";
 import { type DType, isInexact } from "../core/dtype.js";
 import type { Shape } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
-import type { Application, Memory, Primitive } from "./primitive.js";
+import type { Application, Primitive, Saved } from "./primitive.js";
 import type { Tensor } from "./tensor.js";
 
 let made = 0;
 
 /** A number that is above the `id` of every variable and node so far. */
-export const nextGraphId = (): number => made;
+export const nextTapeId = (): number => made;
 
 /** Something that has a gradient: a leaf, or an output of a node. */
 export class Variable {
@@ -30,7 +31,7 @@ export class Variable {
 
   constructor(
     x: Tensor,
-    readonly node: GraphNode | null = null,
+    readonly node: TapeNode | null = null,
   ) {
     this.shape = x.shape;
     this.dtype = x.dtype;
@@ -40,11 +41,8 @@ export class Variable {
 
 const NOTHING: readonly never[] = [];
 
-/** Collects the nodes that are made while it is set. */
-export const nodeWatch: { nodes: GraphNode[] | null } = { nodes: null };
-
 /** One recorded application of a primitive. */
-export class GraphNode<Params = unknown> implements Memory<Params> {
+export class TapeNode<Params = unknown> implements Saved<Params> {
   readonly id = made++;
   readonly params: Params;
   readonly outputs: readonly Variable[];
@@ -63,10 +61,9 @@ export class GraphNode<Params = unknown> implements Memory<Params> {
   ) {
     this.params = application.params;
     this.outputs = application.outputs.map((output) => new Variable(output, this));
-    this.kept = primitive.keep?.(application, inputs.map(Boolean)) ?? NOTHING;
+    this.kept = primitive.derivative?.keep?.(application, inputs.map(Boolean)) ?? NOTHING;
     this.versions = this.currentVersions();
-    for (let i = 0; i < this.kept.length; i++) this.kept[i].storage.keepers++;
-    nodeWatch.nodes?.push(this);
+    context.observer?.node?.(this);
   }
 
   /** Differs from `versions` if a kept value has been overwritten. */
@@ -77,7 +74,7 @@ export class GraphNode<Params = unknown> implements Memory<Params> {
   }
 
   /** Drops the kept values. */
-  letGo(absence: GraphNode["absence"]): void {
+  letGo(absence: TapeNode["absence"]): void {
     if (this.kept.length === 0 && absence !== "released") return;
     this.kept = NOTHING;
     this.absence = absence;
@@ -91,6 +88,6 @@ export function recordNode<Params>(
   inputs: readonly (Variable | null)[],
 ): readonly (Variable | null)[] {
   const { outputs } = application;
-  if (!primitive.gradient || !outputs.some((output) => isInexact(output.dtype))) return outputs.map(() => null);
-  return new GraphNode(primitive, application, inputs).outputs.map((y) => (isInexact(y.dtype) ? y : null));
+  if (!primitive.derivative || !outputs.some((output) => isInexact(output.dtype))) return outputs.map(() => null);
+  return new TapeNode(primitive, application, inputs).outputs.map((y) => (isInexact(y.dtype) ? y : null));
 }

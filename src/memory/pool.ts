@@ -1,7 +1,7 @@
 // Arrays that are known to be dead, or were made ahead, kept for the next storage of their size. Fresh memory is cold
 // in the cache and brings the next garbage collection nearer. Only arrays that no program has seen ever come here.
-import { DTYPES, type DType, type TypedArray } from "./dtype.js";
-import { allocateArray, NO_ARRAY, type Storage } from "./storage.js";
+import { DTYPES, type DType, type TypedArray } from "../core/dtype.js";
+import { allocateArray, NO_ARRAY, type Storage } from "../core/storage.js";
 
 /** A smaller array costs no more to make than to look up. */
 const LEAST_ELEMENTS = 1024;

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { DTYPES, type DType } from "../../src/core/dtype.js";
-import { provide } from "../../src/core/spares.js";
 import { NO_ARRAY, Storage } from "../../src/core/storage.js";
+import { provide } from "../../src/memory/pool.js";
 
 function provided(dtype: DType, size: number): Storage {
   const storage = new Storage(dtype, size, NO_ARRAY);

@@ -1,0 +1,50 @@
+// All ambient state: what decides, besides its operands, what an op does. It is entered and left only by `withContext`.
+import type { Storage } from "./core/storage.js";
+import type { Level } from "./dispatch/level.js";
+import type { TapeNode } from "./dispatch/tape.js";
+import type { Observer, Tracer } from "./dispatch/tracing.js";
+import type { Step } from "./engines/engine.js";
+import type { Owner } from "./memory/ownership.js";
+
+/** What the running code is inside of. */
+export interface Context {
+  /** Reverse levels up to this number record nothing. The tape is level 0, so this is -1 outside `noGrad`. */
+  readonly mutedUpTo: number;
+  /** The innermost transform that is running its function. */
+  readonly level: Level | null;
+  /** Writes calls down in place of running them. */
+  readonly tracer: Tracer | null;
+  /** Sees each call after it is made. */
+  readonly observer: Observer | null;
+  /** The node whose gradient rule is running, while there is an observer. */
+  readonly gradientOf: TapeNode | null;
+  /** Who owns the results that are allocated; `null` leaves them to the garbage collector. */
+  readonly owner: Owner | null;
+  /** The working memory of the kernels that are running, innermost last. */
+  readonly temporaries: Storage[];
+  /** Collects the launches of a kernel in place of running them. */
+  readonly steps: Step[] | null;
+}
+
+/** The context of the running code. */
+export let context: Context = {
+  mutedUpTo: -1,
+  level: null,
+  tracer: null,
+  observer: null,
+  gradientOf: null,
+  owner: null,
+  temporaries: [],
+  steps: null,
+};
+
+/** Runs `work` with some of the context changed. */
+export function withContext<T>(changes: Partial<Context>, work: () => T): T {
+  const outer = context;
+  context = { ...outer, ...changes };
+  try {
+    return work();
+  } finally {
+    context = outer;
+  }
+}

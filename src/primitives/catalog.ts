@@ -1,0 +1,79 @@
+// Every primitive by name, with the parameters that a device may read. A primitive can be defined only under a name
+// from here, and the GPU's table of kernels must have a row for each one that computes.
+import type { Shape, Spec } from "../core/shape.js";
+import type { Partition } from "../core/slicing.js";
+import type { Device } from "../core/storage.js";
+import type { Mapping } from "../formulas/mapping.js";
+import type { Attending } from "../kernels/attention.js";
+import type { IndexRange } from "../kernels/plain/indexing.js";
+import type { ReduceParams } from "../kernels/reduce.js";
+import type { Normalization } from "../kernels/rows/normalize.js";
+import type { Convolution } from "../kernels/windows/convolution.js";
+import type { Pooling } from "../kernels/windows/pooling.js";
+import type { MatmulParams } from "./matmul.js";
+import type { Embedding } from "./slices.js";
+
+/** The primitives that give other layouts of a tensor. */
+export type ViewName =
+  | "reshape"
+  | "transpose"
+  | "broadcastTo"
+  | "slice"
+  | "split"
+  | "detach"
+  /** In `libraries`: the history of an `Op`'s result, and the guard on a named tensor's padding. */
+  | "op"
+  | "padding";
+
+/** The primitives of this folder that have a kernel. */
+export interface Kernels {
+  map: Mapping;
+  reduce: ReduceParams;
+  argReduce: { readonly kind: "max" | "min"; readonly axis: number };
+
+  matmul: MatmulParams;
+
+  concatenate: Partition;
+  embed: Embedding;
+
+  checkIndices: IndexRange;
+  gather: { readonly axis: number };
+  scatter: { readonly axis: number; readonly kind: "sum" | "max" };
+
+  iota: { readonly length: number; readonly device: Device };
+  cumsum: { readonly axis: number; readonly backward: boolean };
+  argsort: { readonly axis: number; readonly descending: boolean };
+
+  random: { readonly shape: Shape };
+}
+
+/** The primitives of `libraries` that have a kernel for the CPU alone. */
+export type CpuKernelName =
+  "compiled function" | "fft" | "solve" | "det" | "slogdet" | "cofactors" | "cholesky" | "qr" | "eigh" | "svd" | "pinv";
+
+/** The fused ops, each of which is defined beside its public function. */
+export interface FusedOps {
+  softmax: null;
+  logSoftmax: null;
+  crossEntropy: null;
+
+  normalize: Normalization;
+
+  attention: Attending;
+
+  convolution: Convolution;
+  pooling: Pooling;
+}
+
+/** The parameters of the primitive that runs a fused op's backward kernel. */
+export interface BackwardParams<Params> {
+  readonly params: Params;
+  /** The shape and dtype of each input that needs a gradient. */
+  readonly wanted: readonly (Spec | null)[];
+}
+
+/** Each fused op has a second primitive, for its backward kernel. */
+export type FusedGradients = { [Name in keyof FusedOps as `${Name} gradient`]: BackwardParams<FusedOps[Name]> };
+
+/** All that a GPU may have a kernel for. */
+export type DeviceCatalog = Kernels & FusedOps & FusedGradients;
