@@ -53,7 +53,7 @@ export class Buffers {
     storage.handle = handle;
   }
 
-  private readonly release = (storage: Storage): void => {
+  readonly release = (storage: Storage): void => {
     const handle = storage.handle as BufferHandle;
     storage.handle = null;
     if (this.collected.unregister(handle)) this.takeBack(handle.allocation);
