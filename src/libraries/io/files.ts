@@ -71,7 +71,8 @@ async function readFromFile<T>(
   }
 }
 
-function readFrom<T>(
+/** Reads a path or a URL, gzipped or not, with a reader. */
+export function readFrom<T>(
   name: string,
   location: string | URL,
   limits: Limits | undefined,
