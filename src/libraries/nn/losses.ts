@@ -59,7 +59,7 @@ function loss<Options extends WeightedLossOptions>(
 export type Loss<Options = LossOptions> = (input: TensorLike, target: TensorLike, options?: Options) => Tensor;
 
 /** The squared error. */
-export const mseLoss: Loss = loss("mseLoss", [], squaredDifference);
+export const mseLoss: Loss = loss("mseLoss", [], (x, y) => squaredDifference(x, y));
 /** The absolute error. */
 export const l1Loss: Loss = loss("l1Loss", [], (x, y) => abs(sub(x, y)));
 
