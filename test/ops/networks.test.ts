@@ -81,6 +81,27 @@ testTable({
       [2, 2, 3, 3],
     ],
   },
+  convTranspose1d: {
+    op: (x, w, b) => nn.convTranspose1d(x, w, b, { stride: 3, padding: 4, dilation: 2, groups: 2 }),
+    shapes: [[2, 2, 4], [2, 2, 3], [4]],
+    large: [[[2, 6, 70], [6, 5, 4], [10]]],
+  },
+  conv3d: {
+    op: (x, w) => nn.conv3d(x, w, null, { stride: [2, 1, 1], padding: 1, dilation: [2, 1, 1], groups: 2 }),
+    shapes: [
+      [1, 2, 3, 2, 2],
+      [2, 1, 2, 2, 2],
+    ],
+    large: [
+      [
+        [2, 4, 5, 6, 19],
+        [6, 2, 3, 3, 3],
+      ],
+    ],
+  },
+  maxPool1d: pool((x) => nn.maxPool1d(x.get(0), 3, { stride: 2, padding: 1, dilation: 2 })),
+  avgPool1d: pool((x) => nn.avgPool1d(x.get(0), 3, { stride: 2, ceilMode: true })),
+  adaptiveAvgPool2d: pool((x) => nn.adaptiveAvgPool2d(x, [2, 3])),
   maxPool2d: pool((x) => nn.maxPool2d(x, 2)),
   "maxPool2d with overlap": pool((x) => nn.maxPool2d(x, 3, { stride: 2, padding: 1, ceilMode: true })),
   "maxPool2d with stride 3": pool((x) => nn.maxPool2d(x, 2, { stride: 3, dilation: 2 })),

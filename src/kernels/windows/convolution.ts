@@ -13,7 +13,16 @@ import { pack, packedSize } from "../matmul/pack.js";
 import { flipped, inPlace, type Matrix, multiply, tileFor, times } from "../matmul/tile.js";
 import { reduceKernel } from "../reduce.js";
 import { sweep } from "../stream/sweep.js";
-import { eachTap, loadAcross, strideAcross, strideClass, type Window, windowArguments } from "./window.js";
+import {
+  eachTap,
+  loadAcross,
+  paddedView,
+  strideAcross,
+  strideClass,
+  type Window,
+  windowArguments,
+  writePadded,
+} from "./window.js";
 
 /** A convolution of [batch, channels, height, width] with [filters, channels / groups, …size]. */
 export interface Convolution extends Window {
@@ -233,7 +242,7 @@ function planFor(convolution: Convolution, x: View, weight: View) {
   } satisfies Arguments;
 }
 
-/** The inputs are the padded images, the weight and perhaps a bias. */
+/** The inputs are the images, the weight and perhaps a bias. */
 export function convolutionKernel(convolution: Convolution, inputs: readonly View[], y: View): void {
   const [x, weight, bias] = inputs.map(contiguousView);
   const stride = strideClass(convolution);
@@ -241,7 +250,7 @@ export function convolutionKernel(convolution: Convolution, inputs: readonly Vie
     buildForward(k, stride, Boolean(bias)),
   );
   const plan = planFor(convolution, x, weight);
-  launch(kernel, plan.planes * plan.tiles, plan.work, plan, { x, weight, bias, y });
+  launch(kernel, plan.planes * plan.tiles, plan.work, plan, { x: paddedView(x, convolution, 0), weight, bias, y });
 }
 
 /** Writes the gradient of each input of `convolutionKernel` that has a view for it. */
@@ -259,13 +268,15 @@ export function convolutionGradientKernel(
   if (dx) {
     const kernel = kernelFor("convolution gradient", dtype, `${stride}`, (k) => buildInputGradient(k, stride));
     const pitch = roundUp(plan.width, kernel.lanes) + stride * kernel.lanes;
-    launch(kernel, plan.planes, work, plan, {
-      dy,
-      dx,
-      weight: contiguousView(weight),
-      pitch,
-      sums: plan.channels * plan.height * pitch,
-    });
+    writePadded(dx, convolution, (padded) =>
+      launch(kernel, plan.planes, work, plan, {
+        dy,
+        dx: padded,
+        weight: contiguousView(weight),
+        pitch,
+        sums: plan.channels * plan.height * pitch,
+      }),
+    );
   }
   if (dWeight) {
     const vectors = filters >= 64 ? Infinity : 2;
@@ -280,7 +291,7 @@ export function convolutionGradientKernel(
     const panels = packedSize(plan.tileRows * plan.tileColumns, filters, 4 * kernel.lanes, kernel.lanes);
     launch(kernel, partials.shape[0] * groups, work, plan, {
       dy,
-      x: contiguousView(x),
+      x: paddedView(x, convolution, 0),
       partials,
       allTiles,
       partTiles,

@@ -10,7 +10,17 @@ import { contiguousView } from "../map.js";
 import { times } from "../matmul/tile.js";
 import { eachRow, rowBlocks } from "../rows/rows.js";
 import { sweep } from "../stream/sweep.js";
-import { eachTap, loadAcross, strideAcross, strideClass, type Window, windowArguments } from "./window.js";
+import {
+  eachTap,
+  loadAcross,
+  paddedShape,
+  paddedView,
+  strideAcross,
+  strideClass,
+  type Window,
+  windowArguments,
+  writePadded,
+} from "./window.js";
 
 /** A pooling of [batch, channels, height, width]. */
 export interface Pooling extends Window {
@@ -28,13 +38,13 @@ function eachSpan(
   stride: number,
   plane: Int,
   image: Pointer,
-  body: (place: Int, corner: Pointer, count?: Int) => void,
+  body: (place: Int, corner: Pointer, count: Int | undefined, row: Int, column: Int) => void,
 ): void {
   k.for(0, k.int("outHeight"), 1, (row) => {
     const start = plane.mul(k.int("outHeight")).add(row).mul(k.int("outWidth"));
     const line = image.at(row.mul(k.int("stride", 0)).mul(k.int("width")));
     k.eachVector(k.int("outWidth"), (i, count) =>
-      body(start.add(i), line.at(times(i, strideAcross(k, stride))), count),
+      body(start.add(i), line.at(times(i, strideAcross(k, stride))), count, row, i),
     );
   });
 }
@@ -47,10 +57,18 @@ function halvesOf(k: KernelBuilder, corner: Pointer, count?: Int): [Pointer, Int
   );
 }
 
+/** The number of the first tap that is not on the padding, for the windows from a place on. */
+function firstRealTap(k: KernelBuilder, row: Int, column: Int): Vector {
+  const [down, across] = [row.toVector(), column.toVector().add(k.laneNumbers())].map((place, axis) =>
+    place.negMulAdd(k.number("steps", axis), k.number("margins", axis)).div(k.number("gaps", axis)).ceil().max(0),
+  );
+  return down.mulAdd(k.int("size", 1).toVector(), across);
+}
+
 function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int): void {
   const stride = strideClass(pooling);
   const isMax = pooling.kind === "max";
-  eachSpan(k, stride, plane, k.input("x").at(start), (place, corner, count) => {
+  eachSpan(k, stride, plane, k.input("x").at(start), (place, corner, count, row, column) => {
     const [best, winner, tap] = [isMax ? -Infinity : 0, 0, 0].map((value) => k.constant(value).variable());
     const take = (value: Vector, number: Vector | number): void => {
       if (isMax) {
@@ -71,7 +89,10 @@ function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int
       });
     }
     k.output("y").at(place).store(best, count);
-    if (isMax) k.output("winners").at(place).store(winner, count);
+    if (!isMax) return;
+    // The padding is −∞ too, but must not win a tie.
+    k.if(best.equal(-Infinity).any(), () => winner.set(winner.max(firstRealTap(k, row, column))));
+    k.output("winners").at(place).store(winner, count);
   });
 }
 
@@ -113,22 +134,22 @@ function launchPlanes(
   const kernel = kernelFor(name, dtype as LaneType, variant, (k) =>
     eachRow(k, (...plane) => build(k, pooling, ...plane)),
   );
-  const blocks = rowBlocks(shape[0] * shape[1], shape[2] * shape[3]);
+  const blocks = rowBlocks(shape[0] * shape[1], sizeOf(paddedShape(shape, pooling).slice(2)));
   launch(kernel, blocks.blocks, 6 * sizeOf(shape), windowArguments(shape, pooling), blocks, named);
 }
 
-/** Pools padded images. For "max", `winners` gets the number of the first tap that has the largest entry, or a NaN. */
+/** Pools images. For "max", `winners` gets the number of the first tap that has the largest entry, or a NaN. */
 export function poolingKernel(pooling: Pooling, x: View, y: View, winners?: View): void {
-  launchPlanes(`${pooling.kind} pooling`, buildForward, pooling, x, { x: contiguousView(x), y, winners });
+  const { kind, stride: steps, before: margins, dilation: gaps } = pooling;
+  const padded = paddedView(x, pooling, kind === "max" ? -Infinity : 0);
+  launchPlanes(`${kind} pooling`, buildForward, pooling, x, { x: padded, y, winners, steps, margins, gaps });
 }
 
 /** Writes the gradient of `poolingKernel`. */
 export function poolingGradientKernel(pooling: Pooling, dy: View, winners: View | undefined, dx: View): void {
-  const needsClearing = Number(!isTiled(pooling) || (dx.shape[2] % 2) + (dx.shape[3] % 2) > 0);
-  launchPlanes(`${pooling.kind} pooling gradient`, buildBackward, pooling, dx, {
-    dy: contiguousView(dy),
-    winners,
-    dx,
-    needsClearing,
+  writePadded(dx, pooling, (padded) => {
+    const needsClearing = Number(!isTiled(pooling) || (padded.shape[2] % 2) + (padded.shape[3] % 2) > 0);
+    const named = { dy: contiguousView(dy), winners, dx: padded, needsClearing };
+    launchPlanes(`${pooling.kind} pooling gradient`, buildBackward, pooling, dx, named);
   });
 }

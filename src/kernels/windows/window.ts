@@ -1,33 +1,66 @@
-// The sliding window that convolution and pooling share. Padding has been added before a kernel sees an image.
+// The sliding window that convolution and pooling share.
 import type { Shape } from "../../core/shape.js";
+import { type Stretch, sliceView, wholeAxis } from "../../core/slicing.js";
+import type { View } from "../../core/view.js";
+import { temporary } from "../../engines/launch.js";
+import { fillingWith } from "../../formulas/mapping.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
+import { contiguousView, copyKernel, mapKernel } from "../map.js";
 
-/** Two numbers: one for the rows of an image, and one for its columns. */
-export type Pair = readonly [number, number];
-
-/** A window and its moves. */
+/** A window and its moves, with a number for each axis that it slides along. Kernels know two: rows and columns. */
 export interface Window {
-  readonly size: Pair;
-  readonly stride: Pair;
-  readonly dilation: Pair;
+  readonly size: readonly number[];
+  readonly stride: readonly number[];
+  readonly dilation: readonly number[];
+  /** The padding at the start and at the end of each axis. */
+  readonly before: readonly number[];
+  readonly after: readonly number[];
 }
 
-/** How many places the window has in images of this shape, down and across. */
-export function placesOf(shape: Shape, { size, stride, dilation }: Window): Pair {
-  const along = (i: number): number =>
-    Math.floor((shape[shape.length - 2 + i] - dilation[i] * (size[i] - 1) - 1) / stride[i]) + 1;
-  return [along(0), along(1)];
+/** How many entries lie from the first tap to the last, along each axis. */
+export const spanOf = ({ size, dilation }: Pick<Window, "size" | "dilation">): number[] =>
+  size.map((taps, i) => dilation[i] * (taps - 1) + 1);
+
+/** The shape of [batch, channels, …] with its padding. */
+export const paddedShape = (shape: Shape, { before, after }: Window): Shape =>
+  shape.map((length, axis) => (axis < 2 ? length : before[axis - 2] + length + after[axis - 2]));
+
+/** Where [batch, channels, …] lies in its padded form. */
+export const interiorOf = (shape: Shape, { before }: Window): Stretch[] =>
+  shape.map((length, axis) => (axis < 2 ? wholeAxis(length) : { start: before[axis - 2], step: 1, length }));
+
+/** Whether there is any padding. */
+export const isPadded = ({ before, after }: Window): boolean => [...before, ...after].some((width) => width > 0);
+
+/** How many places the window has along each axis of [batch, channels, …]. */
+export function placesOf(shape: Shape, window: Window): number[] {
+  const lengths = paddedShape(shape, window).slice(2);
+  return spanOf(window).map((span, i) => Math.floor((lengths[i] - span) / window.stride[i]) + 1);
 }
 
-/** The arguments that the functions below read. */
-export function windowArguments(
-  shape: Shape,
-  window: Window,
-): Record<"height" | "width" | "outHeight" | "outWidth", number> & Record<keyof Window, Pair> {
-  const [height, width] = shape.slice(-2);
+/** Row-major images with their padding. */
+export function paddedView(x: View, window: Window, filler: number): View {
+  if (!isPadded(window)) return contiguousView(x);
+  const padded = temporary(x.dtype, paddedShape(x.shape, window));
+  mapKernel(fillingWith(filler, x.dtype), [], [padded]);
+  copyKernel(x, sliceView(padded, interiorOf(x.shape, window)));
+  return padded;
+}
+
+/** Has `write` fill images with their padding, and keeps the interior. */
+export function writePadded(x: View, window: Window, write: (padded: View) => void): void {
+  const padded = isPadded(window) ? temporary(x.dtype, paddedShape(x.shape, window)) : x;
+  write(padded);
+  if (padded !== x) copyKernel(sliceView(padded, interiorOf(x.shape, window)), x);
+}
+
+/** The arguments that the functions below read, for images of this shape once they are padded. */
+export function windowArguments(shape: Shape, window: Window) {
+  const [, , height, width] = paddedShape(shape, window);
   const [outHeight, outWidth] = placesOf(shape, window);
-  return { size: window.size, stride: window.stride, dilation: window.dilation, height, width, outHeight, outWidth };
+  const { size, stride, dilation, before } = window;
+  return { size, stride, dilation, before, height, width, outHeight, outWidth };
 }
 
 /**

@@ -9,18 +9,23 @@ import {
   type ConvTransposeOptions,
   conv1d,
   conv2d,
+  conv3d,
   convolutionOf,
+  convTranspose1d,
   convTranspose2d,
+  TRANSPOSE_OPTIONS,
 } from "./convolution.js";
 import { CONFIG } from "./members.js";
 import { inputFor, Module } from "./module.js";
 import { type DtypeOption, layerDtype, uniformParameter } from "./parameter.js";
-import { type PerAxis, pairOf } from "./windows.js";
+import { type PerAxis, perAxis } from "./windows.js";
 
 const KINDS = {
   Conv1d: { rank: 1, apply: conv1d, options: CONV_OPTIONS },
   Conv2d: { rank: 2, apply: conv2d, options: CONV_OPTIONS },
-  ConvTranspose2d: { rank: 2, apply: convTranspose2d as typeof conv2d, options: [...CONV_OPTIONS, "outputPadding"] },
+  Conv3d: { rank: 3, apply: conv3d, options: CONV_OPTIONS },
+  ConvTranspose1d: { rank: 1, apply: convTranspose1d as typeof conv1d, options: TRANSPOSE_OPTIONS },
+  ConvTranspose2d: { rank: 2, apply: convTranspose2d as typeof conv2d, options: TRANSPOSE_OPTIONS },
 } as const;
 
 /** A layer with filters, and a bias unless `bias` is false. */
@@ -41,14 +46,14 @@ export abstract class ConvLayer extends Module {
     super();
     const { rank, options: known } = KINDS[op];
     const { bias, dtype, ...options } = checkOptions(op, given, [...known, "bias", "dtype"]);
-    const { size, groups } = convolutionOf(op, rank, pairOf(op, "kernelSize", kernelSize, rank, 1), options);
+    const { size, groups } = convolutionOf(op, perAxis(op, "kernelSize", kernelSize, rank, 1), options);
     const channels = [checkInteger(op, "outChannels", outChannels, 1), checkInteger(op, "inChannels", inChannels, 1)];
     if (channels.some((count) => count % groups !== 0)) {
       throw misuse(op)`${inChannels} and ${outChannels} channels do not both divide into ${groups} groups`;
     }
-    const [whole, divided] = op === "ConvTranspose2d" ? channels.reverse() : channels;
+    const [whole, divided] = known === TRANSPOSE_OPTIONS ? channels.reverse() : channels;
     const bound = ((divided / groups) * sizeOf(size)) ** -0.5;
-    this.weight = uniformParameter([whole, divided / groups, ...size.slice(-rank)], bound, layerDtype(op, dtype));
+    this.weight = uniformParameter([whole, divided / groups, ...size], bound, layerDtype(op, dtype));
     this.bias = checkFlag(op, "bias", bias, true) ? uniformParameter([outChannels], bound, dtype) : null;
     this[CONFIG] = { op, options };
   }
@@ -81,6 +86,30 @@ export class Conv2d extends ConvLayer {
     options?: ConvOptions & DtypeOption & { bias?: boolean },
   ) {
     super("Conv2d", inChannels, outChannels, kernelSize, options);
+  }
+}
+
+/** `conv3d` as a layer. */
+export class Conv3d extends ConvLayer {
+  constructor(
+    inChannels: number,
+    outChannels: number,
+    kernelSize: PerAxis,
+    options?: ConvOptions & DtypeOption & { bias?: boolean },
+  ) {
+    super("Conv3d", inChannels, outChannels, kernelSize, options);
+  }
+}
+
+/** `convTranspose1d` as a layer. */
+export class ConvTranspose1d extends ConvLayer {
+  constructor(
+    inChannels: number,
+    outChannels: number,
+    kernelSize: PerAxis,
+    options?: ConvTransposeOptions & DtypeOption & { bias?: boolean },
+  ) {
+    super("ConvTranspose1d", inChannels, outChannels, kernelSize, options);
   }
 }
 

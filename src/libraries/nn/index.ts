@@ -34,9 +34,9 @@ export type { CrossEntropyOptions, LabelLossOptions } from "./classification.js"
 export { crossEntropy, nllLoss } from "./classification.js";
 export { clone } from "./clone.js";
 export { Flatten, type Layer, Sequential } from "./containers.js";
-export { Conv1d, Conv2d, ConvTranspose2d } from "./conv-layers.js";
+export { Conv1d, Conv2d, Conv3d, ConvTranspose1d, ConvTranspose2d } from "./conv-layers.js";
 export type { ConvOptions, ConvTransposeOptions } from "./convolution.js";
-export { conv1d, conv2d, convTranspose2d } from "./convolution.js";
+export { conv1d, conv2d, conv3d, convTranspose1d, convTranspose2d } from "./convolution.js";
 export { Dropout, Dropout2d, dropout } from "./dropout.js";
 export type { EmbeddingOptions } from "./embedding.js";
 export { Embedding, embedding, oneHot } from "./embedding.js";
@@ -64,7 +64,18 @@ export type { NormOptions } from "./normalization.js";
 export { groupNorm, layerNorm, rmsNorm } from "./normalization.js";
 export { buffer, type DtypeOption, parameter, skipInit } from "./parameter.js";
 export type { AvgPoolOptions, MaxPoolOptions } from "./pooling.js";
-export { AvgPool2d, avgPool2d, MaxPool2d, maxPool2d } from "./pooling.js";
+export {
+  AdaptiveAvgPool2d,
+  AvgPool1d,
+  AvgPool2d,
+  adaptiveAvgPool2d,
+  avgPool1d,
+  avgPool2d,
+  MaxPool1d,
+  MaxPool2d,
+  maxPool1d,
+  maxPool2d,
+} from "./pooling.js";
 export type { RecurrentForwardOptions, RecurrentOptions } from "./recurrent.js";
 export { GRU, LSTM, RNN } from "./recurrent.js";
 export { cosineSimilarity, normalize } from "./similarity.js";

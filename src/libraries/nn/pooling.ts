@@ -1,19 +1,14 @@
 // Pooling, as functions and as layers.
-import { fusedOp } from "../../autodiff/fused.js";
+import { strict } from "../../core/calls.js";
 import { checkFlag, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { type Pooling, poolingGradientKernel, poolingKernel } from "../../kernels/windows/pooling.js";
-import { type Pair, placesOf, type Window } from "../../kernels/windows/window.js";
-import { div } from "../../ops/binary.js";
-import { argmax } from "../../ops/reductions.js";
-import { gather } from "../../primitives/indexing.js";
-import { reshape } from "../../primitives/layout.js";
-import { fill } from "../../primitives/map.js";
-import { reduce } from "../../primitives/reduce.js";
+import { spanOf, type Window } from "../../kernels/windows/window.js";
+import type { UnaryOp } from "../../ops/elementwise.js";
 import { inFloats } from "./floats.js";
 import { FunctionLayer } from "./function-layer.js";
-import { bordered, checkFits, onImages, type PerAxis, pairOf, unfolded } from "./windows.js";
+import { adaptivelyAveraged, averagePooled, pooled, withOverhang } from "./pool.js";
+import { onBatch, type PerAxis, perAxis } from "./windows.js";
 
 /** The options of both poolings. */
 export interface PoolOptions {
@@ -24,102 +19,130 @@ export interface PoolOptions {
   ceilMode?: boolean;
 }
 
-/** The options of `maxPool2d`. */
+/** The options of max pooling. */
 export interface MaxPoolOptions extends PoolOptions {
   dilation?: PerAxis;
 }
 
-/** The options of `avgPool2d`. */
+/** The options of average pooling. */
 export interface AvgPoolOptions extends PoolOptions {
   /** Whether the padding counts in the divisor, as it does by default. */
   countIncludePad?: boolean;
 }
 
-const pool = fusedOp("pooling", {
-  composite([x], pooling) {
-    const taps = unfolded(x, pooling);
-    const y = pooling.kind === "sum" ? reduce("sum", taps, [2]) : gather(taps, argmax(taps, 2, { keepdims: true }), 2);
-    return reshape(y, [...x.shape.slice(0, 2), ...placesOf(x.shape, pooling)]);
-  },
-  infer([{ shape, dtype }], pooling) {
-    const y = { shape: [...shape.slice(0, 2), ...placesOf(shape, pooling)], dtype };
-    return pooling.kind === "max" ? [y, y] : [y];
-  },
-  forward: ([x], [y, winners], pooling) => poolingKernel(pooling, x, y, winners),
-  backward: ({ dy, outputs: [winners] }, [dx], pooling) => dx && poolingGradientKernel(pooling, dy, winners, dx),
-});
-
-const NONE: Pair = [0, 0];
-
-/** Checks the options, and makes a function that pools images with a border of `filler`. */
-function pooler(op: string, kind: Pooling["kind"], given: PerAxis, options: MaxPoolOptions) {
-  const size = pairOf(op, "size", given, 2, 1);
-  const window: Window = {
-    size,
-    stride: pairOf(op, "stride", options.stride ?? given, 2, 1),
-    dilation: pairOf(op, "dilation", options.dilation ?? 1, 2, 1),
+function windowOf(op: string, rank: number, size: PerAxis, options: MaxPoolOptions): Window {
+  const padding = perAxis(op, "padding", options.padding ?? 0, rank, 0);
+  const window = {
+    size: perAxis(op, "size", size, rank, 1),
+    stride: perAxis(op, "stride", options.stride ?? size, rank, 1),
+    dilation: perAxis(op, "dilation", options.dilation ?? 1, rank, 1),
+    before: padding,
+    after: padding,
   };
-  const padding = pairOf(op, "padding", options.padding ?? 0, 2, 0);
-  const ceilMode = checkFlag(op, "ceilMode", options.ceilMode);
-  const span = size.map((length, i) => window.dilation[i] * (length - 1) + 1);
+  const span = spanOf(window);
   if (padding.some((width, i) => 2 * width > span[i])) {
     throw misuse(op)`the padding ${padding} must be at most half of the window ${span}`;
   }
-  // In ceil mode, a last window counts if it starts before the padding at the end.
-  const overhang = (images: Tensor, i: number): number => {
-    const length = images.shape[2 + i] + 2 * padding[i];
-    const step = window.stride[i];
-    const start = Math.ceil((length - span[i]) / step) * step;
-    return ceilMode && start < length - padding[i] ? start + span[i] - length : 0;
-  };
-  const apply = (images: Tensor, filler: number): Tensor => {
-    const padded = bordered(
-      bordered(images, padding, padding, filler),
-      NONE,
-      [overhang(images, 0), overhang(images, 1)],
-      kind === "max" ? filler : 0,
-    );
-    checkFits(op, padded, window);
-    return pool([padded], { ...window, kind });
-  };
-  return { apply, size, ceilMode };
+  return window;
 }
 
-function maxPooler(op: string, size: PerAxis, options?: MaxPoolOptions): (x: TensorLike) => Tensor {
-  const { apply } = pooler(op, "max", size, checkOptions(op, options, ["stride", "padding", "dilation", "ceilMode"]));
-  return (input) => inFloats(op, [input], (x) => onImages(op, x, 2, (images) => apply(images, -Infinity)));
+const onFloatBatches =
+  (op: string, rank: number, compute: (batch: Tensor) => Tensor): UnaryOp =>
+  (input) =>
+    inFloats(op, [input], (x) => onBatch(op, x, rank, compute));
+
+function maxPooler(op: string, rank: number, size: PerAxis, given?: MaxPoolOptions): UnaryOp {
+  const options = checkOptions(op, given, ["stride", "padding", "dilation", "ceilMode"]);
+  const window = windowOf(op, rank, size, options);
+  const ceilMode = checkFlag(op, "ceilMode", options.ceilMode);
+  return onFloatBatches(op, rank, (x) => pooled(op, "max", x, ceilMode ? withOverhang(x.shape, window) : window));
 }
 
-function avgPooler(op: string, given: PerAxis, options?: AvgPoolOptions): (x: TensorLike) => Tensor {
-  const checked = checkOptions(op, options, ["stride", "padding", "ceilMode", "countIncludePad"]);
-  const { apply, size, ceilMode } = pooler(op, "sum", given, checked);
-  const countsPadding = checkFlag(op, "countIncludePad", checked.countIncludePad, true);
-  const divisorFor = ({ shape, dtype, device }: Tensor): Tensor | number =>
-    countsPadding && !ceilMode
-      ? size[0] * size[1]
-      : apply(fill({ shape: [1, 1, ...shape.slice(2)], dtype }, 1, device), Number(countsPadding));
-  return (input) =>
-    inFloats(op, [input], (x) => onImages(op, x, 2, (images) => div(apply(images, 0), divisorFor(images))));
+function avgPooler(op: string, rank: number, size: PerAxis, given?: AvgPoolOptions): UnaryOp {
+  const options = checkOptions(op, given, ["stride", "padding", "ceilMode", "countIncludePad"]);
+  const window = windowOf(op, rank, size, options);
+  const ceilMode = checkFlag(op, "ceilMode", options.ceilMode);
+  const countsPadding = checkFlag(op, "countIncludePad", options.countIncludePad, true);
+  return onFloatBatches(op, rank, (x) => averagePooled(op, x, window, { ceilMode, countsPadding }));
 }
+
+/** The size of the output, for all axes or for each. `null` keeps that of the input. */
+export type OutputSize = number | readonly (number | null)[];
+
+function adaptivePooler(op: string, size: OutputSize): UnaryOp {
+  const lengths = perAxis(
+    op,
+    "size",
+    Array.isArray(size) ? size.map((n) => (n === null ? 1 : n)) : (size as number),
+    2,
+    1,
+  );
+  const isKept = (i: number): boolean => Array.isArray(size) && size[i] === null;
+  return onFloatBatches(op, 2, (x) =>
+    adaptivelyAveraged(
+      op,
+      x,
+      lengths.map((length, i) => (isKept(i) ? x.shape[2 + i] : length)),
+    ),
+  );
+}
+
+/** The largest entry of each window of [batch, channels, length]. The first of tied ones gets the gradient. */
+export const maxPool1d = (x: TensorLike, size: PerAxis, options?: MaxPoolOptions): Tensor =>
+  maxPooler("maxPool1d", 1, size, options)(x);
 
 /** The largest entry of each window of [batch, channels, height, width]. The first of tied ones gets the gradient. */
 export const maxPool2d = (x: TensorLike, size: PerAxis, options?: MaxPoolOptions): Tensor =>
-  maxPooler("maxPool2d", size, options)(x);
+  maxPooler("maxPool2d", 2, size, options)(x);
+
+/** The mean of each window of [batch, channels, length]. */
+export const avgPool1d = (x: TensorLike, size: PerAxis, options?: AvgPoolOptions): Tensor =>
+  avgPooler("avgPool1d", 1, size, options)(x);
 
 /** The mean of each window of [batch, channels, height, width]. */
 export const avgPool2d = (x: TensorLike, size: PerAxis, options?: AvgPoolOptions): Tensor =>
-  avgPooler("avgPool2d", size, options)(x);
+  avgPooler("avgPool2d", 2, size, options)(x);
+
+/**
+ * Means over windows of [batch, channels, height, width] that are chosen to give an output of this size.
+ * @example nn.adaptiveAvgPool2d(features, 1) // [batch, channels, 1, 1]
+ */
+export const adaptiveAvgPool2d = /* @__PURE__ */ strict(
+  "adaptiveAvgPool2d",
+  (x: TensorLike, size: OutputSize): Tensor => adaptivePooler("adaptiveAvgPool2d", size)(x),
+);
+
+/** `maxPool1d` as a layer. */
+export class MaxPool1d extends FunctionLayer {
+  constructor(size: PerAxis, options?: MaxPoolOptions) {
+    super(maxPooler("MaxPool1d", 1, size, options));
+  }
+}
 
 /** `maxPool2d` as a layer. */
 export class MaxPool2d extends FunctionLayer {
   constructor(size: PerAxis, options?: MaxPoolOptions) {
-    super(maxPooler("MaxPool2d", size, options));
+    super(maxPooler("MaxPool2d", 2, size, options));
+  }
+}
+
+/** `avgPool1d` as a layer. */
+export class AvgPool1d extends FunctionLayer {
+  constructor(size: PerAxis, options?: AvgPoolOptions) {
+    super(avgPooler("AvgPool1d", 1, size, options));
   }
 }
 
 /** `avgPool2d` as a layer. */
 export class AvgPool2d extends FunctionLayer {
   constructor(size: PerAxis, options?: AvgPoolOptions) {
-    super(avgPooler("AvgPool2d", size, options));
+    super(avgPooler("AvgPool2d", 2, size, options));
+  }
+}
+
+/** `adaptiveAvgPool2d` as a layer. */
+export class AdaptiveAvgPool2d extends FunctionLayer {
+  constructor(size: OutputSize) {
+    super(adaptivePooler("AdaptiveAvgPool2d", size));
   }
 }

@@ -51,11 +51,13 @@ class Geometry {
 
   /** What the channel and tap in `tap0` to `tap2` see of an image at a place of the output. */
   pixel(x: View, image: string, place: readonly string[]): string {
-    const { stride, dilation } = this.convolution;
+    const { stride, dilation, before } = this.convolution;
     const { shader } = this;
     const along = (i: number): string =>
-      `(${place[i]} * ${shader.int(stride[i])} + tap${i + 1} * ${shader.int(dilation[i])})`;
-    return shader.at(x, [image, this.inGroup("tap0", this.channels), along(0), along(1)]);
+      `(${place[i]} * ${shader.int(stride[i])} + tap${i + 1} * ${shader.int(dilation[i])} - ${shader.int(before[i])})`;
+    const isInside = (i: number): string => `${along(i)} >= 0 && ${along(i)} < ${shader.int(x.shape[2 + i])}`;
+    const value = shader.at(x, [image, this.inGroup("tap0", this.channels), along(0), along(1)]);
+    return `select(0.0, ${value}, ${isInside(0)} && ${isInside(1)})`;
   }
 }
 
@@ -92,7 +94,7 @@ function inputGradient(gpu: Gpu, params: Convolution, dy: View, weight: View, dx
     columns: sizeOf(pixels),
     left: `${g.split("p", taps, "tap")} return ${g.weightAt("tap0", "row")};`,
     right: `${g.split("p", taps, "tap")} ${g.split("column", pixels, "pixel")}
-      let corner = vec2(pixel0, pixel1) - vec2(tap1, tap2) * ${pairOf(params.dilation)};
+      let corner = vec2(pixel0, pixel1) + ${pairOf(params.before)} - vec2(tap1, tap2) * ${pairOf(params.dilation)};
       let place = corner / ${pairOf(params.stride)};
       if (any(corner < vec2(0)) || any(place * ${pairOf(params.stride)} != corner) || any(place >= ${pairOf(dy.shape.slice(2))})) { return 0; }
       return ${shader.at(dy, [g.image, g.inGroup("tap0", g.filters), "place.x", "place.y"])};`,
