@@ -56,6 +56,7 @@ class Derivation {
   partials(index: number, d: Expr): readonly (Expr | null)[] {
     const line = this.formula.lines[index];
     const [a, b, c] = line.args.map((arg) => this.exprs[arg]);
+    if (line.op === "bitcast") return [];
     if (line.op === "withRule") return [null, ...ruleAt(line.value)(d, this.exprs[index], b, c)];
     return FUNCTIONS[line.op as FunctionName].derivative?.(d, this.exprs[index], a, b, c) ?? [];
   }

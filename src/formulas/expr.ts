@@ -2,7 +2,7 @@ import { type DType, isInexact } from "../core/dtype.js";
 import { FUNCTIONS, type FunctionName } from "./functions.js";
 
 /** A function from the table, a conversion, or a leaf: a tensor's element, a bare number of the call, a constant. */
-export type ExprOp = FunctionName | "cast" | "input" | "scalar" | "constant";
+export type ExprOp = FunctionName | "cast" | "bitcast" | "input" | "scalar" | "constant";
 
 /** An expression, or a constant of the dtype beside it. */
 export type ExprLike = Expr | number;
@@ -40,6 +40,11 @@ export class Expr {
     return dtype === this.dtype ? this : new Expr("cast", dtype, [this]);
   }
 
+  /** The same bits, as another real dtype of the same size that is not bool. A NaN may turn into another NaN. */
+  bitcast(dtype: DType): Expr {
+    return dtype === this.dtype ? this : new Expr("bitcast", dtype, [this]);
+  }
+
   /** `set` where this bool holds, else `unset`. One of the two must be an expression. */
   select(set: ExprLike, unset: ExprLike): Expr {
     const typed = (typeof set === "number" ? unset : set) as Expr;
@@ -54,6 +59,10 @@ export class Expr {
   }
   mul(other: ExprLike): Expr {
     return this.call("mul", other);
+  }
+  /** This times `factor`, plus `term`, for floats. It may be rounded only once. */
+  mulAdd(factor: ExprLike, term: ExprLike): Expr {
+    return this.call("mulAdd", factor, term);
   }
   div(other: ExprLike): Expr {
     return this.call("div", other);

@@ -1,114 +1,131 @@
-import type { DType } from "../core/dtype.js";
+// Writes a formula's lines into a kernel.
+import { type DType, isHalf, isInexact, promote } from "../core/dtype.js";
+import { HALF } from "../core/half.js";
 import type { Formula, Line } from "../formulas/formula.js";
 import { FUNCTIONS, type FunctionName, type Row } from "../formulas/functions.js";
 import type { KernelBuilder } from "../language/builder.js";
-import { Mask, type Vector } from "../language/values.js";
+import { IntVector, type Mask, Vector } from "../language/values.js";
+import {
+  asFloats,
+  asNumbers,
+  bitsOf,
+  choose,
+  converted,
+  fitted,
+  type LaneValue,
+  type Numbers,
+  reinterpreted,
+} from "./lane-values.js";
 
-/** Gives the real (0) or imaginary (1) part of an input, converted to the lane type. A bool is 0 or 1. */
-export type Fetch = (index: number, part: number) => Vector;
+/** Gives the real (0) or imaginary (1) part of an input, as `loadNumbers` does. */
+export type Fetch = (index: number, part: number) => Numbers;
 
-type Lanes = Vector | Mask;
-
-/** These give one of their arguments or a small whole number, so that the result needs no rounding or wrapping. */
-const SELECTIONS = [
-  "input",
-  "hold",
-  "withRule",
-  "where",
-  "maximum",
-  "minimum",
-  "relu",
-  "sign",
-  "floor",
-  "ceil",
-  "trunc",
-  "round",
+/** Their results need no rounding or wrapping. */
+const EXACT: readonly string[] = [
+  ...["input", "constant", "hold", "withRule", "where", "maximum", "minimum", "relu", "sign", "copysign", "fmod"],
+  ...["floor", "ceil", "trunc", "round", "bitwiseAnd", "bitwiseOr", "bitwiseXor", "shiftRight"],
 ];
 
-const asVector = (value: Lanes): Vector => (value instanceof Mask ? value.select(1, 0) : value);
-
-function roundToFloat32(x: Vector): Vector {
-  const size = x.abs();
-  // Adding this pushes all but 24 bits off the end.
-  const ballast = x.constant(2 ** 29).scaleByPowerOfTwo(
-    size
-      .max(2 ** -126)
-      .min(2 ** 128)
-      .exponent(),
-  );
-  const rounded = size.add(ballast).sub(ballast);
-  return rounded
-    .greaterEqual(2 ** 128)
-    .select(Infinity, rounded)
-    .copySign(x);
+function emitConstant(k: KernelBuilder, value: number, dtype: DType): LaneValue {
+  if (dtype === "bool") return k.ints(Number(value !== 0)).greater(0);
+  if (isHalf(dtype)) return k.constant(HALF[dtype].decode(HALF[dtype].encode(value)));
+  if (isInexact(dtype)) return k.constant(dtype === "float32" ? Math.fround(value) : value);
+  const whole = Number.isFinite(value) ? BigInt(Math.trunc(value)) : 0n;
+  return k.ints(dtype === "uint8" ? BigInt.asUintN(8, whole) : BigInt.asIntN(bitsOf(dtype), whole));
 }
 
-/** Drops the fraction and wraps round, as a store into an integer array does. */
-function wrap(x: Vector, dtype: DType): Vector {
-  const whole = x.trunc();
-  const modulus = dtype === "uint8" ? 2 ** 8 : 2 ** 32;
-  const rest = whole
-    .mul(1 / modulus)
-    .floor()
-    .negMulAdd(modulus, whole);
-  return rest.less(2 ** 31).select(rest, rest.isNaN().select(0, rest.sub(modulus)));
+function emitScalar(k: KernelBuilder, index: number, dtype: DType): LaneValue {
+  // As a float32, a whole number would lose its low bits.
+  if (k.laneBits === 32 && !isInexact(dtype) && dtype !== "bool") return k.int("scalars", index).toInts();
+  return converted(k.number("scalars", index), k.dtype, dtype);
 }
 
-function applyFunction(k: KernelBuilder, op: FunctionName, args: readonly Lanes[]): Lanes {
-  const [first, second] = args as Mask[];
+function emitCall(k: KernelBuilder, op: FunctionName, dtype: DType, args: readonly LaneValue[]): LaneValue {
+  const [first, second, third] = args as Mask[];
   if (op === "and" || op === "or" || op === "xor") return first[op](second);
   if (op === "not") return first.not();
-  if (op === "where") return first.select(asVector(args[1]), asVector(args[2]));
-  const [a, b] = args.map(asVector);
-  if (op === "equal" || op === "notEqual" || op === "less" || op === "lessEqual") return a[op](b);
-  return (FUNCTIONS[op].vector as NonNullable<Row["vector"]>)(a, b, k);
+  if (op === "where" && dtype === "bool") return first.and(second).or(first.not().and(third));
+  if (op === "where") return choose(first, args[1] as Numbers, args[2] as Numbers);
+  const [a, b] = args.map(asNumbers);
+  if (op === "equal" || op === "notEqual" || op === "less" || op === "lessEqual") return (a as Vector)[op](b as Vector);
+  const { vector, ints } = FUNCTIONS[op];
+  const floats = args.map((arg) => asFloats(arg, dtype));
+  const site = { k, bits: bitsOf(dtype), third: floats[2] };
+  if (ints && a instanceof IntVector) return converted(ints(a, b as IntVector, site), dtype, dtype);
+  return converted((vector as NonNullable<Row["vector"]>)(floats[0], floats[1], site), k.dtype, dtype);
 }
 
-function emitLine(k: KernelBuilder, { op, dtype, value, part }: Line, args: readonly Lanes[], fetch: Fetch): Lanes {
-  let result: Lanes;
-  if (op === "input") result = fetch(value, part);
-  else if (op === "scalar") result = k.number("scalars", value);
-  else if (op === "constant") result = k.constant(dtype === "float32" ? Math.fround(value) : value);
-  else if (op === "cast") result = asVector(args[0]);
-  else result = applyFunction(k, op, args);
-
-  if (result instanceof Mask) return result;
-  if (dtype === "bool") return result.notEqual(0);
-  if (dtype === k.dtype || SELECTIONS.includes(op) || args[0] instanceof Mask) return result;
-  if (dtype !== "float32") return wrap(result, dtype);
-  return op === "constant" ? result : roundToFloat32(result);
+/** The value of a line, before it is rounded or wrapped to its dtype. `given` is the dtype of its first argument. */
+function emitLine(k: KernelBuilder, line: Line, given: DType, args: readonly LaneValue[], fetch: Fetch): LaneValue {
+  const { op, dtype, value, part } = line;
+  switch (op) {
+    case "input": {
+      const loaded = fetch(value, part);
+      if (dtype === "bool") return loaded.greater(0);
+      return loaded instanceof Vector ? converted(loaded, k.dtype, dtype) : loaded;
+    }
+    case "scalar":
+      return emitScalar(k, value, dtype);
+    case "constant":
+      return emitConstant(k, value, dtype);
+    case "cast":
+      return converted(args[0], given, dtype);
+    case "bitcast":
+      return reinterpreted(args[0] as Numbers, given, dtype);
+    default:
+      return emitCall(k, op, dtype, args);
+  }
 }
+
+function isExact({ op, dtype }: Line, given: DType): boolean {
+  if (op !== "cast") return EXACT.includes(op);
+  if (isInexact(given) === isInexact(dtype)) return promote(given, dtype) === dtype;
+  return isInexact(dtype) && bitsOf(given) < bitsOf(dtype);
+}
+
+/** A line's value, and the same before it was fitted to its dtype. */
+interface Emitted {
+  readonly value: LaneValue;
+  readonly loose: LaneValue;
+}
+
+/** What becomes of outputs. A store rounds and wraps them itself. */
+export type Use = "store" | "compute";
+
+/** The outputs of a formula, each a list of its parts, with bools as 0 or 1. */
+export type EmitOutputs = (fetch: Fetch, use?: Use) => Numbers[][];
 
 /**
  * Emits the lines that depend only on scalars and on the inputs that `fixed` gives, and returns a function that
- * emits the rest: call it inside the loop. That gives the parts of each output, with bools as 0 or 1. The kernel's
- * lane type must be `laneTypeOf(formula)` or float64, and the launch passes the bare numbers as `scalars`.
+ * emits the rest: call it inside the loop. The kernel's lane type must be `laneTypeOf(formula)` or float64, and the launch passes the bare
+ * numbers as `scalars`.
  */
 export function stageFormula(
   k: KernelBuilder,
   { lines, results }: Formula,
-  fixed: (index: number, part: number) => Vector | undefined = () => undefined,
-): (fetch: Fetch) => Vector[][] {
-  const hoisted: (Lanes | undefined)[] = [];
+  fixed: (index: number, part: number) => Numbers | undefined = () => undefined,
+): EmitOutputs {
+  const hoisted: (Emitted | undefined)[] = [];
   const isSteady = (line: number): boolean => hoisted[line] !== undefined || lines[line].op === "constant";
-  const emit = (index: number, known: readonly (Lanes | undefined)[], fetch: Fetch): Lanes =>
-    known[index] ??
-    emitLine(
-      k,
-      lines[index],
-      lines[index].args.map((arg) => emit(arg, known, fetch)),
-      fetch,
-    );
+  const emit = (index: number, known: readonly (Emitted | undefined)[], fetch: Fetch): Emitted => {
+    if (known[index]) return known[index];
+    const line = lines[index];
+    const given = lines[line.args[0] ?? index].dtype;
+    const args = line.args.map((arg) => emit(arg, known, fetch).value);
+    const loose = emitLine(k, line, given, args, fetch);
+    return { loose, value: isExact(line, given) ? loose : fitted(loose, line.dtype) };
+  };
 
   // Constants stay in the loop, where they take no register.
   for (const [index, { op, args, value, part }] of lines.entries()) {
     const input = op === "input" ? fixed(value, part) : undefined;
     const hoists = op === "input" ? input !== undefined : op !== "constant" && args.every(isSteady);
-    if (hoists) hoisted[index] = emit(index, hoisted, () => input as Vector);
+    if (hoists) hoisted[index] = emit(index, hoisted, () => input as Numbers);
   }
-  return (fetch) => {
+  return (fetch, use = "store") => {
     const known = hoisted.slice();
     for (const index of lines.keys()) known[index] = emit(index, known, fetch);
-    return results.map((result) => result.lines.map((line) => asVector(known[line] as Lanes)));
+    const form = use === "store" ? "loose" : "value";
+    return results.map((result) => result.lines.map((line) => asNumbers((known[line] as Emitted)[form])));
   };
 }

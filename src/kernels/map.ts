@@ -5,7 +5,6 @@ import { copying, type Mapping } from "../formulas/mapping.js";
 import { mapPlainly } from "./plain/map.js";
 import { repaysKernel } from "./stream/choice.js";
 import { mapOnVectors } from "./stream/map.js";
-import { laneTypeOf } from "./vector-form.js";
 
 /**
  * Computes a formula for each element. The inputs broadcast to the shape that the outputs share. Any view may be
@@ -14,7 +13,7 @@ import { laneTypeOf } from "./vector-form.js";
 export function mapKernel({ formula, scalars }: Mapping, inputs: readonly View[], outputs: readonly View[]): void {
   const size = sizeOf(outputs[0].shape);
   if (size === 0) return;
-  if (repaysKernel(size) && laneTypeOf(formula)) mapOnVectors(formula, scalars, inputs, outputs);
+  if (repaysKernel(size)) mapOnVectors(formula, scalars, inputs, outputs);
   else onHost(inputs, outputs, () => mapPlainly(formula, scalars, inputs, outputs));
 }
 

@@ -195,7 +195,10 @@ export class KernelBuilder implements Emitter {
   }
 
   private declare<T extends keyof Values>(type: T, parameter: Parameter): Values[T] {
-    let at = this.parameters.findIndex(({ name, index }) => name === parameter.name && index === parameter.index);
+    // One argument may be read both as an int and as a number.
+    const isSame = ({ name, index, kind }: Parameter): boolean =>
+      name === parameter.name && index === parameter.index && (kind === "int") === (parameter.kind === "int");
+    let at = this.parameters.findIndex(isSame);
     if (at < 0) at = this.parameters.push(parameter) - 1;
     return this.compute(type, "parameter", [], at, parameter.stored);
   }

@@ -2,7 +2,7 @@ import { DOTS, doublesFromInts, mulHigh, mulLongs, shiftByEach, shiftRightSigned
 import type { Int } from "./int.js";
 import { type Operation, STORED, type Stored } from "./ir.js";
 import type { Mask } from "./mask.js";
-import { type IntVectorLike, Lanes } from "./value.js";
+import { acrossLanes, type IntVectorLike, Lanes } from "./value.js";
 import type { Vector } from "./vector.js";
 
 /** A signed integer in each lane, as wide as the kernel's floats. Arithmetic wraps round. */
@@ -22,13 +22,6 @@ export class IntVector extends Lanes {
   }
   private dot(op: keyof typeof DOTS, a: IntVector, b: IntVector): IntVector {
     return this.emitter.has(op) ? this.derive(op, [a, b]) : DOTS[op](this, a, b);
-  }
-  private acrossLanes(method: "add" | "min" | "max"): IntVector {
-    let x: IntVector = this;
-    for (let distance = this.emitter.lanes >> 1; distance > 0; distance >>= 1) {
-      x = x[method](x.shuffle((lane) => lane ^ distance));
-    }
-    return x;
   }
   /** Another value of the same kernel, with a whole number in every lane. */
   constant(value: IntVectorLike): IntVector {
@@ -123,13 +116,13 @@ export class IntVector extends Lanes {
     return this.less(other).not();
   }
   sumLanes(): IntVector {
-    return this.acrossLanes("add");
+    return acrossLanes<IntVector>(this, (a, b) => a.add(b));
   }
   minLanes(): IntVector {
-    return this.acrossLanes("min");
+    return acrossLanes<IntVector>(this, (a, b) => a.min(b));
   }
   maxLanes(): IntVector {
-    return this.acrossLanes("max");
+    return acrossLanes<IntVector>(this, (a, b) => a.max(b));
   }
   /** The low 32 bits of the first lane. */
   first(): Int {

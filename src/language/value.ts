@@ -53,6 +53,15 @@ export abstract class Value {
   ) {}
 }
 
+/** Combines all lanes, and gives the result in each. */
+export function acrossLanes<T extends Lanes>(lanes: T, combine: (a: T, b: T) => T): T {
+  let x = lanes;
+  for (let distance = x.emitter.lanes >> 1; distance > 0; distance >>= 1) {
+    x = combine(x, x.shuffle((lane) => lane ^ distance));
+  }
+  return x;
+}
+
 /** An argument as an instruction holds it. */
 export const operandOf = (value: Argument): Operand => (typeof value === "number" ? value : value.register);
 
@@ -64,6 +73,10 @@ export abstract class Lanes extends Value {
   /** A copy that `set` may change. */
   variable(): this {
     return this.derive("move");
+  }
+  /** Assigns lanes of the same kind to a variable. */
+  assign(value: Lanes): void {
+    this.emitter.perform(this, "move", [value]);
   }
   zip(other: this): [low: this, high: this] {
     return [this.derive("zipLow", [other]), this.derive("zipHigh", [other])];

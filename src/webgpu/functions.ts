@@ -16,6 +16,8 @@ const FLOATS: Partial<Record<FunctionName, string>> = {
   mod: `if (b == 0 || !is_finite(a)) { return nan(); }
     let rest = select(a, remainder(a, b), is_finite(b) && abs(a) >= abs(b));
     return select(rest, rest + b, rest != 0 && (rest < 0) != (b < 0));`,
+  fmod: `if (b == 0 || !is_finite(a) || is_nan(b)) { return nan(); }
+    return select(a, remainder(a, b), is_finite(b) && abs(a) >= abs(b));`,
   floorDiv:
     "return select(round((a - f32_mod(a, b)) / b), select(a / b, select(0.0, -1.0, a != 0 && (a < 0) != (b < 0)), is_finite(a) && b != 0 && !is_nan(b)), b == 0 || !is_finite(b));",
   pow: `if (f32_equal(b, 0) || f32_equal(a, 1)) { return 1; }
@@ -59,6 +61,10 @@ const FLOATS: Partial<Record<FunctionName, string>> = {
 /** The same for i32. */
 const INTEGERS: Partial<Record<FunctionName, string>> = {
   mod: "let rest = a % b; return select(select(rest, rest + b, rest != 0 && (rest < 0) != (b < 0)), 0, b == 0);",
+  fmod: "return select(a % b, 0, b == 0);",
+  bitwiseNot: "return ~a;",
+  shiftLeft: "return select(0, a << (u32(b) & 31), u32(b) < 32);",
+  shiftRight: "return a >> min(u32(b), 31);",
   floorDiv: "return select(a / b - i32(a % b != 0 && (a < 0) != (b < 0)), 0, b == 0);",
   pow: `if (b < 0 && abs(a) != 1) { return 0; }
     var power = 1; var square = a;
@@ -151,11 +157,15 @@ const OPERATORS: Partial<Record<FunctionName, string>> = {
   and: "&&",
   or: "||",
   xor: "!=",
+  bitwiseAnd: "&",
+  bitwiseOr: "|",
+  bitwiseXor: "^",
 };
 
 /** A function from the table, applied to WGSL values of one type. */
 export function callOf(op: FunctionName, type: string, [a, b = "0", c]: readonly string[]): string {
   if (op === "where") return `select(${c}, ${b}, ${a})`;
+  if (op === "mulAdd") return `fma(${a}, ${b}, ${c})`;
   if (DECLARATIONS.has(`${type}_${op}`)) return `${type}_${op}(${a}, ${b})`;
   if (op in OPERATORS) return `(${a} ${OPERATORS[op]} ${b})`;
   if (op === "neg" || op === "not") return `(${op === "neg" ? "-" : "!"}${a})`;

@@ -4,7 +4,6 @@ import { configure } from "../../src/engines/select.js";
 import { defineFormula } from "../../src/formulas/formula.js";
 import { FUNCTIONS } from "../../src/formulas/functions.js";
 import { mapKernel } from "../../src/kernels/map.js";
-import { laneTypeOf } from "../../src/kernels/vector-form.js";
 import { ENGINES } from "../support/tensors.js";
 import { makeOutput, makeView, random, valuesOf } from "../support/views.js";
 
@@ -21,8 +20,7 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("vector functions on 
   describe.each(["float32", "float64"] as const)("%s", (dtype) => {
     test.each(ROWS)("%s is within a few units in the last place of JavaScript's", (name: any, row) => {
       configure({ engine });
-      const formula = defineFormula(name, [dtype, dtype], (a: any, b: any) => [a.call(name, b)]);
-      expect(laneTypeOf(formula) !== null).toBe(!(name === "pow" && dtype === "float64"));
+      const formula = defineFormula(name, [dtype, dtype], (a: any, b: any) => [a.call(name, b, 0)]);
       const inputs = [LEFT, RIGHT].map((values) => makeView(dtype, [values.length], "plain", (i) => values[i]));
       const output = makeOutput(dtype, [LEFT.length]);
       mapKernel({ formula, scalars: [] }, inputs, [output]);

@@ -80,7 +80,7 @@ function translateInts({ op, target, args, at }: Instruction, { values: v, whole
     case "constantInts":
       return wrapped(() => (BigInt(v[b]) << 32n) | BigInt(v[a] >>> 0));
     case "splatInt":
-      return wrapped(() => BigInt(v[a]));
+      return wrapped(() => BigInt(v[a] | 0));
     case "toInts":
       return wrapped(() => (Number.isFinite(v[a]) ? BigInt(Math.trunc(v[a])) : 0n));
     case "asInts":

@@ -14,7 +14,7 @@ export const forPrecision = <T>(x: Expr, single: T, double: T): T => (x.dtype ==
 /** A polynomial with these coefficients, from the constant term up. */
 export function horner(x: Expr, coefficients: readonly number[]): Expr {
   const [highest, ...rest] = coefficients.toReversed();
-  return rest.reduce((sum, coefficient) => sum.mul(x).add(coefficient), x.like(highest));
+  return rest.reduce((sum, coefficient) => sum.mulAdd(x, coefficient), x.like(highest));
 }
 
 /** The polynomial of a fit that suits the precision of `x`. */

@@ -12,6 +12,16 @@ export const byPrecision = <T>(x: Vector, single: T, double: T): T => (x.dtype =
 /** `x` within bounds. NaN stays NaN. */
 export const clamp = (x: Vector, low: number, high: number): Vector => x.constant(high).min(x.constant(low).max(x));
 
+/** `x` with only the first half of its digits, so that the product of two such numbers is exact. */
+export const leadingHalf = (x: Vector): Vector => x.asInts().and(-1n << byPrecision(x, 12n, 27n)).asFloats();
+
+/** `x` as a mantissa from 1 up to 2 and an exponent, for a positive finite `x` that may be subnormal. */
+export function decompose(x: Vector): [mantissa: Vector, exponent: Vector] {
+  const isSubnormal = x.less(byPrecision(x, 2 ** -126, 2 ** -1022));
+  const normal = isSubnormal.select(x.mul(2 ** 54), x);
+  return [normal.mantissa(), normal.exponent().sub(isSubnormal.select(54, 0))];
+}
+
 /** A polynomial with these coefficients, from the constant term up. */
 export function polynomial(x: Vector, coefficients: readonly number[]): Vector {
   const [highest, ...rest] = coefficients.toReversed();

@@ -1,15 +1,18 @@
 // The logarithm, and the functions that are made from it.
 import type { Vector } from "../../language/values.js";
-import { byPrecision, maximum, polynomial, series } from "./arithmetic.js";
+import { byPrecision, decompose, maximum, polynomial, series } from "./arithmetic.js";
 import { exp, LN2_HIGH, LN2_LOW } from "./exponential.js";
 
-/** Writes x as 2ⁿ m with m near 1, and lets `join` make the result from n and ln m. */
+/** Writes a positive finite x as 2ⁿ m, with m from √½ to √2. */
+export function splitNearOne(x: Vector): [n: Vector, m: Vector] {
+  const [mantissa, exponent] = decompose(x);
+  const isHigh = mantissa.greater(Math.SQRT2);
+  return [exponent.add(isHigh.select(1, 0)), mantissa.mul(isHigh.select(0.5, 1))];
+}
+
+/** Lets `join` make the result from n and ln m. */
 function logarithm(x: Vector, join: (n: Vector, rest: Vector) => Vector): Vector {
-  const isSubnormal = x.less(byPrecision(x, 2 ** -126, 2 ** -1022));
-  const normal = isSubnormal.select(x.mul(2 ** 54), x);
-  const isHigh = normal.mantissa().greater(Math.SQRT2);
-  const n = normal.exponent().add(isHigh.select(1, 0)).sub(isSubnormal.select(54, 0));
-  const m = normal.mantissa().mul(isHigh.select(0.5, 1));
+  const [n, m] = splitNearOne(x);
   // ln m = 2 artanh s
   const s = m.sub(1).div(m.add(1));
   const coefficients = series(byPrecision(x, 5, 11), (i) => 2 / (2 * i + 1));
@@ -35,18 +38,4 @@ export function log1p(x: Vector): Vector {
 /** ln(eᵃ + eᵇ). */
 export function logaddexp(a: Vector, b: Vector): Vector {
   return maximum(a, b).add(log1p(exp(a.equal(b).select(0, a.sub(b).abs().neg()))));
-}
-
-/** C's `pow`. The error grows with the exponent of the result, so it serves float32 in float64 lanes. */
-export function pow(base: Vector, exponent: Vector): Vector {
-  const size = base
-    .abs()
-    .equal(1)
-    .and(exponent.isNaN().not())
-    .select(1, exp(log(base.abs()).mul(exponent)));
-  const isWhole = exponent.floor().equal(exponent);
-  const half = exponent.mul(0.5);
-  const signed = isWhole.and(half.floor().notEqual(half)).select(size.copySign(base), size);
-  const isUndefined = base.less(0).and(base.greater(-Infinity)).and(isWhole.not());
-  return exponent.equal(0).or(base.equal(1)).select(1, isUndefined.select(Number.NaN, signed));
 }

@@ -1,6 +1,6 @@
 // The circular functions and their inverses. The first need float64 lanes, in which to take off whole turns.
-import type { KernelBuilder } from "../../language/builder.js";
-import type { Vector } from "../../language/values.js";
+import type { IntVector, Vector } from "../../language/values.js";
+import type { Site } from "../table/row.js";
 import { byPrecision, factorial, maximum, minimum, polynomial, series } from "./arithmetic.js";
 
 /** Products of two numbers of this many bits are exact. */
@@ -44,7 +44,7 @@ const SINE_SERIES = series(9, (n) => (-1) ** n / factorial(2 * n + 1));
 const COSINE_SERIES = series(9, (n) => (-1) ** n / factorial(2 * n));
 
 /** The sine and the cosine. */
-export function sinAndCos(x: Vector, k: KernelBuilder): [sin: Vector, cos: Vector] {
+export function sinAndCos(x: Vector, { k, bits }: Site): [sin: Vector, cos: Vector] {
   const quarter = quarterTurn();
   const part = (place: number): number => digitOf(quarter / 2n, place) * 2 ** (1 - DIGIT_BITS * place);
   const n = x
@@ -59,12 +59,15 @@ export function sinAndCos(x: Vector, k: KernelBuilder): [sin: Vector, cos: Vecto
     n.set(isHuge.select(quarters.round(), n));
     r.set(isHuge.select(quarters.sub(n).mul(Math.PI / 2), r));
   });
-  const sin = polynomial(r.mul(r), SINE_SERIES).mul(r);
-  const cos = polynomial(r.mul(r), COSINE_SERIES);
-  const quadrant = n.mul(0.25).floor().negMulAdd(4, n);
-  const isOdd = quadrant.equal(1).or(quadrant.equal(3));
-  const sign = quadrant.less(2).select(1, -1);
-  return [isOdd.select(cos, sin).mul(sign), isOdd.select(sin.neg(), cos).mul(sign)];
+  const terms = bits === 64 ? 9 : 6;
+  const square = r.mul(r);
+  const sin = polynomial(square, SINE_SERIES.slice(0, terms)).mul(r);
+  const cos = polynomial(square, COSINE_SERIES.slice(0, terms));
+  // The low bits of this sum count quarter turns.
+  const quadrant = n.add(1.5 * 2 ** 52).asInts();
+  const isEven = quadrant.and(1).equal(0);
+  const signed = (size: Vector, turns: IntVector): Vector => size.asInts().xor(turns.and(2).shiftLeft(62)).asFloats();
+  return [signed(isEven.select(sin, cos), quadrant), signed(isEven.select(cos, sin), quadrant.add(1))];
 }
 
 /** The angle of the point (x, y). */

@@ -2,7 +2,8 @@
 import { DTYPES, type DType, isComplex, isHalf, Kind } from "../../core/dtype.js";
 import { HALF } from "../../core/half.js";
 import { type Shape, sizeOf } from "../../core/shape.js";
-import { broadcastSteps, coalesce, forEachPosition, isContiguous, partView, type View } from "../../core/view.js";
+import { allocateArray, Storage } from "../../core/storage.js";
+import { broadcastSteps, coalesce, forEachPosition, isContiguous, partView, type View, wholeView } from "../../core/view.js";
 import type { Formula, Line } from "../../formulas/formula.js";
 import { FUNCTIONS, type FunctionName, type Row } from "../../formulas/functions.js";
 import { type Run, readRun, writeRun } from "./runs.js";
@@ -76,6 +77,23 @@ function doublePass({ op, dtype, value }: Line, y: Float64Array, [a, b = a, c = 
   };
 }
 
+/** Stores as one dtype, and reads the same bytes as the other. */
+function bitcastPass(from: DType, to: DType, x: Run, y: Run): Pass {
+  const array = allocateArray(from, RUN_LENGTH);
+  const source = wholeView(new Storage(from, RUN_LENGTH, array), [RUN_LENGTH]);
+  const target = wholeView(new Storage(to, RUN_LENGTH, new DTYPES[to].Array(array.buffer, array.byteOffset, RUN_LENGTH)), [RUN_LENGTH]);
+  return (count) => {
+    writeRun(source, 0, 1, count, x);
+    readRun(target, 0, 1, count, y);
+  };
+}
+
+function passFor(line: Line, given: DType | undefined, y: Run, args: readonly Run[]): Pass {
+  if (line.op === "bitcast") return bitcastPass(given as DType, line.dtype, args[0], y);
+  const isBig = [y, ...args].some((run) => run instanceof BigInt64Array);
+  return isBig ? int64Pass(line, y, args) : doublePass(line, y as Float64Array, args as Float64Array[]);
+}
+
 /** A formula made ready: the runs that each operand's parts go to or come from, and the passes between. */
 interface Evaluator {
   readonly loads: readonly { readonly index: number; readonly part: number; readonly run: Run }[];
@@ -88,8 +106,7 @@ function makeEvaluator({ lines, results }: Formula): Evaluator {
   const work = lines.flatMap((line, i) => {
     if (line.op === "input") return [];
     const [y, args] = [runs[i], line.args.map((arg) => runs[arg])];
-    const isBig = [y, ...args].some((run) => run instanceof BigInt64Array);
-    const pass = isBig ? int64Pass(line, y, args) : doublePass(line, y as Float64Array, args as Float64Array[]);
+    const pass = passFor(line, lines[line.args[0]]?.dtype, y, args);
     return [{ pass, dtype: line.dtype, y: y as Float64Array }];
   });
   return {

@@ -3,7 +3,7 @@ import { coalesce, forEachPosition, type View } from "../../core/view.js";
 import { makeRun, type Run, readRun, transformLines, writeRun } from "./runs.js";
 
 /** The reductions that are primitives. */
-export type Reduction = "sum" | "max" | "min";
+export type Reduction = "sum" | "prod" | "max" | "min";
 
 /** Short enough that the sum of a run of int32 is exact in a double. */
 const RUN_LENGTH = 1024;
@@ -11,6 +11,7 @@ const RUN_LENGTH = 1024;
 function fold(kind: Reduction, run: Float64Array, count: number): number {
   let result = run[0];
   if (kind === "sum") for (let i = 1; i < count; i++) result += run[i];
+  else if (kind === "prod") for (let i = 1; i < count; i++) result *= run[i];
   else if (kind === "max") for (let i = 1; i < count; i++) result = Math.max(result, run[i]);
   else for (let i = 1; i < count; i++) result = Math.min(result, run[i]);
   return result;
@@ -20,6 +21,7 @@ function foldBig(kind: Reduction, run: BigInt64Array, count: number): bigint {
   let result = run[0];
   for (let i = 1; i < count; i++) {
     if (kind === "sum") result += run[i];
+    else if (kind === "prod") result = BigInt.asIntN(64, result * run[i]);
     else if (kind === "max" ? run[i] > result : run[i] < result) result = run[i];
   }
   return result;

@@ -2,10 +2,10 @@
 import { type DType, isComplex } from "../../core/dtype.js";
 import { range } from "../../core/shape.js";
 import type { Formula } from "../../formulas/formula.js";
-import type { Stored } from "../../language/ir.js";
+import { storedAs } from "../../language/ir.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
-import { stageFormula } from "../emit-formula.js";
-import { storedAs } from "../vector-form.js";
+import { stageFormula, type Use } from "../emit-formula.js";
+import { laneStored, loadNumbers, type Numbers } from "../lane-values.js";
 import type { Span } from "./sweep.js";
 import type { Tile } from "./tiles.js";
 
@@ -24,7 +24,7 @@ export const accessFor = (step: number): Access => (step === 0 ? "fixed" : step 
 /** Transposes an input's tile into local memory. */
 function turn(tile: Tile, source: Pointer, operand: number): Pointer {
   const { k, rows, columns } = tile;
-  const turned = k.local("turned", k.dtype, operand);
+  const turned = k.local("turned", laneStored(k.dtype, source.stored), operand);
   k.for(0, columns, k.lanes, (column) => {
     k.for(0, rows, k.lanes, (row) => {
       const from = source.at(row);
@@ -32,7 +32,7 @@ function turn(tile: Tile, source: Pointer, operand: number): Pointer {
       const step = tile.columnStep(operand);
       // Beyond the last column, that one is read again.
       const last = columns.sub(1);
-      const lines = range(k.lanes).map((lane) => from.at(column.add(lane).min(last).mul(step)).load(count));
+      const lines = range(k.lanes).map((lane) => loadNumbers(from.at(column.add(lane).min(last).mul(step)), 1, count));
       const to = turned.at(row.mul(TURNED_SIDE).add(column));
       for (const [lane, line] of k.transpose(lines).entries()) to.at(lane * TURNED_SIDE).store(line);
     });
@@ -62,27 +62,27 @@ export class Cursor {
   }
 
   /** A part of the row's first element, in every lane. */
-  first(part: number): Vector {
-    return this.row.at(part).loadSplat();
+  first(part: number): Numbers {
+    return loadNumbers(this.row.at(part), 0);
   }
 
-  load(span: Span): readonly Vector[] {
+  load(span: Span): readonly Numbers[] {
     if (this.access === "strided") {
       const [start, step] = this.strided(span);
-      return this.parts.map((part) => start.at(part).loadStrided(step, span.count));
+      return this.parts.map((part) => loadNumbers(start.at(part), step, span.count));
     }
-    if (this.parts.length === 1) return [span.load(this.row)];
+    if (this.parts.length === 1) return [loadNumbers(this.row.at(span.start).at(span.ahead), 1, span.count)];
     const [low, high] = this.halves(span).map(([start, count]) => start.load(count));
     return low.unzip(high);
   }
 
-  store(span: Span, value: readonly Vector[]): void {
+  store(span: Span, value: readonly Numbers[]): void {
     if (this.access === "strided") {
       const [start, step] = this.strided(span);
       for (const part of this.parts) start.at(part).storeStrided(step, value[part], span.count);
     } else if (this.parts.length === 1) span.store(this.row, value[0]);
     else {
-      const zipped = value[0].zip(value[1]);
+      const zipped = (value[0] as Vector).zip(value[1] as Vector);
       for (const [half, [start, count]] of this.halves(span).entries()) start.store(zipped[half], count);
     }
   }
@@ -108,21 +108,21 @@ export class Cursor {
 export function inputCursors(tile: Tile, { inputs, lines }: Formula, accesses: readonly Access[]): Map<number, Cursor> {
   const used = new Set(lines.filter(({ op }) => op === "input").map(({ value }) => value));
   const open = (i: number): Cursor =>
-    new Cursor(tile, tile.k.input("inputs", storedAs(inputs[i]) as Stored, i), i, inputs[i], accesses[i]);
+    new Cursor(tile, tile.k.input("inputs", storedAs(inputs[i]), i), i, inputs[i], accesses[i]);
   return new Map([...used].map((i) => [i, open(i)]));
 }
 
 /** Emits what is the same all along the current row. The function that it returns emits the outputs for a span. */
-export function stageRow(tile: Tile, formula: Formula, inputs: Map<number, Cursor>): (span: Span) => Vector[][] {
+export function stageRow(tile: Tile, formula: Formula, inputs: Map<number, Cursor>, use?: Use): (span: Span) => Numbers[][] {
   const cursor = (i: number): Cursor => inputs.get(i) as Cursor;
   const emit = stageFormula(tile.k, formula, (i, part) =>
     cursor(i).access === "fixed" ? cursor(i).first(part) : undefined,
   );
   return (span) => {
-    const loaded: (readonly Vector[])[] = [];
+    const loaded: (readonly Numbers[])[] = [];
     return emit((i, part) => {
       loaded[i] ??= cursor(i).load(span);
       return loaded[i][part];
-    });
+    }, use);
   };
 }

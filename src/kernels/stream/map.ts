@@ -1,12 +1,12 @@
-import { isComplex, type LaneType } from "../../core/dtype.js";
+import { isComplex } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import { broadcastSteps, isFlat, type View, type Walk } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
 import { launch } from "../../engines/launch.js";
 import type { Formula } from "../../formulas/formula.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import type { Stored } from "../../language/ir.js";
-import { storedAs, vectorFormOf } from "../vector-form.js";
+import { storedAs } from "../../language/ir.js";
+import { vectorFormOf } from "../vector-form.js";
 import { type Access, accessFor, Cursor, inputCursors, stageRow, TURNED_SIDE } from "./cursor.js";
 import { sweep, waysFor } from "./sweep.js";
 import { moveAxis, TILE_ELEMENTS, Tile, type Tiling, tilingOf, walkInOrder } from "./tiles.js";
@@ -19,7 +19,7 @@ function buildMap(k: KernelBuilder, formula: Formula, rank: number, accesses: re
   const inputs = inputCursors(tile, formula, accesses);
   const outputs = formula.results.map(({ dtype }, i) => {
     const operand = formula.inputs.length + i;
-    return new Cursor(tile, k.output("outputs", storedAs(dtype) as Stored, i), operand, dtype, accesses[operand]);
+    return new Cursor(tile, k.output("outputs", storedAs(dtype), i), operand, dtype, accesses[operand]);
   });
   const ways = accesses.includes("strided") ? 1 : waysFor(k.target, vectorFormOf(formula).cost);
   k.for(0, tile.rows, 1, () => {
@@ -69,7 +69,7 @@ function plan(views: readonly View[], firstOutput: number): [Tiling, Access[]] {
   return [tilingOf(walk, views, TURNED_SIDE, TURNED_SIDE), accesses];
 }
 
-/** `mapKernel` on vectors, for a formula that has a lane type and outputs that are not empty. */
+/** `mapKernel` on vectors, for outputs that are not empty. */
 export function mapOnVectors(
   formula: Formula,
   scalars: readonly number[],
@@ -80,7 +80,7 @@ export function mapOnVectors(
   const views = [...inputs, ...outputs];
   const [tiling, accesses] = plan(views, inputs.length);
   const rank = tiling.shape.length;
-  const kernel = kernelFor(formula.name, laneType as LaneType, `map ${id} ${rank} ${accesses}`, (k) =>
+  const kernel = kernelFor(formula.name, laneType, `map ${id} ${rank} ${accesses}`, (k) =>
     buildMap(k, formula, rank, accesses),
   );
   const turned = inputs.map(() => TURNED_SIDE ** 2);

@@ -2,6 +2,7 @@
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Target } from "../../language/ir.js";
 import type { Int, IntLike, Pointer, Vector, VectorLike } from "../../language/values.js";
+import { choose, type Numbers } from "../lane-values.js";
 
 /** The elements of a row that one vector covers. */
 export class Span {
@@ -17,12 +18,12 @@ export class Span {
   load(row: Pointer): Vector {
     return row.at(this.start).at(this.ahead).load(this.count);
   }
-  store(row: Pointer, value: VectorLike): void {
+  store(row: Pointer, value: VectorLike | Numbers): void {
     row.at(this.start).at(this.ahead).store(value, this.count);
   }
   /** The value, with `filler` in the lanes beyond the end of the row. */
-  padded(value: Vector, filler: number): Vector {
-    return this.count ? this.k.firstLanes(this.count).select(value, filler) : value;
+  padded<T extends Numbers>(value: T, filler: number | bigint): T {
+    return this.count ? choose(this.k.firstLanes(this.count), value, filler) : value;
   }
   /** Each lane's place in the row, counted from `origin`. */
   positions(origin: IntLike = 0): Vector {
@@ -52,8 +53,8 @@ export function sweep(
 }
 
 /** How many copies of a loop's body, of about `cost` instructions, keep the processor busy and fit its registers. */
-export function waysFor({ name }: Target, cost: number): number {
+export function waysFor({ vectorBytes, isNative, registers }: Target, cost: number): number {
   // V8 reorders the copies as it likes, and then spills those that are long.
-  if (name === "js" || cost > (name === "wasm" ? 8 : 128)) return 1;
-  return name === "avx512" || cost <= 8 ? 4 : 2;
+  if (vectorBytes === 0 || cost > (isNative ? 128 : 8)) return 1;
+  return registers >= 32 || cost <= 8 ? 4 : 2;
 }

@@ -40,6 +40,7 @@ export function emitFormula(
     const names = args.map((arg) => `line${arg}`);
     const given = lines[args[0]].dtype;
     if (op === "cast") return converted(names[0], given, dtype);
+    if (op === "bitcast") return `bitcast<${typeOf(dtype)}>(${names[0]})`;
     if (given !== "bool" || ["and", "or", "xor", "not", "where"].includes(op)) return callOf(op, typeOf(given), names);
     return `bool(${callOf(
       op as FunctionName,
