@@ -45,7 +45,10 @@ export function asFloats(value: LaneValue, dtype: DType): Vector {
 /** Drops the fraction and keeps the low 32 or 64 bits, as a store into an integer array does. NaN and infinity give 0. */
 function wrapped(x: Vector, bits: number): IntVector {
   const whole = x.trunc();
-  const rest = whole.mul(2 ** -bits).round().negMulAdd(2 ** bits, whole);
+  const rest = whole
+    .mul(2 ** -bits)
+    .round()
+    .negMulAdd(2 ** bits, whole);
   const half = 2 ** (bits - 1);
   return rest.less(half).select(rest, rest.equal(half).select(-half, 0)).toInts(bits);
 }
@@ -66,11 +69,19 @@ export function fitted(value: LaneValue, dtype: DType): LaneValue {
 /** A float32's bits, from and to the double that holds it. Subnormal numbers line up once they are scaled. */
 const SINGLE_IN_DOUBLE = {
   encode(x: Vector): IntVector {
-    const size = x.abs().mul(2 ** -896).asInts().field(29, 31);
+    const size = x
+      .abs()
+      .mul(2 ** -896)
+      .asInts()
+      .field(29, 31);
     return size.or(x.asInts().field(63, 1).shiftLeft(31));
   },
   decode(bits: IntVector): Vector {
-    const size = bits.field(0, 31).shiftLeft(29).asFloats().mul(2 ** 896);
+    const size = bits
+      .field(0, 31)
+      .shiftLeft(29)
+      .asFloats()
+      .mul(2 ** 896);
     const special = size.less(2 ** 128).select(size, size.equal(2 ** 128).select(Infinity, Number.NaN));
     return special.copySign(bits.shiftLeft(32).asFloats());
   },

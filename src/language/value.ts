@@ -57,7 +57,10 @@ export abstract class Value {
 export function acrossLanes<T extends Lanes>(lanes: T, combine: (a: T, b: T) => T): T {
   let x = lanes;
   for (let distance = x.emitter.lanes >> 1; distance > 0; distance >>= 1) {
-    x = combine(x, x.shuffle((lane) => lane ^ distance));
+    x = combine(
+      x,
+      x.shuffle((lane) => lane ^ distance),
+    );
   }
   return x;
 }

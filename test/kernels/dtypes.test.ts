@@ -16,7 +16,27 @@ import { ENGINES } from "../support/tensors.js";
 import { pick, random } from "../support/views.js";
 
 const REAL = (Object.keys(DTYPES) as DType[]).filter((dtype) => DTYPES[dtype].width === 1);
-const SIZES = [0, 1, 2, 3, 0.5, 2.5, 7, 31, 32, 63, 127, 128, 255.9, 32768, 65520, 2 ** 24 + 1, 2 ** 31, 2 ** 63, 1e-42];
+const SIZES = [
+  0,
+  1,
+  2,
+  3,
+  0.5,
+  2.5,
+  7,
+  31,
+  32,
+  63,
+  127,
+  128,
+  255.9,
+  32768,
+  65520,
+  2 ** 24 + 1,
+  2 ** 31,
+  2 ** 63,
+  1e-42,
+];
 const EDGES = [...SIZES, 1e-320, 3e38, 1e300, Infinity, Number.NaN].flatMap((x) => [x, -x]);
 
 function filled(dtype: DType, shape: Shape, value: () => number): View {
@@ -66,16 +86,23 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("on %s", (engine) => 
     test("functions agree with the plain loops", () => {
       configure({ engine });
       const inputs = [0, 1].map(() => awkward(dtype, [1501]));
-      const own = dtype === "bool" ? ["add", "mul", "minimum", "and", "xor"] : isInexact(dtype) ? EXACT_ON_FLOATS : ON_INTEGERS;
+      const own =
+        dtype === "bool" ? ["add", "mul", "minimum", "and", "xor"] : isInexact(dtype) ? EXACT_ON_FLOATS : ON_INTEGERS;
       for (const name of [...own, ...TESTS] as FunctionName[]) {
         // Ops compute 16-bit floats in float32, where a quotient is rounded once more.
         if (isHalf(dtype) && name === "floorDiv") continue;
-        checkMap(defineFormula(name, [dtype, dtype], (a: Expr, b: Expr) => [a.call(name, b)]), inputs);
+        checkMap(
+          defineFormula(name, [dtype, dtype], (a: Expr, b: Expr) => [a.call(name, b)]),
+          inputs,
+        );
       }
       // Each step is wrapped or rounded, in lanes of either width.
       for (const last of ["float32", "float64"] as const) {
         const chain = (a: Expr, b: Expr) => [
-          a.less(b).select(a.mul(b).add(scalar(0, dtype)), constant(-300, dtype)).cast(last),
+          a
+            .less(b)
+            .select(a.mul(b).add(scalar(0, dtype)), constant(-300, dtype))
+            .cast(last),
         ];
         checkMap(defineFormula("chain", [dtype, dtype], chain), inputs, [2 ** 30 + 77]);
       }
@@ -88,16 +115,30 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("on %s", (engine) => 
         checkMap(conversion(dtype, to), [x]);
         if (to === dtype || DTYPES[to].itemsize !== DTYPES[dtype].itemsize || [to, dtype].includes("bool")) continue;
         const bitcast = (a: Expr) => a.isNaN().select(0, a).bitcast(to);
-        checkMap(defineFormula("bitcast", [dtype], (a: Expr) => [bitcast(a)]), [x]);
-        checkMap(defineFormula("wide bitcast", [dtype], (a: Expr) => [bitcast(a).cast("float64")]), [x]);
+        checkMap(
+          defineFormula("bitcast", [dtype], (a: Expr) => [bitcast(a)]),
+          [x],
+        );
+        checkMap(
+          defineFormula("wide bitcast", [dtype], (a: Expr) => [bitcast(a).cast("float64")]),
+          [x],
+        );
       }
     });
 
     test("copies any layout", () => {
       configure({ engine });
       const x = awkward(dtype, [3, 37, 70]);
-      const layouts = [[0, 2, 1], [1, 2, 0], [2, 0, 1]].map((order) => permuteView(x, order));
-      layouts.push(relayout(x, [37, 35], [-70, 2], 36 * 70), relayout(x, [300, 3], [1, 0]), relayout(x, [99, 5], [7, 1]));
+      const layouts = [
+        [0, 2, 1],
+        [1, 2, 0],
+        [2, 0, 1],
+      ].map((order) => permuteView(x, order));
+      layouts.push(
+        relayout(x, [37, 35], [-70, 2], 36 * 70),
+        relayout(x, [300, 3], [1, 0]),
+        relayout(x, [99, 5], [7, 1]),
+      );
       for (const view of layouts) checkMap(conversion(dtype, dtype), [view]);
     });
 
@@ -105,7 +146,13 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("on %s", (engine) => 
       configure({ engine });
       // Sums of these floats are exact, in any order.
       const isFloat = isInexact(dtype);
-      for (const [shape, axis] of [[[20011], 0], [[300, 37], 0], [[37, 75], 1], [[400, 3], 1], [[3, 400], 0]] as const) {
+      for (const [shape, axis] of [
+        [[20011], 0],
+        [[300, 37], 0],
+        [[37, 75], 1],
+        [[400, 3], 1],
+        [[3, 400], 0],
+      ] as const) {
         const kept = shape.map((length, i) => (i === axis ? 1 : length));
         const check = (label: string, to: DType, run: (y: View) => void, plain: (y: View) => void) => {
           const [got, wanted] = [0, 1].map(() => allocateView(to, kept));
@@ -118,8 +165,19 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("on %s", (engine) => 
         for (const kind of ["sum", "prod", "max", "min"] as const) {
           const isExtreme = kind === "max" || kind === "min";
           for (const x of isExtreme ? [any, tame] : [isFloat || kind === "prod" ? tame : any]) {
-            check(kind, isExtreme || isFloat ? dtype : "int64", (y) => reduceKernel({ kind, axes: [axis] }, [x], y), (y) => reducePlainly(kind, [axis], x, y));
-            if (isExtreme) check(`arg${kind}`, "int32", (y) => argReduceKernel(kind, axis, x, y), (y) => argReducePlainly(kind, axis, x, y));
+            check(
+              kind,
+              isExtreme || isFloat ? dtype : "int64",
+              (y) => reduceKernel({ kind, axes: [axis] }, [x], y),
+              (y) => reducePlainly(kind, [axis], x, y),
+            );
+            if (isExtreme)
+              check(
+                `arg${kind}`,
+                "int32",
+                (y) => argReduceKernel(kind, axis, x, y),
+                (y) => argReducePlainly(kind, axis, x, y),
+              );
           }
         }
       }
@@ -129,13 +187,20 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("on %s", (engine) => 
   test.each(["float32", "float64"] as const)("powers that %s can hold are exact", (dtype) => {
     configure({ engine });
     const most = dtype === "float32" ? 2n ** 24n : 2n ** 53n;
-    const cases = range(99).flatMap((base) => range(53).map((power) => [base + 2, power, BigInt(base + 2) ** BigInt(power)] as const)).filter(([, , value]) => value < most);
+    const cases = range(99)
+      .flatMap((base) => range(53).map((power) => [base + 2, power, BigInt(base + 2) ** BigInt(power)] as const))
+      .filter(([, , value]) => value < most);
     const [bases, powers, wanted] = [0, 1, 2].map((column) => {
       let next = 0;
       return filled(dtype, [cases.length], () => Number(cases[next++][column]));
     });
     const got = allocateView(dtype, wanted.shape);
-    mapOnVectors(defineFormula("pow", [dtype, dtype], (a: Expr, b: Expr) => [a.call("pow", b)]), [], [bases, powers], [got]);
+    mapOnVectors(
+      defineFormula("pow", [dtype, dtype], (a: Expr, b: Expr) => [a.call("pow", b)]),
+      [],
+      [bases, powers],
+      [got],
+    );
     expectSame("pow", got, wanted, [bases, powers]);
   });
 });

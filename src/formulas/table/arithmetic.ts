@@ -18,14 +18,27 @@ const share = (d: Expr, tied: Expr, loses: Expr): Expr => tied.select(d.mul(0.5)
 
 /** The functions that integers have too, and their close kin. */
 export const ARITHMETIC: Record<ArithmeticName, Row> = {
-  add: { plain: (a, b) => a + b, big: (a, b) => a + b, vector: (a, b) => a.add(b), ints: (a, b) => a.add(b), derivative: (d) => [d, d] },
-  sub: { plain: (a, b) => a - b, big: (a, b) => a - b, vector: (a, b) => a.sub(b), ints: (a, b) => a.sub(b), derivative: (d) => [d, d.neg()] },
+  add: {
+    plain: (a, b) => a + b,
+    big: (a, b) => a + b,
+    vector: (a, b) => a.add(b),
+    ints: (a, b) => a.add(b),
+    derivative: (d) => [d, d],
+  },
+  sub: {
+    plain: (a, b) => a - b,
+    big: (a, b) => a - b,
+    vector: (a, b) => a.sub(b),
+    ints: (a, b) => a.sub(b),
+    derivative: (d) => [d, d.neg()],
+  },
   mul: {
     plain: (a, b) => a * b,
     whole: Math.imul,
     big: (a, b) => a * b,
     vector: (a, b) => a.mul(b),
-    ints: (a, b) => a.mul(b), derivative: (d, _, a, b) => [d.mul(b), d.mul(a)],
+    ints: (a, b) => a.mul(b),
+    derivative: (d, _, a, b) => [d.mul(b), d.mul(a)],
   },
   div: {
     plain: (a, b) => a / b,
@@ -41,12 +54,21 @@ export const ARITHMETIC: Record<ArithmeticName, Row> = {
   floorDiv: {
     plain: floorDiv,
     whole: (a, b) => (b === 0 ? 0 : Math.floor(a / b)),
-    big: (a, b) => (b === 0n ? 0n : (a - bigMod(a, b)) / b), vector: remainder.floorDiv, ints: (a, b, { bits }) => integers.divideDown(a, b, bits)[0], inDoubles: ["int32", "float32"], cost: 40 },
+    big: (a, b) => (b === 0n ? 0n : (a - bigMod(a, b)) / b),
+    vector: remainder.floorDiv,
+    ints: (a, b, { bits }) => integers.divideDown(a, b, bits)[0],
+    inDoubles: ["int32", "float32"],
+    cost: 40,
+  },
   mod: {
     plain: mod,
     whole: (a, b) => (b === 0 ? 0 : mod(a, b)),
     big: bigMod,
-    vector: remainder.mod, ints: (a, b, { bits }) => integers.divideDown(a, b, bits)[1], inDoubles: ["int32"], cost: 30, derivative: (d, _, a, b) => [d, d.neg().mul(a.call("floorDiv", b))],
+    vector: remainder.mod,
+    ints: (a, b, { bits }) => integers.divideDown(a, b, bits)[1],
+    inDoubles: ["int32"],
+    cost: 30,
+    derivative: (d, _, a, b) => [d, d.neg().mul(a.call("floorDiv", b))],
   },
   /** The remainder with the sign of the dividend. */
   fmod: {
@@ -75,13 +97,15 @@ export const ARITHMETIC: Record<ArithmeticName, Row> = {
     plain: (a, b) => Math.max(a, b),
     big: (a, b) => (a > b ? a : b),
     vector: maximum,
-    ints: (a, b) => a.max(b), derivative: (d, _, a, b) => [share(d, a.equal(b), a.less(b)), share(d, a.equal(b), b.less(a))],
+    ints: (a, b) => a.max(b),
+    derivative: (d, _, a, b) => [share(d, a.equal(b), a.less(b)), share(d, a.equal(b), b.less(a))],
   },
   minimum: {
     plain: (a, b) => Math.min(a, b),
     big: (a, b) => (a < b ? a : b),
     vector: minimum,
-    ints: (a, b) => a.min(b), derivative: (d, _, a, b) => [share(d, a.equal(b), b.less(a)), share(d, a.equal(b), a.less(b))],
+    ints: (a, b) => a.min(b),
+    derivative: (d, _, a, b) => [share(d, a.equal(b), b.less(a)), share(d, a.equal(b), a.less(b))],
   },
   /** The value without its derivative. */
   hold: { plain: (a) => a, big: (a) => a, vector: (a) => a },
@@ -97,17 +121,21 @@ export const ARITHMETIC: Record<ArithmeticName, Row> = {
     plain: Math.abs,
     big: (a) => (a < 0n ? -a : a),
     vector: (a) => a.abs(),
-    ints: (a) => a.abs(), derivative: (d, _, a) => [d.mul(a.call("sign"))],
+    ints: (a) => a.abs(),
+    derivative: (d, _, a) => [d.mul(a.call("sign"))],
   },
   sign: {
     plain: (a) => Math.sign(a) + 0,
     big: (a) => BigInt(Math.sign(Number(a))),
-    vector: (a) => a.greater(0).select(1, a.less(0).select(-1, a.abs())), ints: (a) => a.min(1).max(-1) },
+    vector: (a) => a.greater(0).select(1, a.less(0).select(-1, a.abs())),
+    ints: (a) => a.min(1).max(-1),
+  },
   relu: {
     plain: (a) => (a < 0 ? 0 : a),
     big: (a) => (a < 0n ? 0n : a),
     vector: (a) => a.constant(0).max(a),
-    ints: (a) => a.max(0), derivative: (d, y) => [y.lessEqual(0).select(0, d)],
+    ints: (a) => a.max(0),
+    derivative: (d, y) => [y.lessEqual(0).select(0, d)],
   },
   floor: { plain: Math.floor, big: (a) => a, vector: (a) => a.floor(), ints: (a) => a },
   ceil: { plain: Math.ceil, big: (a) => a, vector: (a) => a.ceil(), ints: (a) => a },

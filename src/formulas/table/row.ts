@@ -33,4 +33,3 @@ export interface Row {
   /** Whether the result is a bool. */
   readonly isTest?: boolean;
 }
-

@@ -13,7 +13,11 @@ export const byPrecision = <T>(x: Vector, single: T, double: T): T => (x.dtype =
 export const clamp = (x: Vector, low: number, high: number): Vector => x.constant(high).min(x.constant(low).max(x));
 
 /** `x` with only the first half of its digits, so that the product of two such numbers is exact. */
-export const leadingHalf = (x: Vector): Vector => x.asInts().and(-1n << byPrecision(x, 12n, 27n)).asFloats();
+export const leadingHalf = (x: Vector): Vector =>
+  x
+    .asInts()
+    .and(-1n << byPrecision(x, 12n, 27n))
+    .asFloats();
 
 /** `x` as a mantissa from 1 up to 2 and an exponent, for a positive finite `x` that may be subnormal. */
 export function decompose(x: Vector): [mantissa: Vector, exponent: Vector] {

@@ -55,10 +55,18 @@ export function pow(base: IntVector, exponent: IntVector, { k }: Site): IntVecto
 
 /** 0 for a count that is negative or too large. */
 export function shiftLeft(x: IntVector, count: IntVector, { k }: Site): IntVector {
-  return count.and(-k.laneBits).equal(0).selectInts(x.shiftLeft(count.and(k.laneBits - 1)), 0);
+  return count
+    .and(-k.laneBits)
+    .equal(0)
+    .selectInts(x.shiftLeft(count.and(k.laneBits - 1)), 0);
 }
 
 /** Only the sign is left by a count that is negative or too large. */
 export function shiftRight(x: IntVector, count: IntVector, { k }: Site): IntVector {
-  return x.shiftRight(count.and(-k.laneBits).equal(0).selectInts(count, k.laneBits - 1));
+  return x.shiftRight(
+    count
+      .and(-k.laneBits)
+      .equal(0)
+      .selectInts(count, k.laneBits - 1),
+  );
 }

@@ -27,7 +27,10 @@ function logarithmPair(x: Vector): Pair {
   const sLow = sHigh.negMulAdd(sumLow, sHigh.negMulAdd(sumHigh, above)).mul(inverse);
 
   const square = s.mul(s);
-  const higherTerms = polynomial(square, series(byPrecision(x, 5, 11), (i) => 3 / (2 * i + 5))).mul(square.mul(square));
+  const higherTerms = polynomial(
+    square,
+    series(byPrecision(x, 5, 11), (i) => 3 / (2 * i + 5)),
+  ).mul(square.mul(square));
   const tail = sLow.mulAdd(sHigh.add(s), higherTerms);
   const squareHigh = sHigh.mul(sHigh);
   const factorHigh = leadingHalf(squareHigh.add(tail).add(3));
@@ -49,7 +52,10 @@ function twoToThe([high, low]: Pair): Vector {
   const rHigh = fractionHigh.mul(LN2_HIGH);
   const rLow = fraction.sub(fractionHigh).add(low).mulAdd(Math.LN2, fractionHigh.mul(LN2_LOW));
   const r = rHigh.add(rLow);
-  const tail = polynomial(r, series(byPrecision(r, 7, 13), (i) => 1 / factorial(i + 2))).mulAdd(r.mul(r), rLow);
+  const tail = polynomial(
+    r,
+    series(byPrecision(r, 7, 13), (i) => 1 / factorial(i + 2)),
+  ).mulAdd(r.mul(r), rLow);
   const sum = rHigh.add(1);
   const mantissa = sum.add(rHigh.sub(sum.sub(1)).add(tail));
   return n.abs().equal(limit).select(1, mantissa).scaleByPowerOfTwo(n);

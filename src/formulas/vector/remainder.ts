@@ -21,7 +21,9 @@ export function fmod(a: Vector, b: Vector, { k }: Site): Vector {
   const reach = divisor.mul(2 ** stepBits(a)).add(divisor.equal(0).select(Number.NaN, rest.sub(rest)));
   const far = rest.greater(reach).bits().variable();
   k.while(far.notEqual(0), () => {
-    const gap = decompose(rest)[1].sub(decompose(divisor)[1]).sub(stepBits(a) - 1);
+    const gap = decompose(rest)[1]
+      .sub(decompose(divisor)[1])
+      .sub(stepBits(a) - 1);
     const half = gap.mul(0.5).floor();
     const multiple = divisor.scaleByPowerOfTwo(half).scaleByPowerOfTwo(gap.sub(half));
     rest.set(rest.greater(reach).select(takeOff(rest, multiple), rest));

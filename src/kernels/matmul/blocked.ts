@@ -2,12 +2,12 @@
 // the depth: the chunk of the right factor stays in the second-level cache while the left factor's rows pass by.
 import type { Formula } from "../../formulas/formula.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import type { Stored } from "../../language/ir.js";
+import { storedAs } from "../../language/ir.js";
 import type { Int } from "../../language/values.js";
 import { stageFormula } from "../emit-formula.js";
-import { storedAs } from "../vector-form.js";
+import { loadNumbers } from "../lane-values.js";
 import { multiplyByDots } from "./dots.js";
-import { copyStrip, loadAlong, pack, storeAlong } from "./pack.js";
+import { copyStrip, pack, storeAlong } from "./pack.js";
 import { type Order, Stacks } from "./stack.js";
 import { inPlace, type Matrix, multiply, shifted, stripOf, type Tile, times } from "./tile.js";
 
@@ -34,7 +34,7 @@ function finishRows(k: KernelBuilder, formula: Formula, all: readonly Matrix[], 
     const starts = all.map((matrix) => shifted(matrix, row, 0).start);
     k.eachVector(columns, (column, count) => {
       const place = (i: number) => starts[i].at(times(all[i].columnStep, column));
-      const results = emit((i) => loadAlong(place(i), all[i].columnStep, count));
+      const results = emit((i) => loadNumbers(place(i), all[i].columnStep, count));
       for (const [index, [result]] of results.entries()) {
         const i = formula.inputs.length + index;
         storeAlong(place(i), all[i].columnStep, result, count);
@@ -65,7 +65,7 @@ export function buildProduct(
     const [, ...inputs] = formula?.inputs ?? [];
     const dtypes = [...inputs, ...(formula?.results ?? [k]).map(({ dtype }) => dtype)];
     return dtypes.map((dtype, i) => {
-      const start = k[i < inputs.length ? "input" : "output"]("views", storedAs(dtype) as Stored, i + 2);
+      const start = k[i < inputs.length ? "input" : "output"]("views", storedAs(dtype), i + 2);
       return shifted(stacks.matrix(i + 2, start, orders[i + 2]), first, column);
     });
   };

@@ -1,7 +1,7 @@
 // Copies of matrices into the layout that the register tile reads fastest.
 import { range, roundUp } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
+import type { Int, IntLike, IntVector, Pointer, Vector } from "../../language/values.js";
 import { flipped, type Matrix, type Panels, times } from "./tile.js";
 
 /** No tile is higher, and no vector is longer. */
@@ -18,7 +18,7 @@ export function loadAlong(place: Pointer, step: IntLike, count?: IntLike): Vecto
 }
 
 /** Stores a vector as elements that are `step` apart. */
-export function storeAlong(place: Pointer, step: IntLike, value: Vector, count?: IntLike): void {
+export function storeAlong(place: Pointer, step: IntLike, value: Vector | IntVector, count?: IntLike): void {
   if (step === 1) place.store(value, count);
   else place.storeStrided(step, value, count);
 }

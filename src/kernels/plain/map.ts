@@ -3,7 +3,15 @@ import { DTYPES, type DType, isComplex, isHalf, Kind } from "../../core/dtype.js
 import { HALF } from "../../core/half.js";
 import { type Shape, sizeOf } from "../../core/shape.js";
 import { allocateArray, Storage } from "../../core/storage.js";
-import { broadcastSteps, coalesce, forEachPosition, isContiguous, partView, type View, wholeView } from "../../core/view.js";
+import {
+  broadcastSteps,
+  coalesce,
+  forEachPosition,
+  isContiguous,
+  partView,
+  type View,
+  wholeView,
+} from "../../core/view.js";
 import type { Formula, Line } from "../../formulas/formula.js";
 import { FUNCTIONS, type FunctionName, type Row } from "../../formulas/functions.js";
 import { type Run, readRun, writeRun } from "./runs.js";
@@ -81,7 +89,10 @@ function doublePass({ op, dtype, value }: Line, y: Float64Array, [a, b = a, c = 
 function bitcastPass(from: DType, to: DType, x: Run, y: Run): Pass {
   const array = allocateArray(from, RUN_LENGTH);
   const source = wholeView(new Storage(from, RUN_LENGTH, array), [RUN_LENGTH]);
-  const target = wholeView(new Storage(to, RUN_LENGTH, new DTYPES[to].Array(array.buffer, array.byteOffset, RUN_LENGTH)), [RUN_LENGTH]);
+  const target = wholeView(
+    new Storage(to, RUN_LENGTH, new DTYPES[to].Array(array.buffer, array.byteOffset, RUN_LENGTH)),
+    [RUN_LENGTH],
+  );
   return (count) => {
     writeRun(source, 0, 1, count, x);
     readRun(target, 0, 1, count, y);

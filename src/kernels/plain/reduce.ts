@@ -45,6 +45,7 @@ export function reducePlainly(kind: Reduction, axes: readonly number[], x: View,
     Math.min(sizeOf(reduced.shape) * Math.ceil(length / RUN_LENGTH), RUN_LENGTH) + 1,
   );
   const widen = output.dtype === "int64" ? BigInt : Number;
+  const outgrowsDoubles = kind === "prod" && output.dtype === "int64";
   let filled = 0;
   const foldPartials = (): void => {
     partials[0] = foldRun(kind, partials, filled);
@@ -54,7 +55,13 @@ export function reducePlainly(kind: Reduction, axes: readonly number[], x: View,
     for (let done = 0; done < length; done += RUN_LENGTH) {
       const count = Math.min(RUN_LENGTH, length - done);
       readRun(x, start + done * step, step, count, run);
-      partials[filled++] = widen(foldRun(kind, run, count));
+      partials[filled++] = widen(
+        foldRun(
+          kind,
+          outgrowsDoubles ? BigInt64Array.from(run.subarray(0, count) as Iterable<number>, BigInt) : run,
+          count,
+        ),
+      );
       if (filled === partials.length) foldPartials();
     }
   };

@@ -113,7 +113,12 @@ export function inputCursors(tile: Tile, { inputs, lines }: Formula, accesses: r
 }
 
 /** Emits what is the same all along the current row. The function that it returns emits the outputs for a span. */
-export function stageRow(tile: Tile, formula: Formula, inputs: Map<number, Cursor>, use?: Use): (span: Span) => Numbers[][] {
+export function stageRow(
+  tile: Tile,
+  formula: Formula,
+  inputs: Map<number, Cursor>,
+  use?: Use,
+): (span: Span) => Numbers[][] {
   const cursor = (i: number): Cursor => inputs.get(i) as Cursor;
   const emit = stageFormula(tile.k, formula, (i, part) =>
     cursor(i).access === "fixed" ? cursor(i).first(part) : undefined,

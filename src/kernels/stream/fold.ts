@@ -25,7 +25,7 @@ export const identityOf = <T extends Numbers>(k: KernelBuilder, { identity }: Fo
   (typeof identity === "bigint" ? k.ints(identity) : k.constant(identity)) as T;
 
 function foldOf<T extends Numbers>(identity: number | bigint, combine: Fold<T>["combine"]): Fold<T> {
-  return { identity, combine, overLanes: (total) => acrossLanes(total, combine) };
+  return { identity, combine, overLanes: (total) => acrossLanes<T>(total, combine) };
 }
 
 /** NaN in every lane if one has it; else -0, which changes nothing that it is added to. */
@@ -42,7 +42,9 @@ export const FOLDS: Readonly<Record<Reduction, Fold>> = {
 /** The fold of a reduction on the integer lanes of a kernel. */
 export function intFold({ laneBits }: KernelBuilder, kind: Reduction): Fold<IntVector> {
   const least = -1n << BigInt(laneBits - 1);
-  const [identity, method] = ({ sum: [0n, "add"], prod: [1n, "mul"], max: [least, "max"], min: [~least, "min"] } as const)[kind];
+  const [identity, method] = (
+    { sum: [0n, "add"], prod: [1n, "mul"], max: [least, "max"], min: [~least, "min"] } as const
+  )[kind];
   return foldOf<IntVector>(identity, (value, total) => total[method](value));
 }
 

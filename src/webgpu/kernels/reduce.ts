@@ -10,7 +10,7 @@ import { Shader, typeOf } from "../shader.js";
 import { converted, emitFormula } from "./map.js";
 
 const TERMS_EACH = 64;
-const FOLDS = { sum: "add", max: "maximum", min: "minimum" } as const;
+const FOLDS = { sum: "add", prod: "mul", max: "maximum", min: "minimum" } as const;
 
 /** With `ofPositions`, the terms are the positions at which the bool prologue holds. */
 export function reduce(
