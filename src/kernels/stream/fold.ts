@@ -2,7 +2,7 @@
 import { range } from "../../core/shape.js";
 import { maximum, minimum } from "../../formulas/vector/arithmetic.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import { acrossLanes } from "../../language/value.js";
+import { acrossLanes, type Lanes } from "../../language/value.js";
 import type { Int, IntLike, IntVector, Vector } from "../../language/values.js";
 import type { Numbers } from "../lane-values.js";
 import type { Reduction } from "../plain/reduce.js";
@@ -24,7 +24,7 @@ export interface Fold<T extends Numbers = Vector> {
 export const identityOf = <T extends Numbers>(k: KernelBuilder, { identity }: Fold<T>): T =>
   (typeof identity === "bigint" ? k.ints(identity) : k.constant(identity)) as T;
 
-function foldOf<T extends Numbers>(identity: number | bigint, combine: Fold<T>["combine"]): Fold<T> {
+function foldOf<T extends Numbers & Lanes>(identity: number | bigint, combine: Fold<T>["combine"]): Fold<T> {
   return { identity, combine, overLanes: (total) => acrossLanes<T>(total, combine) };
 }
 
