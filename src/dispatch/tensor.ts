@@ -8,10 +8,10 @@ import type { Variable } from "./tape.js";
 /** A value, or arrays of them to any depth. */
 export type Nested<T> = T | readonly Nested<T>[];
 
-/** What a tensor can be made from, and what any operand may be. */
-export type TensorLike =
-  | Tensor
-  | Nested<number | boolean | bigint | { re: number; im: number } | TypedArray | Uint8ClampedArray | Uint32Array>;
+type Entries = number | boolean | bigint | { re: number; im: number } | TypedArray | Uint8ClampedArray | Uint32Array;
+
+/** What a tensor can be made from, and what any operand may be. A `null` in an array is a masked entry. */
+export type TensorLike = Tensor | Entries | readonly Nested<Entries | null>[];
 
 /** The options of every function that makes a tensor. */
 export interface CreationOptions {

@@ -6,18 +6,22 @@ import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { Complex } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
 import type { FunctionName } from "../formulas/functions.js";
-import { type BinaryOp, binary, type Definition } from "./elementwise.js";
+import { type BinaryOp, binary, type Definition, type Traits } from "./elementwise.js";
+import type { Domain } from "./promotion.js";
 
 /** The op for a row of the table of functions. */
-const fromTable = (name: FunctionName, domain: Definition["domain"], complex?: Definition["complex"]): BinaryOp =>
-  binary(name, domain, (a, b) => a.call(name, b), complex);
+const fromTable = (name: FunctionName, domain: Domain, complex?: Definition["complex"], traits?: Traits): BinaryOp =>
+  binary(name, domain, (a, b) => a.call(name, b), complex, traits);
+
+/** Hash functions count on sums and products that wrap round. */
+const WRAPPING: Traits = { wraps: true };
 
 /** a + b. */
-export const add: BinaryOp = fromTable("add", undefined, (a, b) => a.add(b));
+export const add: BinaryOp = fromTable("add", undefined, (a, b) => a.add(b), WRAPPING);
 /** a − b. */
-export const sub: BinaryOp = fromTable("sub", "numeric", (a, b) => a.sub(b));
+export const sub: BinaryOp = fromTable("sub", "numeric", (a, b) => a.sub(b), WRAPPING);
 /** a × b. */
-export const mul: BinaryOp = fromTable("mul", undefined, (a, b) => a.mul(b));
+export const mul: BinaryOp = fromTable("mul", undefined, (a, b) => a.mul(b), WRAPPING);
 /** a / b. Integers give the default dtype. */
 export const div: BinaryOp = fromTable("div", "inexact", (a, b) => a.div(b));
 /** a / b, rounded toward minus infinity. An integer over 0 gives 0. */
@@ -25,9 +29,9 @@ export const floorDiv: BinaryOp = fromTable("floorDiv", "numeric");
 /** The remainder of `floorDiv`, which has the sign of b. */
 export const mod: BinaryOp = fromTable("mod", "numeric");
 /** The larger, or NaN if either is. Tied operands share the gradient. */
-export const maximum: BinaryOp = fromTable("maximum", undefined);
+export const maximum: BinaryOp = fromTable("maximum", undefined, undefined, { bounds: ["lower", "lower"] });
 /** The smaller, or NaN if either is. Tied operands share the gradient. */
-export const minimum: BinaryOp = fromTable("minimum", undefined);
+export const minimum: BinaryOp = fromTable("minimum", undefined, undefined, { bounds: ["upper", "upper"] });
 /** (a − b)². */
 export const squaredDifference: BinaryOp = binary(
   "squaredDifference",

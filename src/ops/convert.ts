@@ -1,7 +1,8 @@
 // From JavaScript's numbers and arrays to tensors.
 import { isPlainObject } from "../core/checks.js";
-import { DTYPES, type DType, isComplex, Kind, realOf, type TypedArray } from "../core/dtype.js";
+import { DTYPES, type DType, isComplex, type TypedArray } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
+import { firstMisfit, isInteger } from "../core/limits.js";
 import { checkSize, MOST_AXES, type Shape, sizeOf } from "../core/shape.js";
 import { allocateArray, type Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
@@ -18,6 +19,10 @@ export interface FlatData {
   readonly values: TypedArray;
   /** The dtype that the data asks for, or `null` for plain numbers, which take the dtype of what is beside them. */
   readonly dtype: DType | null;
+  /** 1 for each `null` in the data, if it has any. */
+  readonly gaps?: Uint8Array;
+  /** Whether a number wraps round in an integer dtype that cannot hold it, as those of integer arrays do. */
+  readonly wraps?: boolean;
 }
 
 const DTYPE_OF_ARRAY: Readonly<Record<string, DType>> = {
@@ -84,7 +89,13 @@ function forEachLeaf(
 function flattenNested(op: string, data: unknown): FlatData {
   const [shape, innermost] = shapeOf(op, data);
   const found = { number: false, boolean: false, bigint: false, object: false, fraction: false };
+  let gaps: Uint8Array | undefined;
   forEachLeaf(op, data, shape, (leaf, path) => {
+    if (leaf === null && path.length > 0) {
+      gaps ??= new Uint8Array(sizeOf(shape));
+      gaps[path.reduce((place, i, axis) => place * shape[axis] + i, 0)] = 1;
+      return;
+    }
     const type = typeof leaf;
     if (type !== "number" && type !== "boolean" && type !== "bigint" && !isComplexNumber(leaf)) {
       throw misuse(op)`expected ${path.length > 0 ? "" : "a tensor, or "}numbers, booleans or bigints, got
@@ -100,12 +111,14 @@ function flattenNested(op: string, data: unknown): FlatData {
   const values = allocateArray(held, sizeOf(shape));
   let next = 0;
   forEachLeaf(op, data, shape, (leaf) => {
-    if (held === "int64") values[next++] = BigInt(leaf as number);
+    if (held === "int64") values[next++] = BigInt((leaf as number | null) ?? 0);
     else values[next++] = isComplexNumber(leaf) ? leaf.re : Number(leaf);
     if (held === "complex128") values[next++] = isComplexNumber(leaf) ? leaf.im : 0;
   });
-  const ofNumbers = found.boolean && !found.number ? "bool" : (dtypeOfArray(innermost) ?? null);
-  return { shape, held, values, dtype: held === "float64" ? ofNumbers : held };
+  const typed = dtypeOfArray(innermost) ?? null;
+  const ofNumbers = found.boolean && !found.number ? "bool" : typed;
+  const wraps = typed !== null && isInteger(typed);
+  return { shape, held, values, dtype: held === "float64" ? ofNumbers : held, gaps, wraps };
 }
 
 /** Checks data that is not a tensor, and lays it flat. */
@@ -115,21 +128,27 @@ export function flattenData(op: string, data: unknown): FlatData {
   if (!isStored) return flattenNested(op, data);
   const values = data as TypedArray;
   checkSize(op, [values.length]);
-  return { shape: [values.length], held: dtype, values, dtype };
+  return { shape: [values.length], held: dtype, values, dtype, wraps: isInteger(dtype) };
 }
 
 /** Whether plain numbers are all whole. */
 export const isAllWhole = ({ values }: FlatData): boolean => (values as Float64Array).every(Number.isInteger);
 
+/** Throws unless an integer dtype can hold some numbers, once their fractions are dropped. */
+export function checkFit(op: string, values: ArrayLike<number | bigint>, dtype: DType): void {
+  const misfit = firstMisfit(values, dtype);
+  if (misfit === undefined) return;
+  if (!Number.isFinite(Number(misfit))) throw misuse(op)`NaN and infinities do not fit in ${dtype}`;
+  throw misuse(op)`${misfit} does not fit in ${dtype}. Use a wider dtype, or astype() to wrap it round.`;
+}
+
 /** A copy of flat data as a tensor. It has its values at once, even while tracing. */
-export function tensorFromFlat(op: string, { shape, held, values }: FlatData, dtype: DType, device: Device): Tensor {
+export function tensorFromFlat(op: string, data: FlatData, dtype: DType, device: Device): Tensor {
+  const { shape, held, values, gaps, wraps } = data;
   if (isComplex(held) && !isComplex(dtype)) {
     throw misuse(op)`complex data does not fit in ${dtype}. Take its real() part.`;
   }
-  const isInteger = DTYPES[dtype].kind === Kind.integer;
-  if (isInteger && DTYPES[realOf(held)].kind === Kind.float && !(values as Float64Array).every(Number.isFinite)) {
-    throw misuse(op)`NaN and infinities do not fit in ${dtype}`;
-  }
+  if (isInteger(dtype) && !wraps && held !== dtype) checkFit(op, values, dtype);
   const array = allocateArray(dtype, sizeOf(shape));
   if (held === dtype || (dtype === "float32" && held !== "int64")) (array as Float64Array).set(values as Float64Array);
   else {
@@ -137,5 +156,7 @@ export function tensorFromFlat(op: string, { shape, held, values }: FlatData, dt
     const target = fromArray(array, dtype, shape);
     mapPlainly(conversion(held, dtype), NO_SCALARS, [source], [target]);
   }
-  return fromArray(array, dtype, shape, device);
+  const x = fromArray(array, dtype, shape, device);
+  if (gaps) x.invalid = fromArray(gaps, "bool", shape, device);
+  return x;
 }

@@ -5,13 +5,13 @@ import { isContiguous } from "../core/view.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import * as layout from "../primitives/layout.js";
 import { copy } from "../primitives/map.js";
-import { masked, rearranged } from "./masks.js";
+import { pointwise, rearranged, underMasks } from "./masks.js";
 import { asTensor } from "./operands.js";
 
 /** A copy in another dtype. Fractions are dropped, integers wrap, and complex numbers give their real part. */
 export const astype = /* @__PURE__ */ strict("astype", (x: TensorLike, dtype: DType): Tensor => {
-  const source = asTensor("astype", x);
-  return masked(copy(source, checkDtype("astype", dtype)), source.invalid);
+  checkDtype("astype", dtype);
+  return underMasks(pointwise("astype"), [asTensor("astype", x)], (values) => copy(values, dtype));
 });
 
 /** A copy that gradients pass through. */

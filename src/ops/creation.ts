@@ -1,7 +1,8 @@
 // Making tensors.
 import { checkFlag, checkInteger, checkNumber, checkOptions } from "../core/checks.js";
-import { checkDtype, DTYPES, type DType, getDefaultDtype, Kind } from "../core/dtype.js";
+import { checkDtype, type DType, getDefaultDtype } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
+import { isInteger } from "../core/limits.js";
 import { checkShape, type Shape, type Spec, sizeOf } from "../core/shape.js";
 import { allocateArray, type Device } from "../core/storage.js";
 import { checkDevice } from "../dispatch/devices.js";
@@ -17,9 +18,9 @@ import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { copy, fill } from "../primitives/map.js";
 import { iota } from "../primitives/sequences.js";
 import { equal } from "./binary.js";
-import { type FlatData, flattenData, tensorFromFlat } from "./convert.js";
+import { checkFit, type FlatData, flattenData, tensorFromFlat } from "./convert.js";
 import { setRequiresGrad } from "./gradients.js";
-import { checkMask, unionOf } from "./masks.js";
+import { checkMask, rearranged, unionOf } from "./masks.js";
 import { asDtype, asTensor, defaultDtypeFor } from "./operands.js";
 import { transferred } from "./transfer.js";
 
@@ -102,11 +103,14 @@ function constant<Grad extends boolean>(
   options?: Making<Grad>,
 ): Made<Grad> {
   return create(op, options, like, (dtype, device) => {
-    const isPlain = typeof value === "number" && (Number.isFinite(value) || DTYPES[dtype].kind !== Kind.integer);
-    if (isPlain) return fill({ shape: like.shape, dtype }, value, device);
+    if (typeof value === "number") {
+      if (isInteger(dtype)) checkFit(op, [value], dtype);
+      return fill({ shape: like.shape, dtype }, value, device);
+    }
     const one = asDtype(op, value, dtype, device);
     if (one.ndim > 0) throw misuse(op)`the value must be one number, got ${quote(value)}`;
-    return copy(broadcast(hold(one), like.shape));
+    // A new leaf cannot have a history too.
+    return rearranged(one, (y) => copy(broadcast(options?.requiresGrad ? hold(y) : y, like.shape)));
   });
 }
 
@@ -122,7 +126,7 @@ export const zeros = <Grad extends boolean = false>(shape: Shape | number, optio
 export const ones = <Grad extends boolean = false>(shape: Shape | number, options?: Making<Grad>): Made<Grad> =>
   constant("ones", ofShape("ones", shape), 1, options);
 
-/** One value everywhere. A number takes the default dtype, a boolean bool and a bigint int64. */
+/** One value everywhere. A number takes the default dtype, a boolean bool and a bigint int64. A tensor keeps its gradient. */
 export function full<Grad extends boolean = false>(
   shape: Shape | number,
   value: Filler,

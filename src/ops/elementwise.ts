@@ -1,75 +1,74 @@
 // Makes an op out of a formula: promotion, bare numbers and masks are dealt with here, once for all of them.
 import { strict } from "../core/calls.js";
-import {
-  DTYPES,
-  type DType,
-  getDefaultDtype,
-  inexactOf,
-  isComplex,
-  isInexact,
-  promote,
-  realOf,
-} from "../core/dtype.js";
+import { DTYPES, type DType, getDefaultDtype, isComplex, realOf } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { broadcastShapes } from "../core/shape.js";
+import { firstMisfit, integerRangeOf, isInteger } from "../core/limits.js";
+import type { Device } from "../core/storage.js";
 import { apply } from "../dispatch/apply.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { type Complex, castValue, type Value } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { defineFormula, type Formula } from "../formulas/formula.js";
-import { mapPrimitive } from "../primitives/map.js";
-import { type FlatData, flattenData, isAllWhole, tensorFromFlat } from "./convert.js";
-import { masked, shielded, unionOf } from "./masks.js";
-import { deviceAmong, withBareNumbers, workingDtype } from "./operands.js";
+import { mapPrimitive, mapper } from "../primitives/map.js";
+import { type FlatData, flattenData, tensorFromFlat } from "./convert.js";
+import { filledWith, type MaskRule, masked, pointwise, underMasks } from "./masks.js";
+import { asDtype, converted, deviceAmong } from "./operands.js";
+import {
+  commonDtype,
+  computingDtype,
+  type Domain,
+  isDtype,
+  kindOf,
+  NUMBER_CODES,
+  type Role,
+  roleOfData,
+} from "./promotion.js";
+import { checkEverywhere } from "./values.js";
+
+/** An operand once its arrays have become tensors. */
+export type Operand = Tensor | number;
 
 /** An elementwise function. Its operands arrive in one dtype, but for leading conditions, which are bools. */
 export interface Definition {
   readonly name: string;
-  /**
-   * What becomes of the promoted dtype. "inexact": integers become the default dtype. "numeric": bool is refused.
-   * "exact": a bare number is never wrapped or rounded to fit integers. "logical": each operand becomes a bool.
-   */
-  readonly domain?: "inexact" | "numeric" | "exact" | "logical";
+  readonly domain?: Domain;
   readonly conditions?: number;
   readonly real: (...operands: Expr[]) => Value;
   /** Absent where the function is not defined for complex numbers. */
   readonly complex?: (...operands: Complex[]) => Value;
+  /** Whether a bare number that an integer dtype cannot hold wraps round. If not, the result is exact or an error. */
+  readonly wraps?: boolean;
+  /** The operands that only bound the result. Beyond that end of an integer dtype, they bound nothing. */
+  readonly bounds?: readonly ("lower" | "upper" | null)[];
+  /** By default, the result is invalid where any operand is. */
+  readonly masks?: (...operands: Operand[]) => MaskRule;
 }
 
-/** A tensor's dtype, or the kind of a bare number. */
-type Role = DType | "small" | "large" | "fraction";
+/** How an op treats bare numbers beyond the range of an integer dtype. */
+export type Traits = Pick<Definition, "wraps" | "bounds">;
 
-const NUMBER_CODES = { small: 12, large: 13, fraction: 14 };
-const isDtype = (role: Role): role is DType => role in DTYPES;
-
-const kindOf = (x: number): keyof typeof NUMBER_CODES =>
-  (x | 0) === x ? "small" : Number.isInteger(x) ? "large" : "fraction";
-const roleOf = (x: Tensor | number): Role => (typeof x === "number" ? kindOf(x) : x.dtype);
-
-function commonDtype({ name, domain }: Definition, roles: readonly Role[]): DType {
-  if (domain === "logical") return "bool";
-  const tensors = roles.filter(isDtype);
-  let dtype = tensors.length > 0 ? tensors.reduce(promote) : getDefaultDtype();
-  if (tensors.length < roles.length && domain === "exact" && !isInexact(dtype)) {
-    const fits = !roles.includes("fraction") && (dtype === "int64" || !roles.includes("large"));
-    return fits ? promote(dtype, "int32") : "float64";
-  }
-  if (tensors.length < roles.length) dtype = withBareNumbers(dtype, !roles.includes("fraction"));
-  if (domain === "numeric" && dtype === "bool") {
-    throw misuse(name)`it is not defined for bool. Use astype(), or a logical op.`;
-  }
-  return domain === "inexact" ? inexactOf(dtype) : dtype;
+/** How an op runs on operands of some roles. */
+interface Variant {
+  readonly formula: Formula;
+  /** The integer dtype that bare numbers must fit, if there is one. */
+  readonly confining: DType | null;
 }
 
-function formulaFor(definition: Definition, roles: readonly Role[]): Formula {
-  const { name, conditions = 0, domain } = definition;
-  const dtype = commonDtype(definition, roles.slice(conditions));
+const roleOf = (x: Operand | FlatData): Role =>
+  typeof x === "number" ? kindOf(x) : x instanceof Tensor ? x.dtype : roleOfData(x);
+
+const dtypeOf = ({ name, domain, conditions = 0 }: Definition, roles: readonly Role[]): DType =>
+  commonDtype(name, domain, roles.slice(conditions));
+
+function variantFor(definition: Definition, roles: readonly Role[], device: Device): Variant {
+  const { name, conditions = 0, domain, wraps } = definition;
+  const dtype = dtypeOf(definition, roles);
   const define = (isComplex(dtype) ? definition.complex : definition.real) as
     | ((...operands: Value[]) => Value)
     | undefined;
   if (!define) throw misuse(name)`it is not defined for ${dtype}. Take the real(), imag() or abs() first.`;
-  const working = workingDtype(dtype);
-  return defineFormula(name, roles.filter(isDtype), (...inputs: Value[]) => {
+  const working = computingDtype(dtype, roles.slice(conditions), device);
+  const formula = defineFormula(name, roles.filter(isDtype), (...inputs: Value[]) => {
     let [nextInput, nextScalar] = [0, 0];
     const operands = roles.map((role, i) => {
       const own = i < conditions ? "bool" : working;
@@ -80,55 +79,88 @@ function formulaFor(definition: Definition, roles: readonly Role[]): Formula {
     const result = define(...operands);
     return [result.dtype === working ? castValue(result, dtype) : result];
   });
+  return { formula, confining: isInteger(dtype) && !wraps && !roles.every(isDtype) ? dtype : null };
 }
 
-/** Arrays become tensors. Those of plain numbers take the dtype that a bare number would. */
-function normalize(definition: Definition, given: readonly TensorLike[]): (Tensor | number)[] {
+type Op = (...operands: TensorLike[]) => Tensor;
+
+const survives = mapper("fits", (narrow: Expr, wide: Expr) => narrow.cast(wide.dtype).equal(wide));
+
+/** Computes in int64 what has a number that does not fit the dtype, and checks that the result does. */
+function throughInt64(op: Op, definition: Definition, operands: TensorLike[], dtype: DType, misfit: number): Tensor {
   const { name, conditions = 0 } = definition;
-  const parts = given.map((x) => (x instanceof Tensor || typeof x === "number" ? x : flattenData(name, x)));
-  const isFlat = (x: unknown): x is FlatData => typeof x !== "number" && !(x instanceof Tensor);
-  const roleOfFlat = (x: FlatData): Role => {
-    if (x.dtype || !isAllWhole(x)) return x.dtype ?? "fraction";
-    return (x.values as Float64Array).every((value) => (value | 0) === value) ? "small" : "large";
-  };
-  const dtype = commonDtype(
-    definition,
-    parts.slice(conditions).map((x) => (isFlat(x) ? roleOfFlat(x) : roleOf(x))),
-  );
-  const device = deviceAmong(given);
-  return parts.map((x, i) => (isFlat(x) ? tensorFromFlat(name, x, i < conditions ? "bool" : dtype, device) : x));
+  const problem = `${misfit} does not fit in ${dtype}`;
+  if (deviceAmong(operands) !== "cpu" || kindOf(misfit) === "huge") throw misuse(name)`${problem}. Use astype() first.`;
+  const wide = op(...operands.map((x, i) => (i < conditions ? x : asDtype(name, x, "int64", "cpu"))));
+  const result = converted(wide, dtype);
+  const fits = filledWith(masked(survives([result, wide]), wide.invalid), 1);
+  checkEverywhere(name, fits, `${problem}, and neither does the result. Use astype("int64") first.`);
+  return result;
+}
+
+/** The op, where bare numbers may not fit the integer dtype. `null` if they all do. */
+function withMisfits(op: Op, definition: Definition, operands: Operand[], dtype: DType): Tensor | null {
+  const { conditions = 0, bounds } = definition;
+  const [least, beyond] = integerRangeOf(dtype);
+  const place = operands.findIndex((x, i) => i >= conditions && typeof x === "number" && (x < least || x >= beyond));
+  if (place < 0) return null;
+  const misfit = operands[place] as number;
+  if (bounds?.[place] !== (misfit < least ? "lower" : "upper"))
+    return throughInt64(op, definition, operands, dtype, misfit);
+  const end = misfit < least ? BigInt(least) : BigInt(beyond) - 1n;
+  return op(...operands.with(place, asDtype(definition.name, end, dtype, deviceAmong(operands))));
+}
+
+/** The op, where some operands are arrays. Those of plain numbers take the dtype that a bare number would. */
+function withData(op: Op, definition: Definition, operands: TensorLike[]): Tensor {
+  const { name, conditions = 0, wraps } = definition;
+  const parts = operands.map((x) => (x instanceof Tensor || typeof x === "number" ? x : flattenData(name, x)));
+  const isData = (x: Operand | FlatData): x is FlatData => typeof x !== "number" && !(x instanceof Tensor);
+  const dtype = dtypeOf(definition, parts.map(roleOf));
+  for (const data of isInteger(dtype) && !wraps ? parts.slice(conditions).filter(isData) : []) {
+    const misfit = firstMisfit(data.values, dtype);
+    if (misfit !== undefined) return throughInt64(op, definition, operands, dtype, Number(misfit));
+  }
+  const device = deviceAmong(operands);
+  const convert = (data: FlatData, i: number): Tensor =>
+    tensorFromFlat(name, { ...data, wraps: true }, i < conditions ? "bool" : dtype, device);
+  return op(...parts.map((x, i) => (isData(x) ? convert(x, i) : x)));
 }
 
 const NO_AXES: readonly number[] = [];
 
-/** The op for a definition. Its result is invalid where any operand is. */
-export function elementwise(definition: Definition): (...operands: TensorLike[]) => Tensor {
-  const formulas = new Map<number, Formula>();
-  const op = (...operands: TensorLike[]): Tensor => {
+/** The op for a definition. */
+export function elementwise(definition: Definition): Op {
+  const variants = new Map<number, Variant>();
+  const op: Op = (...given) => {
     const inputs: Tensor[] = [];
     const scalars: number[] = [];
     let key = DTYPES[getDefaultDtype()].code;
     let hasMask = false;
-    for (let i = 0; i < operands.length; i++) {
-      const x = operands[i];
+    for (let i = 0; i < given.length; i++) {
+      const x = given[i];
       if (typeof x === "number") scalars.push(x);
       else if (x instanceof Tensor) {
         inputs.push(x);
         hasMask ||= x.invalid !== null;
-      } else return op(...normalize(definition, operands));
+      } else return withData(op, definition, given);
       key = 16 * key + (typeof x === "number" ? NUMBER_CODES[kindOf(x)] : DTYPES[x.dtype].code);
     }
-    let formula = formulas.get(key);
-    if (!formula) {
-      formula = formulaFor(definition, (operands as (Tensor | number)[]).map(roleOf));
-      formulas.set(key, formula);
+    const operands = given as Operand[];
+    const device = inputs[0]?.device ?? "cpu";
+    key = 2 * key + (device === "cpu" ? 0 : 1);
+    let variant = variants.get(key);
+    if (!variant) {
+      variant = variantFor(definition, operands.map(roleOf), device);
+      variants.set(key, variant);
     }
-    if (inputs.length === 0) return apply(mapPrimitive, inputs, { formula, scalars, shape: NO_AXES, device: "cpu" })[0];
+    const { formula, confining } = variant;
+    const exact = confining && withMisfits(op, definition, operands, confining);
+    if (exact) return exact;
+    if (inputs.length === 0) return apply(mapPrimitive, inputs, { formula, scalars, shape: NO_AXES, device })[0];
     if (!hasMask) return apply(mapPrimitive, inputs, { formula, scalars })[0];
-    const masks = inputs.map((x) => x.invalid);
-    const mask = unionOf(masks, broadcastShapes(definition.name, inputs)) as Tensor;
-    const safe = inputs.map((x) => shielded(masked(x, null), mask));
-    return masked(apply(mapPrimitive, safe, { formula, scalars })[0], mask);
+    const rule = definition.masks?.(...operands) ?? pointwise(definition.name);
+    return underMasks(rule, inputs, (...values) => apply(mapPrimitive, values, { formula, scalars })[0]);
   };
   return op;
 }
@@ -141,7 +173,7 @@ export type BinaryOp = (a: TensorLike, b: TensorLike) => Tensor;
 /** The op for a definition of one operand. */
 export function unary(
   name: string,
-  domain: Definition["domain"],
+  domain: Domain,
   real: Definition["real"],
   complex?: Definition["complex"],
 ): UnaryOp {
@@ -152,10 +184,11 @@ export function unary(
 /** The op for a definition of two operands. */
 export function binary(
   name: string,
-  domain: Definition["domain"],
+  domain: Domain,
   real: Definition["real"],
   complex?: Definition["complex"],
+  traits?: Traits,
 ): BinaryOp {
-  const op = elementwise({ name, domain, real, complex });
+  const op = elementwise({ name, domain, real, complex, ...traits });
   return strict(name, (a, b) => op(a, b));
 }

@@ -3,14 +3,15 @@ import { context } from "../context.js";
 import { strict } from "../core/calls.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { type Shape, sameShape } from "../core/shape.js";
+import { broadcastShapes, type Shape, sameShape } from "../core/shape.js";
+import { isContiguous } from "../core/view.js";
 import { isWatched } from "../dispatch/no-grad.js";
 import { alias, type Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { Complex, type Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
 import { choose, replaceWhere } from "../primitives/arithmetic.js";
 import { broadcast, reshape } from "../primitives/layout.js";
-import { copy, mapper, spread } from "../primitives/map.js";
+import { cast, copy, mapper, spread } from "../primitives/map.js";
 import { asDtype, asTensor } from "./operands.js";
 
 /** The same values and history with this mask, or none. */
@@ -51,10 +52,60 @@ export const shielded = (x: Tensor, mask: Tensor): Tensor =>
 /** The values with a number for each invalid entry. */
 export const filledWith = (x: Tensor, value: number): Tensor => (x.invalid ? replaceWhere(x, x.invalid, value) : x);
 
-/** Rearranges a tensor, and its mask in the same way. */
-export function rearranged(x: Tensor, move: (x: Tensor) => Tensor): Tensor {
-  return x.invalid ? masked(move(masked(x, null)), move(x.invalid)) : move(x);
+type Compute = (...operands: Tensor[]) => Tensor;
+
+/** What an op means for operands that have masks. */
+export interface MaskRule {
+  /** The mask of the result. Unless the result is a view, it shares no memory with that of an operand. */
+  maskOf(operands: readonly Tensor[], compute: Compute): Tensor;
+  /** An operand as the op sees it: without a mask, and so that no invalid entry reaches a valid result or a gradient. */
+  lower(x: Tensor, maskOfResult: Tensor): Tensor;
 }
+
+/**
+ * Gives an op that knows nothing of masks its meaning for them. An op that is made of public ops needs none.
+ * @example underMasks(skipping(0), [x], (terms) => runningSum(terms))
+ */
+export function underMasks(rule: MaskRule, operands: readonly Tensor[], compute: Compute): Tensor {
+  if (!operands.some((x) => x.invalid)) return compute(...operands);
+  const mask = rule.maskOf(operands, compute);
+  return masked(compute(...operands.map((x) => rule.lower(x, mask))), mask);
+}
+
+/** For an op that only moves entries about: their masks move with them. */
+export const MOVING: MaskRule = {
+  maskOf: (operands, move) => move(...operands.map(fullMaskOf)),
+  lower: (x) => masked(x, null),
+};
+
+/** For an elementwise op: the result is invalid where any of some masks is set, by default the operands' own. */
+export const pointwise = (op: string, masks?: readonly (Tensor | null)[]): MaskRule => ({
+  maskOf(operands) {
+    const given = masks ?? operands.map((x) => x.invalid);
+    const union = unionOf(given, broadcastShapes(op, operands)) as Tensor;
+    const isOwn = isContiguous(union) && !given.some((mask) => mask?.storage === union.storage);
+    return isOwn ? union : copy(union);
+  },
+  lower: (x, mask) => shielded(masked(x, null), mask),
+});
+
+/** For an op whose result has the shape of its operand: invalid entries count as `neutral`, and stay invalid. */
+export const skipping = (neutral: number): MaskRule => ({
+  maskOf: ([x]) => copy(fullMaskOf(x)),
+  lower: (x) => filledWith(x, neutral),
+});
+
+const isNone = mapper("equal", (count: Expr) => count.equal(0));
+
+/** For an op that is linear in each operand: invalid entries count as 0, and a result with no valid term is invalid. */
+export const OVER_VALID_TERMS: MaskRule = {
+  maskOf: (operands, contract) => isNone([contract(...operands.map((x) => cast(validityOf(x), "float32")))]),
+  lower: (x) => filledWith(x, 0),
+};
+
+/** Rearranges a tensor, and its mask in the same way. */
+export const rearranged = (x: Tensor, move: (x: Tensor) => Tensor): Tensor =>
+  x.invalid ? underMasks(MOVING, [x], move) : move(x);
 
 /** `reshape` for a tensor that may have a mask. */
 export const reshapeMasked = (x: Tensor, shape: Shape): Tensor => rearranged(x, (y) => reshape(y, shape));
@@ -68,13 +119,14 @@ export function checkMask(op: string, given: TensorLike, x: Tensor): Tensor {
 }
 
 /**
- * The tensor with more entries marked invalid, where the mask is true. Those get a gradient of 0.
+ * A copy with more entries marked invalid, where the mask is true. Those get a gradient of 0.
  * @example x.withMask(x.isnan()).mean()
  */
 export const withMask = /* @__PURE__ */ strict("withMask", (x: TensorLike, mask: TensorLike): Tensor => {
   const source = asTensor("withMask", x);
   const union = unionOf([checkMask("withMask", mask, source), source.invalid], source.shape) as Tensor;
-  return masked(shielded(source, union), union);
+  const values = shielded(source, union);
+  return masked(values === source ? copy(source) : values, union);
 });
 
 /** Of [x, mask, value]: the value where the mask is set, else x. */

@@ -9,8 +9,9 @@ import { hold, reshape } from "../primitives/layout.js";
 import { cast, copy, mapper } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
 import { div, mul, sub } from "./binary.js";
-import { filledWith, masked } from "./masks.js";
-import { asTensor, refuseComplex, workingDtype } from "./operands.js";
+import { skipping, underMasks } from "./masks.js";
+import { asTensor, converted, refuseComplex } from "./operands.js";
+import { computingDtype } from "./promotion.js";
 import { exp, log } from "./unary.js";
 
 /** Softmax, or its logarithm, in ordinary ops. */
@@ -45,11 +46,12 @@ function softmaxOp(op: "softmax" | "logSoftmax", isLog: boolean): (x: TensorLike
     const x = refuseComplex(op, asTensor(op, given));
     const axis = checkAxisOrLast(op, givenAxis, x, x.ndim || 1);
     const dtype = inexactOf(x.dtype);
-    if (x.size === 0) return masked(copy(x, dtype), x.invalid);
-    const values = filledWith(masked(cast(x, workingDtype(dtype)), x.invalid), -Infinity);
-    const scores = x.ndim === 0 ? reshape(values, [1]) : values;
-    const result = axis === scores.ndim - 1 ? fused([scores], null) : softmaxAlong(scores, axis, isLog);
-    return masked(reshape(cast(result, dtype), x.shape), x.invalid);
+    return underMasks(skipping(-Infinity), [converted(x, computingDtype(dtype, [x.dtype], x.device))], (values) => {
+      if (x.size === 0) return copy(values, dtype);
+      const scores = x.ndim === 0 ? reshape(values, [1]) : values;
+      const result = axis === scores.ndim - 1 ? fused([scores], null) : softmaxAlong(scores, axis, isLog);
+      return reshape(cast(result, dtype), x.shape);
+    });
   });
 }
 
