@@ -10,8 +10,8 @@ export type { Device } from "./core/storage.js";
 export { type CreationOptions, type DataOptions, type Leaf, Tensor, type TensorLike } from "./dispatch/tensor.js";
 export type { EngineName } from "./engines/engine.js";
 export { configure, type Info, info } from "./engines/select.js";
-export { allclose } from "./ops/allclose.js";
 export { complex } from "./ops/binary.js";
+export { allclose, arrayEqual, type Tolerances } from "./ops/closeness.js";
 export {
   arange,
   array,
@@ -29,6 +29,7 @@ export type { DiagonalOptions } from "./ops/diagonals.js";
 export { einsum } from "./ops/einsum.js";
 export type { BinaryOp, UnaryOp } from "./ops/elementwise.js";
 export { expr } from "./ops/expr.js";
+export type { NanToNumOptions } from "./ops/floats.js";
 export { type DrawOptions, Generator, getRngState, manualSeed, setRngState } from "./ops/generator.js";
 export { noGrad } from "./ops/gradients.js";
 export { toDot, toMermaid } from "./ops/graph-text.js";
@@ -38,6 +39,7 @@ export { concatenate, meshgrid, stack } from "./ops/joining.js";
 export type { PadOptions } from "./ops/pad.js";
 export { type RandomOptions, rand, randint, randn, randperm } from "./ops/random.js";
 export type { ReduceOptions, ReductionOp, SearchOp } from "./ops/reductions.js";
+export type { RoundOptions } from "./ops/rounding.js";
 export { bernoulli, type ChoiceOptions, choice, multinomial } from "./ops/sampling.js";
 export { where } from "./ops/selection.js";
 export type { SortOptions } from "./ops/sorting.js";

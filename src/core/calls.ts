@@ -9,7 +9,8 @@ const arities = /* @__PURE__ */ new WeakMap<AnyFunction, number>();
 /** How many arguments a `strict` function takes. Any other function takes what it is given, and checks that itself. */
 export const arityOf = (f: AnyFunction): number => arities.get(f) ?? Infinity;
 
-function refuseOptions(op: string, args: readonly unknown[], arity: number): void {
+/** Throws if there is an object of options among the arguments beyond the first `arity`. */
+export function refuseOptions(op: string, args: readonly unknown[], arity: number): void {
   for (let i = arity; i < args.length; i++) {
     const extra = args[i];
     if (!isPlainObject(extra) || Object.keys(extra).length === 0) continue;

@@ -23,9 +23,11 @@ export {
   squaredDifference,
   sub,
 } from "./binary.js";
+export { isclose } from "./closeness.js";
 export { astype, clone, contiguous, detach } from "./copies.js";
 export { diag, diagonal, trace, tril, triu } from "./diagonals.js";
 export { rearrange, reducePattern, repeatPattern } from "./einops.js";
+export { copysign, nanToNum, signbit } from "./floats.js";
 export { get, withEntries as with } from "./indexing.js";
 export { repeat, roll, split, tile } from "./joining.js";
 export { filled, withMask } from "./masks.js";
@@ -33,6 +35,7 @@ export { pad } from "./pad.js";
 export { dot, matmul, outer, tensordot } from "./products.js";
 export { shuffle } from "./random.js";
 export { all, any, argmax, argmin, max, min, prod, sum } from "./reductions.js";
+export { round } from "./rounding.js";
 export { clip, maskedFill } from "./selection.js";
 export { broadcastTo, flatten, flip, moveaxis, reshape, squeeze, swapaxes, transpose, unsqueeze } from "./shape.js";
 export { logSoftmax, softmax } from "./softmax.js";

@@ -1,10 +1,9 @@
 // Installs the ops as methods of Tensor, and the properties that need them.
 import { context } from "../context.js";
 import { arityOf, strict } from "../core/calls.js";
-
+import { checkOptions } from "../core/checks.js";
 import { noticeOtherCopy } from "../core/copies.js";
 import type { ArrayOf, DType } from "../core/dtype.js";
-
 import { misuse } from "../core/errors.js";
 import type { Device } from "../core/storage.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
@@ -24,6 +23,7 @@ import { assignData, set } from "./indexing.js";
 import type { Parts } from "./joining.js";
 import { checkMask } from "./masks.js";
 import { asText, describe } from "./print.js";
+import type { RoundOptions } from "./rounding.js";
 import { gradFlatten } from "./shape.js";
 import { read, to } from "./transfer.js";
 import { type ByDtype, dataOf, type Elements, getData, item, toArray } from "./values.js";
@@ -129,6 +129,8 @@ const ONLY_METHODS = {
 const METHODS: Record<string | symbol, (x: Tensor, ...rest: never[]) => unknown> = {
   ...ops,
   ...Object.fromEntries(Object.entries(ONLY_METHODS).map(([name, method]) => [name, strict(name, method)])),
+  // Unlike the function, the method is never a callback, so it can refuse x.round(2).
+  round: strict("round", (x, options) => ops.round(x, checkOptions<RoundOptions>("round", options, ["decimals"]))),
   set,
   toJSON: (x) => toArray(x),
   [Symbol.iterator]: iterate,

@@ -10,6 +10,7 @@ import {
   promote,
 } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
+import { firstMisfit, isInteger } from "../core/limits.js";
 import type { Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
@@ -51,6 +52,23 @@ export function promoted(op: string, operands: readonly TensorLike[]): Tensor[] 
   const dtype = weak.length > 0 ? withBareNumbers(strong, weak.every(isAllWhole)) : (strong as DType);
   const device = deviceAmong(operands);
   return parts.map((x) => (x instanceof Tensor ? converted(x, dtype) : tensorFromFlat(op, x, dtype, device)));
+}
+
+/**
+ * Operands as tensors of one dtype in which to compare them. Where `promoted` would round or refuse an integer, that is
+ * float64.
+ */
+export function comparable(op: string, operands: readonly TensorLike[]): Tensor[] {
+  const parts = operands.map((x) => (x instanceof Tensor ? x : flattenData(op, x)));
+  const device = deviceAmong(operands);
+  const strong = parts.flatMap(({ dtype }) => dtype ?? []);
+  const weak = parts.filter(({ dtype }) => !dtype) as FlatData[];
+  if (device !== "cpu" || (strong.length > 0 && strong.every(isInexact))) return promoted(op, operands);
+  const holdsAll = (dtype: DType): boolean =>
+    isInteger(dtype) && weak.every((data) => isAllWhole(data) && firstMisfit(data.values, dtype) === undefined);
+  const own = strong.reduce(promote, "bool");
+  const exact = isInexact(own) || (weak.length > 0 && !holdsAll(own)) ? promote(own, "float64") : own;
+  return parts.map((x) => (x instanceof Tensor ? converted(x, exact) : tensorFromFlat(op, x, exact, device)));
 }
 
 /** A tensor in a dtype, with its mask. */

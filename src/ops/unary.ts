@@ -2,9 +2,10 @@
 import type { Expr } from "../formulas/expr.js";
 import type { FunctionName } from "../formulas/functions.js";
 import { type Definition, type UnaryOp, unary } from "./elementwise.js";
+import type { Domain } from "./promotion.js";
 
 /** The op for a row of the table of functions. */
-const fromTable = (name: FunctionName, domain: Definition["domain"], complex?: Definition["complex"]): UnaryOp =>
+const fromTable = (name: FunctionName, domain: Domain, complex?: Definition["complex"]): UnaryOp =>
   unary(name, domain, (x) => x.call(name), complex);
 
 const isOrdinary = (x: Expr): Expr => (x.isSmooth ? x.abs().less(Infinity) : x.equal(x));
@@ -75,8 +76,6 @@ export const erf: UnaryOp = fromTable("erf", "inexact");
 export const floor: UnaryOp = fromTable("floor", undefined);
 /** The smallest whole number that is no less. */
 export const ceil: UnaryOp = fromTable("ceil", undefined);
-/** The nearest whole number; halves go to the even one. */
-export const round: UnaryOp = fromTable("round", undefined);
 /** The number without its fraction. */
 export const trunc: UnaryOp = fromTable("trunc", undefined);
 /** max(x, 0), with a gradient of 0 at 0. */
