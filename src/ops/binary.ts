@@ -28,6 +28,8 @@ export const div: BinaryOp = fromTable("div", "inexact", (a, b) => a.div(b));
 export const floorDiv: BinaryOp = fromTable("floorDiv", "numeric");
 /** The remainder of `floorDiv`, which has the sign of b. */
 export const mod: BinaryOp = fromTable("mod", "numeric");
+/** The remainder that has the sign of a, as that of JavaScript's `%` has. An integer over 0 gives 0. */
+export const fmod: BinaryOp = fromTable("fmod", "numeric");
 /** The larger, or NaN if either is. Tied operands share the gradient. */
 export const maximum: BinaryOp = fromTable("maximum", undefined, undefined, { bounds: ["lower", "lower"] });
 /** The smaller, or NaN if either is. Tied operands share the gradient. */

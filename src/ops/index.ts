@@ -5,6 +5,7 @@ export {
   div,
   equal,
   floorDiv,
+  fmod,
   greater,
   greaterEqual,
   hypot,
@@ -23,11 +24,12 @@ export {
   squaredDifference,
   sub,
 } from "./binary.js";
+export * from "./bitwise.js";
 export { isclose } from "./closeness.js";
 export { astype, clone, contiguous, detach } from "./copies.js";
 export { diag, diagonal, trace, tril, triu } from "./diagonals.js";
 export { rearrange, reducePattern, repeatPattern } from "./einops.js";
-export { copysign, nanToNum, signbit } from "./floats.js";
+export { copysign, nanToNum, nextafter, signbit } from "./floats.js";
 export { get, withEntries as with } from "./indexing.js";
 export { repeat, roll, split, tile } from "./joining.js";
 export { filled, withMask } from "./masks.js";

@@ -1,20 +1,36 @@
 // Reductions that give floats.
 import { checkNumber } from "../core/checks.js";
-import { inexactOf, realOf } from "../core/dtype.js";
+import { epsilonOf, inexactOf, realOf } from "../core/dtype.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { Complex, type Value } from "../formulas/complex.js";
-import type { Expr } from "../formulas/expr.js";
+import { type Expr, scalar } from "../formulas/expr.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { hold } from "../primitives/layout.js";
 import { cast, mapper } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
-import { div, lessEqual, notEqual, pow, sub } from "./binary.js";
+import { div, lessEqual, mul, notEqual, pow, sub } from "./binary.js";
 import { filledWith, masked, validityOf } from "./masks.js";
-import { converted, refuseComplex, workingDtype } from "./operands.js";
+import { converted, refuseComplex } from "./operands.js";
+import { computingDtype } from "./promotion.js";
 import { extremeOf, type ReduceOptions, type ReductionOp, reduction, termsOf } from "./reductions.js";
+import { canLookAt, ifOrdinary, isOrdinary, leastSafeSum, scaleAlong, scaleForCount } from "./scaling.js";
 import { abs, log } from "./unary.js";
 
-/** A reduction that works in floats of at least 32 bits. With `isReal`, complex input gives a real result. */
+/** A tensor as floats of at least 32 bits, and of enough to hold its integers. */
+export const asFloats = (x: Tensor): Tensor => converted(x, computingDtype(inexactOf(x.dtype), [x.dtype], x.device));
+
+/** Low bits go apart, since a double holds only 53 of an int64's. */
+const lessCenter = mapper("sub", (x: Expr, center: Expr) => {
+  const low = x.call("bitwiseAnd", 2047);
+  return x.sub(low).cast("float64").sub(center).add(low.cast("float64"));
+});
+
+/** As `asFloats`, for a statistic that a shift does not change. An int64 is shifted before it is rounded. */
+export function asShiftedFloats(x: Tensor, axes: readonly number[]): Tensor {
+  return x.dtype === "int64" ? masked(lessCenter([x, meanOf(asFloats(x), axes)]), x.invalid) : asFloats(x);
+}
+
+/** A reduction that works in floats. With `isReal`, complex input gives a real result. */
 function statistic<Options extends ReduceOptions = ReduceOptions>(
   op: string,
   isReal: boolean,
@@ -23,7 +39,7 @@ function statistic<Options extends ReduceOptions = ReduceOptions>(
 ): ReductionOp<Options> {
   const inFloats: typeof compute = (x, axes, options) => {
     const dtype = inexactOf(x.dtype);
-    return converted(compute(converted(x, workingDtype(dtype)), axes, options), isReal ? realOf(dtype) : dtype);
+    return converted(compute(x, axes, options), isReal ? realOf(dtype) : dtype);
   };
   return reduction(op, inFloats, extraOptions);
 }
@@ -33,14 +49,29 @@ function countOf(x: Tensor, axes: readonly number[]): Tensor | number {
   return x.invalid ? cast(reduce("sum", validityOf(x), axes), realOf(x.dtype)) : termsOf(x, axes);
 }
 
-const meanOf = (x: Tensor, axes: readonly number[]): Tensor =>
-  div(reduce("sum", filledWith(x, 0), axes), countOf(x, axes));
+/** The mean of the valid entries of floats along axes, which stay. */
+export function meanOf(x: Tensor, axes: readonly number[]): Tensor {
+  const [terms, count] = [filledWith(x, 0), countOf(x, axes)];
+  const total = ifOrdinary(x, () => reduce("sum", terms, axes));
+  if (total) return div(total, count);
+  const scale = scaleForCount(termsOf(x, axes));
+  return div(reduce("sum", mul(terms, scale), axes), typeof count === "number" ? count * scale : mul(count, scale));
+}
 
-const squaredSize = mapper("square", (x: Value) =>
-  x instanceof Complex ? x.re.square().add(x.im.square()) : x.square(),
-);
+/** What is left of floats once their mean is taken off, and then what rounding that mean has left. */
+export function deviationsOf(x: Tensor, axes: readonly number[]): Tensor {
+  const rough = sub(x, meanOf(x, axes));
+  return sub(rough, hold(meanOf(rough, axes)));
+}
+
+const sizeSquared = (x: Value): Expr => (x instanceof Complex ? x.re.square().add(x.im.square()) : x.square());
+const squaredSize = mapper("square", sizeSquared);
+const sumOfSquares = (x: Tensor, axes: readonly number[]): Tensor =>
+  reduce("sum", squaredSize([filledWith(x, 0)]), axes);
+
 /** The slope of a root is infinite at 0. As in PyTorch, a norm or deviation of 0 has a gradient of 0. */
 const flatRoot = mapper("sqrt", (x: Expr) => x.equal(0).select(0, x.equal(0).select(1, x).sqrt()));
+const rootOf = (x: Tensor): Tensor => masked(flatRoot([x]), x.invalid);
 
 /** The options of `var` and `std`. */
 export interface VarianceOptions extends ReduceOptions {
@@ -48,30 +79,51 @@ export interface VarianceOptions extends ReduceOptions {
   ddof?: number;
 }
 
-function varianceOf(x: Tensor, axes: readonly number[], { ddof = 0 }: VarianceOptions): Tensor {
-  checkNumber("var", "ddof", ddof);
-  const deviations = sub(x, meanOf(x, axes));
-  const count = countOf(x, axes);
-  const squares = reduce("sum", squaredSize([filledWith(deviations, 0)]), axes);
-  if (typeof count === "number") return div(squares, Math.max(count - ddof, 0));
-  const isTooFew = lessEqual(count, Math.max(ddof, 0));
-  return masked(div(replaceWhere(squares, isTooFew, 0), sub(count, ddof)), isTooFew);
+const beyondRounding = mapper("margin", (squares: Expr, center: Value) =>
+  squares.sub(sizeSquared(center).mul(scalar(0, squares.dtype))),
+);
+
+/** The sum of squared deviations, if the plain way gives it: in range, and far above the rounding of the mean. */
+function plainSquares(x: Tensor, axes: readonly number[]): Tensor | null {
+  if (!canLookAt(x)) return null;
+  const center = meanOf(x, axes);
+  const squares = sumOfSquares(sub(x, center), axes);
+  const margin = beyondRounding([hold(squares), hold(center)], [termsOf(x, axes) * epsilonOf(x.dtype)]);
+  return isOrdinary(margin, leastSafeSum(x.dtype)) ? squares : null;
 }
 
+function spreadOf(op: "var" | "std", given: Tensor, axes: readonly number[], { ddof = 0 }: VarianceOptions): Tensor {
+  checkNumber(op, "ddof", ddof);
+  const x = asShiftedFloats(given, axes);
+  const count = countOf(x, axes);
+  const finish = (squares: Tensor): Tensor => {
+    const isTooFew = typeof count === "number" ? null : lessEqual(count, Math.max(ddof, 0));
+    const variance = isTooFew
+      ? masked(div(replaceWhere(squares, isTooFew, 0), sub(count, ddof)), isTooFew)
+      : div(squares, Math.max((count as number) - ddof, 0));
+    return op === "std" ? rootOf(variance) : variance;
+  };
+  const squares = plainSquares(x, axes);
+  if (squares) return finish(squares);
+  const deviations = deviationsOf(x, axes);
+  // A variance is itself a square, so only the sum can leave the range sooner than it does.
+  if (op === "var") {
+    const scale = scaleForCount(Math.sqrt(termsOf(x, axes)));
+    return div(finish(sumOfSquares(mul(deviations, scale), axes)), scale ** 2);
+  }
+  const scale = scaleAlong(deviations, axes);
+  return div(finish(sumOfSquares(mul(deviations, scale), axes)), scale);
+}
+
+const spread = (op: "var" | "std"): ReductionOp<VarianceOptions> =>
+  statistic<VarianceOptions>(op, true, (x, axes, options) => spreadOf(op, x, axes, options), ["ddof"]);
+
 /** The mean. That of integers has the default dtype. */
-export const mean: ReductionOp = statistic("mean", false, meanOf);
+export const mean: ReductionOp = statistic("mean", false, (x, axes) => meanOf(asFloats(x), axes));
 /** The variance. */
-export const variance: ReductionOp<VarianceOptions> = statistic<VarianceOptions>("var", true, varianceOf, ["ddof"]);
+export const variance: ReductionOp<VarianceOptions> = spread("var");
 /** The standard deviation. */
-export const std: ReductionOp<VarianceOptions> = statistic<VarianceOptions>(
-  "std",
-  true,
-  (x, axes, options) => {
-    const spread = varianceOf(x, axes, options);
-    return masked(flatRoot([spread]), spread.invalid);
-  },
-  ["ddof"],
-);
+export const std: ReductionOp<VarianceOptions> = spread("std");
 
 /** The options of `norm`. */
 export interface NormOptions extends ReduceOptions {
@@ -79,18 +131,31 @@ export interface NormOptions extends ReduceOptions {
   ord?: number;
 }
 
-function normOf(x: Tensor, axes: readonly number[], { ord = 2 }: NormOptions): Tensor {
-  if (checkNumber("norm", "ord", ord) === 2) return flatRoot([reduce("sum", squaredSize([filledWith(x, 0)]), axes)]);
+function lengthOf(x: Tensor, axes: readonly number[]): Tensor {
+  const squares = ifOrdinary(x, () => sumOfSquares(x, axes), leastSafeSum(x.dtype));
+  if (squares) return rootOf(squares);
+  const scale = scaleAlong(x, axes);
+  return div(rootOf(sumOfSquares(mul(x, scale), axes)), scale);
+}
+
+const ordinaryOrOne = mapper("scale", (x: Expr) => x.greater(0).and(x.less(Infinity)).select(x, 1));
+
+function normOf(given: Tensor, axes: readonly number[], { ord = 2 }: NormOptions): Tensor {
+  const x = asFloats(given);
+  if (checkNumber("norm", "ord", ord) === 2) return lengthOf(x, axes);
   const sizes = abs(x);
-  if (Math.abs(ord) === Infinity && termsOf(x, axes) > 0) {
-    return extremeOf("norm", ord > 0 ? "max" : "min", sizes, axes);
-  }
-  const terms = ord === 0 ? converted(notEqual(sizes, 0), sizes.dtype) : ord === 1 ? sizes : pow(sizes, ord);
-  const total = reduce("sum", filledWith(terms, 0), axes);
-  if (ord === 0 || ord === 1) return total;
-  if (ord < 0) return pow(total, 1 / ord);
-  const isZero = lessEqual(total, 0);
-  return replaceWhere(pow(replaceWhere(total, isZero, 1), 1 / ord), isZero, 0);
+  const total = (terms: Tensor): Tensor => reduce("sum", filledWith(terms, 0), axes);
+  if (ord === 0) return total(converted(notEqual(sizes, 0), sizes.dtype));
+  if (termsOf(x, axes) === 0) return pow(total(sizes), Math.sign(ord));
+  if (ord === 1) return total(sizes);
+  const extreme = extremeOf("norm", ord > 0 ? "max" : "min", sizes, axes);
+  if (Math.abs(ord) === Infinity) return extreme;
+  // In units of the entry that counts most, no power is above 1.
+  const unit = ordinaryOrOne([hold(extreme)]);
+  const powers = total(pow(div(sizes, unit), ord));
+  if (ord < 0) return mul(pow(powers, 1 / ord), unit);
+  const isZero = lessEqual(powers, 0);
+  return mul(replaceWhere(pow(replaceWhere(powers, isZero, 1), 1 / ord), isZero, 0), unit);
 }
 
 /** The vector norm of the elements along some axes, or of all of them. */
@@ -102,7 +167,7 @@ const shiftedLog = mapper("log", (x: Expr, shift: Expr) => x.log().add(shift));
 
 /** ln Σ eˣ, without overflow. */
 export const logsumexp: ReductionOp = statistic("logsumexp", false, (x, axes) => {
-  const values = filledWith(refuseComplex("logsumexp", x), -Infinity);
+  const values = filledWith(asFloats(refuseComplex("logsumexp", x)), -Infinity);
   if (termsOf(x, axes) === 0) return log(reduce("sum", values, axes));
   const shift = finiteOrZero([reduce("max", hold(values), axes)]);
   return shiftedLog([reduce("sum", shiftedExp([values, shift]), axes), shift]);
