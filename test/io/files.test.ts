@@ -1,10 +1,12 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync, utimesSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { hostname } from "node:os";
 import { join } from "node:path";
 import { gzipSync, zipSync } from "fflate";
 import * as pb from "pullback";
 import * as io from "pullback/io";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { programOf, run, scratchFolder } from "../support/system.js";
 import { Dice } from "../support/tensors.js";
 
@@ -90,7 +92,7 @@ test.skipIf(process.platform === "win32")(
   },
 );
 
-const ZEROS = io.encode(pb.zeros([2 ** 24 + 9]), "npy");
+const ZEROS = io.encode(pb.zeros([2 ** 18 + 9]), "npy");
 const entry = (shape: unknown[], offsets: number[]) => ({ dtype: "F32", shape, data_offsets: offsets });
 
 test.each<[string, () => Uint8Array]>([
@@ -107,18 +109,80 @@ test.each<[string, () => Uint8Array]>([
   ["checksum", () => io.encode({ x: pb.ones([99]) }, "npz").with(300, 1)],
   ["zip bomb", () => zipSync({ "x.npy": ZEROS }, { level: 1 })],
   ["zip bomb", () => gzipSync(ZEROS, { level: 1 })],
-  ["zip bomb", () => gzipSync(ZEROS, { level: 1 }).with(-1, 0)],
+  ["zip bomb", () => gzipSync(ZEROS, { level: 1 }).with(-2, 0)],
 ])("a bad file is refused as %s (%#)", (cause, make) => {
   const bytes = make();
-  expect(() => io.decode(bytes)).toThrow(pb.TensorError);
-  expect(() => io.decode(bytes)).toThrow(cause);
+  expect(() => io.decode(bytes, { maxExpandedBytes: 2 ** 20 })).toThrow(pb.TensorError);
+  expect(() => io.decode(bytes, { maxExpandedBytes: 2 ** 20 })).toThrow(cause);
 });
 
 test("the limits can be moved", () => {
-  expect(io.decode<pb.Tensor>(gzipSync(ZEROS, { level: 1 }), { maxExpandedBytes: 2 ** 27 }).size).toBe(2 ** 24 + 9);
+  expect(io.decode<pb.Tensor>(gzipSync(ZEROS, { level: 1 }), { maxExpandedBytes: 2 ** 21 }).size).toBe(2 ** 18 + 9);
   expect(() => io.decode(io.encode(SAMPLE, "safetensors"), { maxHeaderBytes: 100 })).toThrow(
     "raise the option maxHeaderBytes",
   );
+});
+
+test("by default a file may expand to 1 GiB", () => {
+  const file = gzipSync(ZEROS);
+  const claiming = (size: number) => Buffer.concat([file.subarray(0, -4), new Uint8Array(Uint32Array.of(size).buffer)]);
+  expect(() => io.decode(claiming(2 ** 30))).toThrow("and declares");
+  expect(() => io.decode(claiming(2 ** 30 + 1))).toThrow("raise the option maxExpandedBytes");
+});
+
+test("a gzip file may have several members, and each is checked", () => {
+  const x = pb.arange(5000);
+  const bytes = io.encode(x, "npy");
+  // The first member ends at each place around the end of a chunk of input.
+  for (let cut = 8150; cut < 8200; cut++) {
+    const members = [bytes.subarray(0, cut), bytes.subarray(cut), new Uint8Array()].map((part) =>
+      gzipSync(part, { level: 0 }),
+    );
+    expect(io.decode<pb.Tensor>(Buffer.concat(members)).equal(x).all().item()).toBe(1);
+    members[0][100] ^= 1;
+    expect(() => io.decode(Buffer.concat(members))).toThrow("checksum");
+  }
+});
+
+test("an npz entry of strings is skipped with a warning", () => {
+  const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+  const names = npy("{'descr': '<U2', 'fortran_order': False, 'shape': (1,)}");
+  const file = zipSync({ "names.npy": names, "x.npy": io.encode(pb.ones([1]), "npy") });
+  expect(Object.keys(io.decode(file))).toEqual(["x"]);
+  expect(warn.mock.calls).toEqual([[expect.stringContaining('"names"')]]);
+  expect(() => io.decode(file, { keys: ["names"] })).toThrow(/entry "names".*not supported/);
+  warn.mockRestore();
+});
+
+test("safetensors' float8 loads as float32", () => {
+  const entries = ["F8_E4M3", "F8_E5M2"].map((dtype, i) => [dtype, { dtype, shape: [1], data_offsets: [i, i + 1] }]);
+  const bytes = safetensors(Object.fromEntries(entries), 2);
+  bytes.set([0x7e, 0xfb], bytes.length - 2);
+  expect(described(io.decode(bytes))).toEqual([
+    ["F8_E4M3", "float32", [1], [448]],
+    ["F8_E5M2", "float32", [1], [-57344]],
+  ]);
+});
+
+test("of saves that overlap the last stays, even after one that fails", async () => {
+  const path = join(folder, "race.npy");
+  await Promise.allSettled([io.save(path, pb.zeros([1e6])), io.save(path, {}), io.save(path, pb.ones([1]))]);
+  expect((await io.load<pb.Tensor>(path)).toArray()).toEqual([1]);
+});
+
+test("a save removes abandoned drafts, and leaves those that may be in use", async () => {
+  const [own, here] = [scratchFolder(), hostname().replace(/\W/g, "_")];
+  const ended = spawnSync(process.execPath, ["--version"]).pid;
+  const [dead, old, live, remote] = [
+    `${here}-${ended}`,
+    "elsewhere-1",
+    `${here}-${process.ppid}`,
+    `elsewhere-${ended}`,
+  ].map((owner) => `.pullback-${owner}-${crypto.randomUUID()}.tmp`);
+  for (const name of [dead, old, live, remote]) writeFileSync(join(own, name), "");
+  utimesSync(join(own, old), 0, 0);
+  await io.save(join(own, "x.npy"), pb.ones([1]));
+  expect(readdirSync(own).sort()).toEqual([live, remote, "x.npy"].sort());
 });
 
 test("a damaged file gives tensors or a TensorError, and nothing else", () => {

@@ -8,10 +8,13 @@ import { readGzip } from "./compression.js";
 import { isIdx, readIdx } from "./idx.js";
 import { NPY_MAGIC, readNpy, writeNpy } from "./npy.js";
 import { readNpz, writeNpz } from "./npz.js";
-import { joined, type Limits, type Reading, readFromMemory, Source } from "./reading.js";
+import { joined, type Keys, type Reading, type ReadOptions, readFromMemory, Source, splitOptions } from "./reading.js";
 import { type Metadata, readSafetensors, writeSafetensors } from "./safetensors.js";
+import { readShardIndex } from "./shards.js";
+import { pickleAmong, readCheckpoint } from "./torch.js";
+import { readEntries } from "./zip.js";
 
-/** What a file holds: one tensor in npy and IDX, and tensors by name in npz and safetensors. */
+/** What a file holds: one tensor in npy and IDX, and tensors by name in the other formats. */
 export type Contents = Tensor | StateDict;
 /** What a file of unknown format gives. It can be indexed by name, and `instanceof Tensor` tells a single array. */
 export type AnyContents = StateDict | (Tensor & StateDict);
@@ -45,29 +48,45 @@ export function* unzipped<T>(source: Source, read: (source: Source) => Reading<T
   return readFromMemory(read(new Source(source.op, bytes.length, source.limits)), bytes);
 }
 
+const isJson = (start: Uint8Array): boolean => !start.includes(0) && /^\s*\{/.test(new TextDecoder().decode(start));
+
 /** Reads a file of any format, which its first bytes tell. */
-export function* readContents(source: Source): Reading<Contents> {
+export function* readContents(source: Source, keys: Keys): Reading<Contents> {
   const start = yield* startOf(source);
-  if (isSafetensors(start)) return yield* readSafetensors(source);
-  if (startsWith(start, NPY_MAGIC)) return yield* readNpy(source);
-  if (startsWith(start, [0x50, 0x4b])) return yield* readNpz(source);
-  if (isIdx(start)) return yield* readIdx(source);
-  if (start[8] === 0x7b) return yield* readSafetensors(source);
-  if (start[0] === 0x80 && start[1] <= 5) {
-    throw source.fail`this is a Python pickle, which could run code and is never loaded`;
+  if (isSafetensors(start)) return yield* readSafetensors(source, keys);
+  if (startsWith(start, [0x50, 0x4b])) {
+    const entries = yield* readEntries(source);
+    const pickle = pickleAmong(entries);
+    return yield* pickle ? readCheckpoint(source, entries, pickle, keys) : readNpz(source, entries, keys);
   }
-  throw source.fail`the ${source.size} bytes are truncated, or are not npy, npz, safetensors or IDX`;
+  const readArray = startsWith(start, NPY_MAGIC) ? readNpy : isIdx(start) ? readIdx : null;
+  if (readArray && keys) throw source.fail`the file holds one array, and so has no keys to choose from`;
+  if (readArray) return yield* readArray(source);
+  if (isJson(start)) throw source.fail`this is JSON, not tensors. An index of shards can only be given to load().`;
+  if (start[8] === 0x7b) return yield* readSafetensors(source, keys);
+  if (start[0] === 0x80 && start[1] <= 5) {
+    throw source.fail`this is a bare Python pickle, which could run code and is never loaded. Save a state_dict with
+      PyTorch 1.6 or later instead.`;
+  }
+  throw source.fail`the ${source.size} bytes are truncated, or are not npy, npz, safetensors, IDX or a PyTorch checkpoint`;
+}
+
+/** Reads a file's tensors or, if it is an index of shards, the keys to read from each. */
+export function* readContentsOrIndex(source: Source, keys: Keys): Reading<Contents | Map<string, string[]>> {
+  return yield* isJson(yield* startOf(source)) ? readShardIndex(source, keys) : readContents(source, keys);
 }
 
 /** The tensors in the bytes of a file, which are copied. */
-export function decode<T extends Contents = AnyContents>(bytes: Uint8Array | ArrayBuffer, options?: Limits): T {
+export function decode<T extends Contents = AnyContents>(bytes: Uint8Array | ArrayBuffer, options?: ReadOptions): T {
   const isBuffer = Object.prototype.toString.call(bytes) === "[object ArrayBuffer]";
   if (!isBuffer && !ArrayBuffer.isView(bytes)) {
     throw misuse("decode")`expected a Uint8Array or an ArrayBuffer, got ${quote(bytes)}`;
   }
   const view = ArrayBuffer.isView(bytes) ? bytes : { buffer: bytes, byteOffset: 0, byteLength: bytes.byteLength };
   const own = view.byteLength > 0 ? new Uint8Array(view.buffer, view.byteOffset, view.byteLength) : new Uint8Array();
-  return readFromMemory(unzipped(Source.of("decode", own.length, options), readContents), own) as T;
+  const [keys, limits] = splitOptions("decode", options);
+  const reading = unzipped(Source.of("decode", own.length, limits), (source) => readContents(source, keys));
+  return readFromMemory(reading, own) as T;
 }
 
 /** The tensors to write, by name. As in NumPy, a bare tensor in an npz file is "arr_0". */

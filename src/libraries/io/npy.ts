@@ -29,8 +29,8 @@ const TYPES = new Map<string, Encoding["type"]>([
   ["c16", "complex128"],
 ]);
 
-/** Reads the array. */
-export function* readNpy(source: Source): Reading<Tensor> {
+/** The fields of the header as text, and where the data starts. */
+function* readHeader(source: Source): Reading<{ descr: string; shape: string; order: string; end: number }> {
   const start = yield* source.words("the npy header", 0, 12);
   if (!NPY_MAGIC.every((byte, i) => start.getUint8(i) === byte)) throw source.fail`an entry is not in the npy format`;
   const version = start.getUint8(6);
@@ -43,15 +43,30 @@ export function* readNpy(source: Source): Reading<Tensor> {
     return value;
   };
   if (header.includes("'descr':[")) throw source.fail`arrays of records are not supported`;
-  const descr = field("descr", "'([^']{1,16})'");
+  return {
+    descr: field("descr", "'([^']{1,16})'"),
+    shape: field("shape", "\\(((?:\\d{1,20}L?,){0,64}(?:\\d{1,20}L?)?)\\)"),
+    order: field("fortran_order", "(True|False)"),
+    end: position + length,
+  };
+}
+
+/** Whether the array holds strings, bytes, dates or durations, which no tensor can. */
+export function* holdsLabels(source: Source): Reading<boolean> {
+  return /^[<>|=]?[USMm]/.test((yield* readHeader(source)).descr);
+}
+
+/** Reads the array. */
+export function* readNpy(source: Source): Reading<Tensor> {
+  const { descr, order, end, ...header } = yield* readHeader(source);
   const type = TYPES.get(descr.replace(/^[<>|=]/, ""));
   if (/^.?O/.test(descr)) {
     throw source.fail`the array holds Python objects as a pickle, which could run code and is never loaded`;
   }
   if (!type) throw source.fail`the npy dtype ${quote(descr)} is not supported`;
-  const shape = (field("shape", "\\(((?:\\d{1,20}L?,){0,64}(?:\\d{1,20}L?)?)\\)").match(/\d+/g) ?? []).map(Number);
-  const isColumnMajor = field("fortran_order", "(True|False)") === "True";
-  const x = yield* readTensor(source, position + length, {
+  const shape = (header.shape.match(/\d+/g) ?? []).map(Number);
+  const isColumnMajor = order === "True";
+  const x = yield* readTensor(source, end, {
     type,
     shape: isColumnMajor ? shape.toReversed() : shape,
     isBigEndian: descr[0] === ">",

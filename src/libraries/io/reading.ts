@@ -1,7 +1,7 @@
 // What the readers share. A reader is a generator that asks for bytes, so one piece of code serves memory and files,
 // and a large file goes straight into its tensors.
-import { checkInteger, checkOptions } from "../../core/checks.js";
-import { misuse, type TensorError } from "../../core/errors.js";
+import { checkInteger, checkOptions, isPlainObject } from "../../core/checks.js";
+import { misuse, quote, type TensorError } from "../../core/errors.js";
 import { allocateArray } from "../../core/storage.js";
 
 /** Asks that `target` be filled with the bytes from `position` on. */
@@ -15,10 +15,40 @@ export type Reading<T> = Generator<Request, T, void>;
 
 /** Bounds on what a file may make a reader allocate. */
 export interface Limits {
-  /** The most that a header or a zip directory may take; 16 MiB by default. */
+  /** The most that a header, a zip directory or a pickle may take; 16 MiB by default. */
   maxHeaderBytes?: number;
-  /** The most that compressed data may expand to; by default 100 times the file's size, and at least 64 MiB. */
+  /** The most that compressed data or views may expand to; by default 100 times the file's size, and at least 1 GiB. */
   maxExpandedBytes?: number;
+}
+
+/** The options of reading. */
+export interface ReadOptions extends Limits {
+  /** The entries to read, each of which must be there. By default, all. */
+  keys?: readonly string[];
+}
+
+/** The entries to read, or `undefined` for all. */
+export type Keys = readonly string[] | undefined;
+
+/** The checked keys, and the other options. */
+export function splitOptions(op: string, options: ReadOptions | undefined): [Keys, Limits] {
+  const { keys, ...limits } = checkOptions(op, options, ["keys", "maxHeaderBytes", "maxExpandedBytes"]);
+  if (keys === undefined || (Array.isArray(keys) && keys.every((key) => typeof key === "string")))
+    return [keys, limits];
+  throw misuse(op)`keys must be an array of strings, got ${quote(keys)}`;
+}
+
+/** The entries that were asked for, in the file's order. */
+export function chosen<Entry extends readonly [string, unknown]>(
+  source: Source,
+  entries: Entry[],
+  keys: Keys,
+): Entry[] {
+  if (!keys) return entries;
+  const [wanted, present] = [new Set(keys), new Set(entries.map(([key]) => key))];
+  const absent = keys.filter((key) => !present.has(key));
+  if (absent.length > 0) throw source.fail`there is no tensor under the keys ${absent}. The file has ${[...present]}.`;
+  return entries.filter(([key]) => wanted.has(key));
 }
 
 /** A file, with the checks that keep a reader inside it. */
@@ -32,7 +62,7 @@ export class Source {
 
   /** A whole file, under the limits that a caller gave. */
   static of(op: string, size: number, given: Limits | undefined): Source {
-    const { maxHeaderBytes = 2 ** 24, maxExpandedBytes = Math.max(2 ** 26, 100 * size) } = checkOptions(op, given, [
+    const { maxHeaderBytes = 2 ** 24, maxExpandedBytes = Math.max(2 ** 30, 100 * size) } = checkOptions(op, given, [
       "maxHeaderBytes",
       "maxExpandedBytes",
     ]);
@@ -45,6 +75,11 @@ export class Source {
   /** The error for a file that cannot be read. */
   fail(text: TemplateStringsArray, ...values: unknown[]): TensorError {
     return misuse(this.op)(text, ...values);
+  }
+
+  /** Tells of something that was left out. */
+  warn(text: string): void {
+    console.warn(`Pullback: ${this.op}: ${text}`);
   }
 
   /** Throws unless the bytes exist. */
@@ -80,6 +115,15 @@ export class Source {
     this.check(what, position, length);
     this.checkLimit("maxHeaderBytes", `${what} takes`, length);
     return new TextDecoder().decode(yield* this.bytes(what, position, length));
+  }
+
+  *json(what: string, position: number, length: number): Reading<Record<string, unknown>> {
+    const text = yield* this.text(what, position, length);
+    try {
+      const value: unknown = JSON.parse(text);
+      if (isPlainObject(value)) return value;
+    } catch {}
+    throw this.fail`${what} is not a JSON object`;
   }
 }
 

@@ -5,7 +5,7 @@ import type { Tensor } from "../../dispatch/tensor.js";
 import type { StateDict } from "../../ops/state.js";
 import { dataOf } from "../../ops/values.js";
 import { bytesOf, type Encoding, measure, readTensor } from "./elements.js";
-import type { Reading, Source } from "./reading.js";
+import { chosen, type Keys, type Reading, type Source } from "./reading.js";
 
 /** Text that is saved beside the tensors. */
 export type Metadata = Record<string, string>;
@@ -21,6 +21,11 @@ const TYPES = new Map<unknown, Encoding["type"]>([
   ["I16", "int16"],
   ["I32", "int32"],
   ["I64", "int64"],
+  ["F8_E4M3", "float8_e4m3fn"],
+  ["F8_E4M3FNUZ", "float8_e4m3fnuz"],
+  ["F8_E5M2", "float8_e5m2"],
+  ["F8_E5M2FNUZ", "float8_e5m2fnuz"],
+  ["F8_E8M0", "float8_e8m0fnu"],
   ["F16", "float16"],
   ["BF16", "bfloat16"],
   ["F32", "float32"],
@@ -33,14 +38,7 @@ const isMetadata = (value: unknown): value is Metadata =>
 
 function* readHeader(source: Source): Reading<{ entries: [string, unknown][]; metadata: Metadata; start: number }> {
   const length = Number((yield* source.words("the safetensors header", 0, 8)).getBigUint64(0, true));
-  const text = yield* source.text("the safetensors header", 8, length);
-  let header: unknown;
-  try {
-    header = JSON.parse(text);
-  } catch {
-    header = null;
-  }
-  if (!isPlainObject(header)) throw source.fail`the safetensors header is not a JSON object`;
+  const header = yield* source.json("the safetensors header", 8, length);
   const metadata = header[METADATA] ?? {};
   if (!isMetadata(metadata)) throw source.fail`the metadata must be an object of strings`;
   return { entries: Object.entries(header).filter(([key]) => key !== METADATA), metadata, start: 8 + length };
@@ -51,8 +49,8 @@ export function* readMetadata(source: Source): Reading<Metadata> {
   return (yield* readHeader(source)).metadata;
 }
 
-/** Reads every tensor, once the whole header has been found to agree with the file. */
-export function* readSafetensors(source: Source): Reading<StateDict> {
+/** Reads the tensors, once the whole header has been found to agree with the file. */
+export function* readSafetensors(source: Source, keys: Keys): Reading<StateDict> {
   const { entries, start } = yield* readHeader(source);
   const places = entries.map(([key, entry]) => {
     const { dtype, shape, data_offsets: offsets } = isPlainObject(entry) ? entry : ({} as Record<string, unknown>);
@@ -79,7 +77,10 @@ export function* readSafetensors(source: Source): Reading<StateDict> {
   }
   if (end < source.size) throw source.fail`the header is wrong: ${source.size - end} bytes belong to no tensor`;
   const tensors: [string, Tensor][] = [];
-  for (const { key, position, encoding } of places) tensors.push([key, yield* readTensor(source, position, encoding)]);
+  const named = places.map((place) => [place.key, place] as const);
+  for (const [key, { position, encoding }] of chosen(source, named, keys)) {
+    tensors.push([key, yield* readTensor(source, position, encoding)]);
+  }
   return Object.fromEntries(tensors);
 }
 

@@ -1,7 +1,7 @@
 // Reading CSV and TSV files.
 import { checkChoice, checkFlag, checkInteger, checkOptions } from "../../../core/checks.js";
 import { misuse, quote } from "../../../core/errors.js";
-import { readFrom } from "../files.js";
+import { readFrom } from "../locations.js";
 import type { Limits } from "../reading.js";
 import { Column, SEPARATOR } from "./column.js";
 import { forEachRow, guessDelimiter, type Parser } from "./records.js";

@@ -1,0 +1,87 @@
+// Reading from paths and URLs.
+import { isBuiltin } from "../../core/checks.js";
+import { misuse, quote, TensorError } from "../../core/errors.js";
+import { builtin } from "../../core/platform.js";
+import { unzipped } from "./formats.js";
+import { type Limits, type Reading, readFromMemory, Source } from "./reading.js";
+
+/** Node's files. */
+export type FileSystem = typeof import("node:fs/promises");
+
+/** Below what one read or write can move on any system. */
+export const CHUNK_BYTES = 2 ** 26;
+
+/** The files, or `undefined` in a browser. */
+export const fileSystem = (): FileSystem | undefined => builtin("fs/promises");
+
+const isRemote = (path: string): boolean => /^(?:https?|blob|data):/i.test(path);
+
+/** Runs work on a location, and gives the system's errors the op and the location. */
+export async function at<T>(op: string, location: unknown, work: (op: string, name: string) => Promise<T>): Promise<T> {
+  if (typeof location !== "string" && !isBuiltin(location, URL)) {
+    throw misuse(op)`expected a path or a URL, got ${quote(location)}`;
+  }
+  const text = String(location);
+  const urls = builtin<typeof import("node:url")>("url");
+  const label = `${op} ${quote(text)}`;
+  try {
+    return await work(label, urls && text.startsWith("file:") ? urls.fileURLToPath(text) : text);
+  } catch (error) {
+    throw error instanceof TensorError
+      ? error
+      : new TensorError(`${label}: ${(error as Error).message}`, { cause: error });
+  }
+}
+
+async function readFromFile<T>(
+  files: FileSystem,
+  op: string,
+  path: string,
+  start: (size: number) => Reading<T>,
+): Promise<T> {
+  const file = await files.open(path, "r");
+  try {
+    const reading = start((await file.stat()).size);
+    for (let step = reading.next(); ; step = reading.next()) {
+      if (step.done) return step.value;
+      const { position, target } = step.value;
+      for (let done = 0; done < target.length; ) {
+        const { bytesRead } = await file.read(
+          target.subarray(done, done + CHUNK_BYTES),
+          0,
+          Math.min(CHUNK_BYTES, target.length - done),
+          position + done,
+        );
+        if (bytesRead === 0) throw misuse(op)`the file was truncated while it was being read`;
+        done += bytesRead;
+      }
+    }
+  } finally {
+    await file.close();
+  }
+}
+
+/** Runs a reader on a file or a download, which may be gzipped. */
+export function readFrom<T>(
+  name: string,
+  location: string | URL,
+  limits: Limits | undefined,
+  reader: (source: Source) => Reading<T>,
+): Promise<T> {
+  return at(name, location, async (op, path) => {
+    const files = fileSystem();
+    const start = (size: number) => unzipped(Source.of(op, size, limits), reader);
+    if (files && !isRemote(path)) return readFromFile(files, op, path, start);
+    const response = await fetch(path);
+    if (!response.ok) throw misuse(op)`the server answered ${response.status} ${response.statusText}`;
+    const bytes = new Uint8Array(await response.arrayBuffer());
+    return readFromMemory(start(bytes.length), bytes);
+  });
+}
+
+/** Where the file is that has a relative name in the folder of another. */
+export function beside(location: string | URL, name: string): string {
+  const text = String(location);
+  if (fileSystem() && !isRemote(text) && !text.startsWith("file:")) return text.replace(/[^/\\]*$/, "") + name;
+  return text.replace(/[?#].*/, "").replace(/[^/]*$/, "") + name.split("/").map(encodeURIComponent).join("/");
+}
