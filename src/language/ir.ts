@@ -28,7 +28,7 @@ export const storedAs = (dtype: DType): Stored => (dtype === "bool" ? "uint8" : 
 /** What a kernel may know of the machine that it is built for. */
 export interface Target {
   /** Tells the kernels of one target from another's in a cache. */
-  readonly name: "avx512" | "avx2" | "wasm" | "js";
+  readonly name: "avx512" | "avx2" | "neon" | "wasm" | "js";
   /** The size of a vector; 0 where there is one lane whatever the type. */
   readonly vectorBytes: number;
   /** How many vectors a kernel can keep in registers. */

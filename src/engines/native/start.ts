@@ -1,6 +1,7 @@
 // The way into the native engines. The build for browsers has absent.ts in this file's place.
 import { type Koffi, loadKoffi } from "../../core/koffi.js";
 import { builtin } from "../../core/platform.js";
+import { arm64 } from "../arm64/architecture.js";
 import type { Engine } from "../engine.js";
 import { x64 } from "../x64/architecture.js";
 import type { Architecture, NativeName } from "./architecture.js";
@@ -11,7 +12,7 @@ import { selfTest } from "./self-test.js";
 import type { OperatingSystem } from "./system.js";
 import { windows } from "./windows.js";
 
-const ARCHITECTURES: Partial<Record<NativeName, Architecture>> = { x64 };
+const ARCHITECTURES: Record<NativeName, Architecture> = { x64, arm64 };
 const SYSTEMS: Partial<Record<NodeJS.Platform, (koffi: Koffi, processor: string) => OperatingSystem>> = {
   linux,
   darwin: macOs,
@@ -29,7 +30,7 @@ export function startNative(name: NativeName, askedFor: boolean): Engine {
   const process = builtin<NodeJS.Process>("process");
   if (!process) throw new Error("it needs Node or Deno");
   const [architecture, openSystem] = [ARCHITECTURES[name], SYSTEMS[process.platform]];
-  if (!architecture || process.arch !== name) throw new Error(`the processor is ${process.arch}`);
+  if (process.arch !== name) throw new Error(`the processor is ${process.arch}`);
   if (!openSystem) throw new Error(`it does not run on ${process.platform}`);
   if (process.platform === "darwin" && !askedFor && !ENTITLED_ON_MACOS.test(process.execPath)) {
     throw new Error(

@@ -1,24 +1,12 @@
 // Loads and stores of lanes. Neighbours take one instruction, masked if need be. Elements that lie apart, and those
 // that AVX2 cannot mask, pass one at a time through a buffer on the stack.
-import { STORED, type Stored } from "../../language/ir.js";
-import { type Address, type Assembler, CONDITIONS, Label, type Place, RAX, RDX } from "./assembler.js";
+import { STORED } from "../../language/ir.js";
+import { type Address, Label, type Place } from "../native/assembly.js";
+import { type Slot, STACK } from "../native/listing.js";
+import { areNeighbours, type Elements } from "../native/selection.js";
+import { type Assembler, RAX, RDX } from "./assembler.js";
 import { fillsLanes, narrow, widen } from "./conversions.js";
-import { computeInt, type IntValue, inSlot } from "./integers.js";
-import { type Listing, moveVector, onStack, type Slot, STACK } from "./listing.js";
-
-/** The elements that a load or a store works on. */
-export interface Elements {
-  readonly stored: Stored;
-  readonly pointer: Slot;
-  /** How many elements after the pointer the first is. */
-  readonly at: number;
-  /** Absent where they are neighbours, or have indices. */
-  readonly step?: IntValue;
-  /** Each lane's distance from the first. */
-  readonly indices?: Slot;
-  /** Absent where there is one for each lane. */
-  readonly count?: IntValue;
-}
+import { type AvxListing, onStack } from "./listing.js";
 
 /** The bytes of an element. */
 type Size = 1 | 2 | 4 | 8;
@@ -33,13 +21,13 @@ const SPLATS = { 1: "vpbroadcastb", 2: "vpbroadcastw", 4: "vbroadcastss", 8: "vb
 const MASKED_STORES = { 1: "vmovdqu8 store", 2: "vmovdqu16 store", 4: "vmovups store", 8: "vmovupd store" } as const;
 
 /** The first element's address, once the pointer is in the register `base`. */
-export const addressOf = ({ stored, at }: Elements, base: Place): Address => ({
+const addressOf = ({ stored, at }: Elements, base: Place): Address => ({
   base: base as number,
   offset: at * STORED[stored].bytes,
 });
 
 /** Stores the low `size` bytes of a general register. */
-export function storeElement(code: Assembler, size: Size, address: Address, source: number): void {
+function storeElement(code: Assembler, size: Size, address: Address, source: number): void {
   code.general(STORES[size], source, address, Number(size === 8));
 }
 
@@ -49,7 +37,7 @@ function emitCopy(code: Assembler, size: Size, to: Address, from: Address): void
 }
 
 /** Appends a copy of one element from `source`. */
-export function copyElement(listing: Listing, elements: Elements, source: Slot): void {
+export function copyElement(listing: AvxListing, elements: Elements, source: Slot): void {
   listing.perform([elements.pointer, source], (code, [to, from]) =>
     emitCopy(code, STORED[elements.stored].bytes, addressOf(elements, to), { base: from, offset: 0 }),
   );
@@ -67,10 +55,10 @@ function storeBytes(code: Assembler, bytes: number, address: Address, source: nu
 }
 
 /** Copies the elements one by one to the buffer, or from it. */
-function copySingly(listing: Listing, elements: Elements, toBuffer: boolean): void {
+function copySingly(listing: AvxListing, elements: Elements, toBuffer: boolean): void {
   const { pointer, stored, indices, step = 1, count = listing.lanes } = elements;
   const size = STORED[stored].bytes;
-  if (indices) listing.perform([indices], (code, [source]) => moveVector(code, onStack(STACK.indices), source));
+  if (indices) listing.perform([indices], (code, [source]) => code.moveVector(onStack(STACK.indices), source));
   const variables = [step, count].filter((value) => typeof value !== "number");
   listing.perform([pointer, ...variables], (code, [base, ...registers]) => {
     const [done, first] = [new Label(), addressOf(elements, base)];
@@ -79,7 +67,7 @@ function copySingly(listing: Listing, elements: Elements, toBuffer: boolean): vo
     for (let lane = 0; lane < (typeof count === "number" ? count : listing.lanes); lane++) {
       if (typeof count !== "number") {
         code.withNumber("cmp", registers[registers.length - 1], lane);
-        code.jump(done, CONDITIONS.lessEqual);
+        code.jump(done, "lessEqual");
       }
       let element: Address = variable;
       if (indices) code.general("movsxd", RDX, onStack(STACK.indices + lane * STORED[listing.dtype].bytes));
@@ -101,17 +89,17 @@ function setMaskRegister(code: Assembler, count: number): void {
 }
 
 /** AVX2: a vector whose first `count` elements of 4 or 8 bytes are set, cut from a row of ones and zeros. */
-function maskVector(listing: Listing, size: number, count: Slot): Slot {
+function maskVector(listing: AvxListing, size: number, count: Slot): Slot {
   const zeros = listing.pooled(new Int32Array(16).fill(-1, 0, 8));
   return listing.compute([count], (code, target, [index]) => {
     code.general("lea", RDX, zeros);
     code.move(RAX, index);
     code.general("neg", 0, RAX);
-    moveVector(code, target, { base: RDX, index: RAX, scale: size, offset: 32 });
+    code.moveVector(target, { base: RDX, index: RAX, scale: size, offset: 32 });
   });
 }
 
-function loadMasked(listing: Listing, elements: Elements, count: Slot): Slot {
+function loadMasked(listing: AvxListing, elements: Elements, count: Slot): Slot {
   const { stored, pointer } = elements;
   const sources = [pointer, listing.hasAvx512 ? count : maskVector(listing, STORED[stored].bytes, count)];
   return listing.compute(sources, (code, target, [base, mask]) => {
@@ -125,7 +113,7 @@ function loadMasked(listing: Listing, elements: Elements, count: Slot): Slot {
   });
 }
 
-function storeMasked(listing: Listing, elements: Elements, count: Slot, packed: Slot): void {
+function storeMasked(listing: AvxListing, elements: Elements, count: Slot, packed: Slot): void {
   const size = STORED[elements.stored].bytes;
   const sources = [elements.pointer, listing.hasAvx512 ? count : maskVector(listing, size, count), packed];
   listing.perform(sources, (code, [base, mask, source]) => {
@@ -137,59 +125,73 @@ function storeMasked(listing: Listing, elements: Elements, count: Slot, packed: 
   });
 }
 
-const areNeighbours = ({ step, indices }: Elements): boolean => step === undefined && indices === undefined;
-
-const canMask = (listing: Listing, elements: Elements): boolean =>
+const canMask = (listing: AvxListing, elements: Elements): boolean =>
   areNeighbours(elements) && (listing.hasAvx512 || STORED[elements.stored].bytes >= 4);
 
 /** Appends a load. Lanes beyond the count are 0. */
-export function load(listing: Listing, elements: Elements): Slot {
+export function load(listing: AvxListing, elements: Elements): Slot {
   const { stored, pointer, count = listing.lanes } = elements;
   if (areNeighbours(elements) && count === listing.lanes) {
     return listing.compute([pointer], (code, target, [base]) =>
       widen(code, listing, stored, target, addressOf(elements, base)),
     );
   }
-  if (canMask(listing, elements)) return loadMasked(listing, elements, inSlot(listing, count));
-  if (count !== listing.lanes) listing.perform([listing.constant(0)], (code, [zero]) => moveVector(code, BUFFER, zero));
+  if (canMask(listing, elements)) return loadMasked(listing, elements, listing.inSlot(count));
+  if (count !== listing.lanes) listing.perform([listing.constant(0)], (code, [zero]) => code.moveVector(BUFFER, zero));
   copySingly(listing, elements, true);
   return listing.compute([], (code, target) => widen(code, listing, stored, target, BUFFER));
 }
 
 /** Appends a store, which writes no byte but the elements'. */
-export function store(listing: Listing, elements: Elements, x: Slot): void {
+export function store(listing: AvxListing, elements: Elements, x: Slot): void {
   const { stored, pointer, count = listing.lanes } = elements;
   const packed = narrow(listing, stored, x);
   if (areNeighbours(elements) && typeof count === "number" && Number.isInteger(Math.log2(count))) {
     listing.perform([pointer, packed], (code, [base, source]) =>
       storeBytes(code, count * STORED[stored].bytes, addressOf(elements, base), source),
     );
-  } else if (canMask(listing, elements)) storeMasked(listing, elements, inSlot(listing, count), packed);
+  } else if (canMask(listing, elements)) storeMasked(listing, elements, listing.inSlot(count), packed);
   else {
-    listing.perform([packed], (code, [source]) => moveVector(code, BUFFER, source));
+    listing.perform([packed], (code, [source]) => code.moveVector(BUFFER, source));
     copySingly(listing, elements, false);
   }
 }
 
 /** Fills a vector with the element of `size` bytes at an address. */
-export function emitSplat(code: Assembler, size: Size, target: number, address: Address): void {
+function emitSplat(code: Assembler, size: Size, target: number, address: Address): void {
   code.vector(SPLATS[size], target, 0, address, { touches: size });
 }
 
 /** Appends a load of one integer. */
-export function loadInt(listing: Listing, elements: Elements): Slot {
+export function loadInt(listing: AvxListing, elements: Elements): Slot {
   const { bytes, kind } = STORED[elements.stored];
   const mnemonic = (kind === "unsigned" && bytes < 4 ? ZERO_EXTENDING : SIGN_EXTENDING)[bytes];
-  return computeInt(listing, [elements.pointer], (code, target, [base]) =>
+  return listing.computeInt([elements.pointer], (code, target, [base]) =>
     code.general(mnemonic, target, addressOf(elements, base)),
   );
 }
 
 /** The first element in every lane. */
-export function loadSplat(listing: Listing, elements: Elements): Slot {
+export function loadSplat(listing: AvxListing, elements: Elements): Slot {
   const { stored, pointer } = elements;
   return listing.compute([pointer], (code, target, [base]) => {
     emitSplat(code, STORED[stored].bytes, target, addressOf(elements, base));
     if (!fillsLanes(listing, stored)) widen(code, listing, stored, target, target);
   });
+}
+
+/** The float at an address in every lane. */
+export const splatArgument = (listing: AvxListing, address: Address): Slot =>
+  listing.compute([], (code, target) => emitSplat(code, STORED[listing.dtype].bytes, target, address));
+
+/** Appends a store of one integer. */
+export function storeInt(listing: AvxListing, elements: Elements, value: Slot): void {
+  listing.perform([elements.pointer, value], (code, [base, source]) =>
+    storeElement(code, STORED[elements.stored].bytes, addressOf(elements, base), source),
+  );
+}
+
+/** Appends a hint that the first element will be read. */
+export function prefetch(listing: AvxListing, elements: Elements): void {
+  listing.perform([elements.pointer], (code, [base]) => code.general("prefetcht0", 0, addressOf(elements, base), 0));
 }

@@ -1,24 +1,9 @@
 // As much of the x86-64 encoding as kernels need. Registers of both banks are plain numbers.
+import type { Assembly, Comparison, Label, Place } from "../native/assembly.js";
 import { BARE, GENERAL, type GeneralMnemonic, type Mnemonic, VECTOR, WITH_NUMBER } from "./mnemonics.js";
 
 /** The general registers that have a job of their own. */
 export const [RAX, RCX, RDX, RBX, RSP, RSI, RDI] = [0, 1, 2, 3, 4, 6, 7];
-
-/** A place in the code that may be named before it is reached. */
-export class Label {
-  position = -1;
-}
-
-/** `base + index × scale + offset`, or a distance from a label. */
-export interface Address {
-  readonly base: number | Label;
-  readonly offset: number;
-  readonly index?: number;
-  readonly scale?: number;
-}
-
-/** A register, or memory. */
-export type Place = number | Address;
 
 /** What a vector instruction may have beyond its three operands. */
 export interface Extras {
@@ -31,8 +16,8 @@ export interface Extras {
   readonly touches?: number;
 }
 
-/** The condition codes of signed comparisons. Flipping the lowest bit gives the opposite. */
-export const CONDITIONS = { equal: 4, notEqual: 5, less: 12, greaterEqual: 13, lessEqual: 14, greater: 15 } as const;
+/** The condition codes of signed comparisons. */
+const CONDITIONS = { equal: 4, notEqual: 5, less: 12, greaterEqual: 13, lessEqual: 14, greater: 15 } as const;
 
 const isByte = (value: number): boolean => Number.isInteger(value) && value >= -128 && value < 128;
 const bit = (value: number, place: number): number => (value >> place) & 1;
@@ -72,7 +57,7 @@ function parse(text: string): Encoding {
 }
 
 /** Collects the bytes of one function. */
-export class Assembler {
+export class Assembler implements Assembly {
   private readonly bytes: number[] = [];
   private readonly references: { label: Label; at: number; addend: number }[] = [];
 
@@ -92,9 +77,8 @@ export class Assembler {
     label.position = this.bytes.length;
   }
 
-  /** Jumps if the condition holds, or always. */
-  jump(label: Label, condition?: number): void {
-    this.raw(...(condition === undefined ? [0xe9] : [0x0f, 0x80 + condition]));
+  jump(label: Label, comparison?: Comparison): void {
+    this.raw(...(comparison ? [0x0f, 0x80 + CONDITIONS[comparison]] : [0xe9]));
     this.refer(label, 0);
   }
 
@@ -113,6 +97,12 @@ export class Assembler {
   move(target: Place, source: Place): void {
     if (typeof target !== "number") this.general("mov store", source as number, target);
     else if (target !== source) this.general("mov", target, source);
+  }
+
+  moveVector(target: Place, source: Place): void {
+    const extras = { touches: this.vectorBytes };
+    if (typeof target !== "number") this.vector("vmovups store", source as number, 0, target, extras);
+    else if (target !== source) this.vector("vmovups", target, 0, source, extras);
   }
 
   moveNumber(target: number, value: number): void {
@@ -152,7 +142,6 @@ export class Assembler {
     if (immediate !== undefined) this.raw(immediate);
   }
 
-  /** The code, with every label resolved. */
   finish(): Uint8Array {
     const code = Uint8Array.from(this.bytes);
     const words = new DataView(code.buffer);

@@ -1,24 +1,11 @@
 // Arithmetic on ints and pointers, which are 64 bits wide.
-import type { Operation } from "../../language/ir.js";
-import { type Assembler, type Place, RAX, RDX } from "./assembler.js";
-import { type Listing, type Piece, Slot } from "./listing.js";
-
-/** An int in a slot, or one that is known. */
-export type IntValue = Slot | number;
+import type { Comparison, Label, Place } from "../native/assembly.js";
+import type { IntValue, Slot } from "../native/listing.js";
+import type { IntOperation } from "../native/selection.js";
+import { type Assembler, RAX, RDX } from "./assembler.js";
+import type { AvxListing } from "./listing.js";
 
 type Emit = (code: Assembler, target: number, a: number, b: Place) => void;
-
-/** Appends a piece that writes a new int. */
-export function computeInt(listing: Listing, sources: readonly Slot[], emit: Piece["emit"], mayBeMemory = 0): Slot {
-  const target = new Slot(false);
-  listing.pieces.push({ target, sources, emit, mayBeMemory });
-  return target;
-}
-
-/** The int in a slot. */
-export function inSlot(listing: Listing, value: IntValue): Slot {
-  return typeof value === "number" ? computeInt(listing, [], (code, target) => code.moveNumber(target, value)) : value;
-}
 
 /** Makes an instruction that overwrites its first operand into one with a target. */
 const twoOperands =
@@ -48,7 +35,7 @@ const divide =
     code.move(target, result);
   };
 
-const EMITTERS: Partial<Record<Operation, Emit>> = {
+const EMITTERS: Record<Exclude<IntOperation, "intShiftLeft" | "intShiftRight" | "intCountBits">, Emit> = {
   intAdd: plain("add"),
   intSub: plain("sub"),
   intMul: plain("imul"),
@@ -79,7 +66,7 @@ const mask =
   };
 
 /** The form that an operation has when its second operand is known or absent, if any. */
-function withKnown(op: Operation, b: number): EmitUnary | undefined {
+function withKnown(op: IntOperation, b: number): EmitUnary | undefined {
   const isPowerOfTwo = Number.isInteger(Math.log2(b));
   switch (op) {
     case "intAdd":
@@ -107,20 +94,32 @@ function withKnown(op: Operation, b: number): EmitUnary | undefined {
   }
 }
 
-/** Appends an operation on ints. Returns `undefined` if `op` is not one. */
-export function intOperation(listing: Listing, op: Operation, a: IntValue, b: IntValue = 0): Slot | undefined {
+/** Appends an operation on ints. */
+export function intOperation(listing: AvxListing, op: IntOperation, a: IntValue, b: IntValue): Slot {
   const cheap = typeof b === "number" && withKnown(op, b);
-  if (cheap) return computeInt(listing, [inSlot(listing, a)], (code, target, [x]) => cheap(code, target, x as number));
-  const emit = EMITTERS[op];
-  if (!emit) return undefined;
-  const sources = [inSlot(listing, a), inSlot(listing, b)];
-  return computeInt(listing, sources, (code, target, [x, y]) => emit(code, target, x as number, y), 2);
+  if (cheap) return listing.computeInt([listing.inSlot(a)], (code, target, [x]) => cheap(code, target, x as number));
+  const emit = EMITTERS[op as keyof typeof EMITTERS];
+  const sources = [listing.inSlot(a), listing.inSlot(b)];
+  return listing.computeInt(sources, (code, target, [x, y]) => emit(code, target, x as number, y), 2);
 }
 
 /** The pointer `count` elements of `size` bytes further on. */
-export function advance(listing: Listing, pointer: Slot, count: IntValue, size: number): Slot {
-  if (typeof count === "number") return intOperation(listing, "intAdd", pointer, count * size) as Slot;
-  return computeInt(listing, [pointer, count], (code, target, [base, index]) =>
+export function advance(listing: AvxListing, pointer: Slot, count: Slot, size: number): Slot {
+  return listing.computeInt([pointer, count], (code, target, [base, index]) =>
     code.general("lea", target, { base: base as number, index: index as number, scale: size, offset: 0 }),
   );
+}
+
+/** Appends a jump that is taken if a comparison holds. */
+export function jumpIf(listing: AvxListing, a: Slot, comparison: Comparison, b: IntValue, label: Label): void {
+  listing.pieces.push({
+    target: null,
+    sources: typeof b === "number" ? [a] : [a, b],
+    mayBeMemory: typeof b === "number" ? 1 : 2,
+    emit(code, _, [first, second]) {
+      if (typeof b === "number") code.withNumber("cmp", first, b);
+      else code.general("cmp", first as number, second);
+      code.jump(label, comparison);
+    },
+  });
 }

@@ -1,9 +1,9 @@
 // Comparisons and choices. On AVX2 and AVX-512 alike, a mask is a vector whose lanes are all ones or all zeros.
+import type { Slot } from "../native/listing.js";
+import type { LaneOperators } from "../native/selection.js";
 import { RAX } from "./assembler.js";
-import { computeInt } from "./integers.js";
-import type { Listing, Piece, Slot } from "./listing.js";
+import type { AvxListing, Piece } from "./listing.js";
 import type { Mnemonic } from "./mnemonics.js";
-import type { VectorOperators } from "./vectors.js";
 
 const K1 = 1;
 /** What `vcmpps` and `vcmppd` can test. */
@@ -12,7 +12,7 @@ const PREDICATES = { equal: 0, less: 1, lessEqual: 2, notEqual: 4 } as const;
 const CHOICE = 0xca;
 
 /** The operations that give or take masks. */
-export function maskOperators(listing: Listing): VectorOperators {
+export function maskOperators(listing: AvxListing) {
   const { hasAvx512 } = listing;
   const compare = (mnemonic: Mnemonic, [a, b]: readonly Slot[], immediate?: number): Slot => {
     if (!hasAvx512) return listing.binary(mnemonic, a, b, { immediate });
@@ -50,7 +50,7 @@ export function maskOperators(listing: Listing): VectorOperators {
       hasAvx512
         ? listing.overwriting("vpternlogd", operands, CHOICE)
         : listing.compute(operands, blend, { mayBeMemory: 2 }),
-    anyLane: (operands) => computeInt(listing, operands, anyLane),
-    maskBits: (operands) => computeInt(listing, operands, maskBits),
-  };
+    anyLane: (operands) => listing.computeInt(operands, anyLane),
+    maskBits: (operands) => listing.computeInt(operands, maskBits),
+  } satisfies LaneOperators;
 }

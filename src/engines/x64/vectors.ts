@@ -1,16 +1,11 @@
 // The operations on float lanes, for AVX2 and AVX-512.
-import { range } from "../../core/shape.js";
-import type { Operation } from "../../language/ir.js";
-import type { Assembler, Place } from "./assembler.js";
+import type { Place } from "../native/assembly.js";
+import type { Slot } from "../native/listing.js";
+import type { LaneOperator, LaneOperators } from "../native/selection.js";
+import type { Assembler } from "./assembler.js";
 import { narrow, widen } from "./conversions.js";
-import type { IntValue } from "./integers.js";
-import { type Listing, moveVector, type Slot } from "./listing.js";
+import type { AvxListing } from "./listing.js";
 import type { Mnemonic } from "./mnemonics.js";
-
-/** Appends an operation. `at` is the instruction's constant. */
-export type VectorOperator = (operands: readonly Slot[], at: number) => Slot;
-/** The translations of some operations. */
-export type VectorOperators = Partial<Record<Operation, VectorOperator>>;
 
 /** Which operands of a fused multiply-add are the factors and the term. */
 type Order = 132 | 213 | 231;
@@ -20,19 +15,18 @@ function emitFused(code: Assembler, form: (order: Order) => Mnemonic, target: nu
   const [a, b, c] = sources;
   const [inRegister, other] = typeof a === "number" ? [a, b] : [b as number, a];
   if (target === c || (target !== a && target !== b && typeof other === "number")) {
-    moveVector(code, target, c);
+    code.moveVector(target, c);
     code.vector(form(231), target, inRegister, other);
     return;
   }
-  if (target !== a && target !== b) moveVector(code, target, other);
+  if (target !== a && target !== b) code.moveVector(target, other);
   const factor = target === a ? b : target === b ? a : inRegister;
   if (typeof factor === "number") code.vector(form(213), target, factor, c);
   else code.vector(form(132), target, c as number, factor);
 }
 
 /** An int in every float lane. */
-export function fromInt(listing: Listing, value: IntValue): Slot {
-  if (typeof value === "number") return listing.constant(value);
+export function fromInt(listing: AvxListing, value: Slot): Slot {
   return listing.compute([value], (code, target, [source]) => {
     code.vector("vmovq", target, 0, source, { width: 16 });
     code.vector("vbroadcastss", target, 0, target);
@@ -41,8 +35,8 @@ export function fromInt(listing: Listing, value: IntValue): Slot {
 }
 
 /** The operations from floats to floats. */
-export function vectorOperators(listing: Listing): VectorOperators {
-  const { isDouble, hasAvx512, lanes } = listing;
+export function vectorOperators(listing: AvxListing) {
+  const { isDouble, hasAvx512 } = listing;
   const [fractionBits, bias] = isDouble ? [52, 1023] : [23, 127];
   /** From here up to its double, the low bits of a float count whole numbers. */
   const unit = 2 ** fractionBits;
@@ -59,7 +53,7 @@ export function vectorOperators(listing: Listing): VectorOperators {
   const shift = (stem: "vpsll" | "vpsrl", x: Slot, immediate: number): Slot =>
     listing.unary(listing.onInts(stem), x, { immediate });
   const fused =
-    (stem: "vfmadd" | "vfnmadd"): VectorOperator =>
+    (stem: "vfmadd" | "vfnmadd"): LaneOperator =>
     (operands) => {
       const form = (order: Order): Mnemonic => listing.onFloats(`${stem}${order}` as const);
       return listing.compute(operands, (code, target, sources) => emitFused(code, form, target, sources), {
@@ -67,17 +61,17 @@ export function vectorOperators(listing: Listing): VectorOperators {
       });
     };
   const rounding =
-    (mode: number): VectorOperator =>
+    (mode: number): LaneOperator =>
     ([x]) =>
       listing.unary(listing.onFloats("vround"), x, { immediate: 8 + mode });
   const roundTo =
-    (stored: "float32" | "float16"): VectorOperator =>
+    (stored: "float32" | "float16"): LaneOperator =>
     ([x]) =>
       listing.compute([narrow(listing, stored, x)], (code, target, [packed]) =>
         widen(code, listing, stored, target, packed),
       );
   const acrossLanes =
-    (combine: (a: Slot, b: Slot) => Slot): VectorOperator =>
+    (combine: (a: Slot, b: Slot) => Slot): LaneOperator =>
     ([first]) => {
       let x = first;
       for (const immediate of hasAvx512 ? [0x4e, 0xb1] : [1]) {
@@ -116,7 +110,6 @@ export function vectorOperators(listing: Listing): VectorOperators {
     trunc: rounding(3),
     roundToFloat32: roundTo("float32"),
     roundToFloat16: roundTo("float16"),
-    laneNumbers: () => listing.constant(range(lanes)),
     scaleByPowerOfTwo([x, n]) {
       if (hasAvx512) return listing.binary(listing.onFloats("vscalef"), x, n);
       // Two factors, of about half the power each, reach the subnormal numbers and infinity.
@@ -131,5 +124,5 @@ export function vectorOperators(listing: Listing): VectorOperators {
     sumLanes: acrossLanes(add),
     minLanes: acrossLanes(min),
     maxLanes: acrossLanes(max),
-  };
+  } satisfies LaneOperators;
 }

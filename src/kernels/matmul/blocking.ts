@@ -11,6 +11,7 @@ export const LONGEST_CHUNK = 512;
 export const CACHED_BYTES: Record<Target["name"], number> = {
   avx512: 512 * 1024,
   avx2: 256 * 1024,
+  neon: 256 * 1024,
   wasm: 256 * 1024,
   js: 256 * 1024,
 };

@@ -40,6 +40,10 @@ const TILES: Record<Target["name"], { readonly wide: Tile; readonly narrow: Tile
     wide: { heights: [6, 2, 1], vectors: 2, edges: [1] },
     narrow: { heights: [6, 2, 1], vectors: 2, edges: [1] },
   },
+  neon: {
+    wide: { heights: [6, 2, 1], vectors: 4, edges: [2, 1] },
+    narrow: { heights: [8, 2, 1], vectors: 2, edges: [2, 1] },
+  },
   wasm: { wide: { heights: [4, 1], vectors: 2, edges: [1] }, narrow: { heights: [4, 1], vectors: 2, edges: [1] } },
   js: { wide: { heights: [4, 1], vectors: 4, edges: [1] }, narrow: { heights: [4, 1], vectors: 2, edges: [1] } },
 };

@@ -1,29 +1,49 @@
 // Register allocation: a linear scan that spills whole slots, those used least in loops first. Each use of a spilled
 // slot gets a short-lived one in its place, and the scan is repeated until nothing more is spilled.
-import { range } from "../../core/shape.js";
-import { type Address, type Place, RAX, RDI, RDX, RSP } from "./assembler.js";
-import { moveVector, onStack, type Piece, Slot, STACK } from "./listing.js";
+import type { Address, Assembly, Place } from "./assembly.js";
+import { copyPiece, fetchPiece, type Piece, Slot, STACK } from "./listing.js";
 
-const GENERAL_REGISTERS = range(16).filter((register) => ![RAX, RDX, RSP, RDI].includes(register));
+/** A processor's registers. */
+export interface Registers {
+  /** Those that may be allocated. Any piece may use the others. */
+  readonly general: readonly number[];
+  readonly vector: readonly number[];
+  readonly vectorBytes: number;
+  /** Those that point at the launch's frame, and at the stack frame. */
+  readonly frame: number;
+  readonly stack: number;
+}
+
 /** How many times more often the body of a loop is taken to run than the code around it. */
 const LOOP_WEIGHT = 8;
 
-/** A piece that copies one slot to another, or to a place in memory. */
-export function copyPiece(target: Slot | Address, source: Slot): Piece {
-  const isSlot = target instanceof Slot;
-  return {
-    target: isSlot ? target : null,
-    sources: [source],
-    mayBeMemory: isSlot ? 1 : 0,
-    emit(code, register, [from]) {
-      if (source.isVector) moveVector(code, isSlot ? register : target, from);
-      else code.move(isSlot ? register : target, from);
-    },
-  };
+/**
+ * Fetches the constants that a loop reads just before it, for a processor that would otherwise load them at each use.
+ * Where registers run short they are the first to be spilled again.
+ */
+export function hoistConstants<Code extends Assembly>(pieces: readonly Piece<Code>[]): Piece<Code>[] {
+  const hoisted: (Piece<Code> | Piece<Code>[])[] = [];
+  const loops: ReturnType<typeof fetchPiece>[][] = [];
+  for (const piece of pieces) {
+    if (piece.loop === 1) {
+      loops.push([]);
+      hoisted.push(loops[loops.length - 1]);
+    }
+    const fetches = loops.at(-1);
+    const sources = piece.sources.map((source, i) => {
+      if (!fetches || !source.isSpilled || ((piece.mayBeMemory ?? 0) >> i) & 1) return source;
+      const home = source.home as Address;
+      const known = fetches.find(({ target }) => target.home?.offset === home.offset);
+      return (known ?? fetches[fetches.push(fetchPiece(home, true)) - 1]).target;
+    });
+    hoisted.push({ ...piece, sources });
+    if (piece.loop === -1) loops.pop();
+  }
+  return hoisted.flat();
 }
 
-function withoutSpilled(pieces: readonly Piece[]): Piece[] {
-  const rewritten: Piece[] = [];
+function withoutSpilled<Code extends Assembly>(pieces: readonly Piece<Code>[]): Piece<Code>[] {
+  const rewritten: Piece<Code>[] = [];
   for (const piece of pieces) {
     const { target, mayBeMemory = 0 } = piece;
     if (piece.fetches && target?.isSpilled) continue;
@@ -48,10 +68,10 @@ function withoutSpilled(pieces: readonly Piece[]): Piece[] {
 /**
  * Sets the lifetimes and weights, and returns the slots by their start. Piece `i` reads at `2i` and writes at `2i + 1`.
  */
-function measure(pieces: readonly Piece[]): Map<Slot, Piece> {
-  const slots = new Map<Slot, Piece>();
+function measure(pieces: readonly Piece<never>[]): Map<Slot, Piece<never>> {
+  const slots = new Map<Slot, Piece<never>>();
   const loops: { start: number; visitors: Slot[] }[] = [];
-  const touch = (slot: Slot, point: number, piece: Piece): void => {
+  const touch = (slot: Slot, point: number, piece: Piece<never>): void => {
     if (slot.isSpilled) return;
     if (!slots.has(slot)) {
       slots.set(slot, piece);
@@ -80,9 +100,9 @@ function measure(pieces: readonly Piece[]): Map<Slot, Piece> {
 }
 
 /** Gives each slot a register, and returns those that could not keep one. */
-function scan(slots: ReadonlyMap<Slot, Piece>, vectorRegisters: number): Slot[] {
+function scan(slots: ReadonlyMap<Slot, Piece<never>>, { general, vector }: Registers): Slot[] {
   const spilled: Slot[] = [];
-  const banks = [GENERAL_REGISTERS, range(vectorRegisters)].map((registers) => ({ registers, owners: [] as Slot[] }));
+  const banks = [general, vector].map((registers) => ({ registers, owners: [] as Slot[] }));
   for (const [slot, { sources }] of slots) {
     const { registers, owners } = banks[Number(slot.isVector)];
     const isFree = (register: number): boolean => !owners[register] || owners[register].end < slot.start;
@@ -102,17 +122,20 @@ function scan(slots: ReadonlyMap<Slot, Piece>, vectorRegisters: number): Slot[] 
 }
 
 /** The pieces with a register or a home for every slot, and the size of the stack frame that they need. */
-export function allocate(given: readonly Piece[], vectorBytes: number): { pieces: Piece[]; stackBytes: number } {
-  let pieces: Piece[] = withoutSpilled(given);
+export function allocate<Code extends Assembly>(
+  given: readonly Piece<Code>[],
+  registers: Registers,
+): { pieces: Piece<Code>[]; stackBytes: number } {
+  let pieces = withoutSpilled(given);
   let stackBytes: number = STACK.spills;
   for (;;) {
-    const spilled = scan(measure(pieces), vectorBytes === 64 ? 32 : 16);
+    const spilled = scan(measure(pieces), registers);
     if (spilled.length === 0) return { pieces, stackBytes };
     for (const slot of spilled) {
       slot.isSpilled = true;
       if (slot.home) continue;
-      const size = slot.isVector ? vectorBytes : 8;
-      slot.home = onStack(Math.ceil(stackBytes / size) * size);
+      const size = slot.isVector ? registers.vectorBytes : 8;
+      slot.home = { base: registers.stack, offset: Math.ceil(stackBytes / size) * size };
       stackBytes = slot.home.offset + size;
     }
     pieces = withoutSpilled(pieces);

@@ -1,0 +1,71 @@
+// The ways to append a NEON instruction.
+import { Listing, type Piece as SharedPiece, type Slot } from "../native/listing.js";
+import type { Assembler, Mnemonic, Size } from "./assembler.js";
+import type { Arrangement, SHIFTS, WHOLE } from "./mnemonics.js";
+
+/** Never allocated: any piece may use it. */
+export const V31 = 31;
+
+/** A piece of arm64 code. */
+export type Piece = SharedPiece<Assembler>;
+
+/** A whole vector of elements of each size, and half of one. */
+export const FULL = { 1: "16b", 2: "8h", 4: "4s", 8: "2d" } as const;
+export const HALF = { 1: "8b", 2: "4h", 4: "2s", 8: "1d" } as const;
+
+/** Emits one instruction whose operands are all registers. */
+type Emit = (code: Assembler, target: number, a: number, b: number) => void;
+
+/** The pieces and constants of one kernel for NEON. */
+export class NeonListing extends Listing<Assembler> {
+  readonly laneBytes: Size = this.isDouble ? 8 : 4;
+  readonly arrangement: Arrangement = FULL[this.laneBytes];
+  /** For a vector that repeats one value, a slot with that value in its first lane. A product can use it from there. */
+  readonly scalars = new Map<Slot, Slot>();
+
+  /** One instruction with one or two operands. */
+  instruction(operands: readonly Slot[], emit: Emit): Slot {
+    return this.compute(operands, (code, target, [a, b]) => emit(code, target, a as number, b as number));
+  }
+
+  /** An instruction on each lane. */
+  vector(mnemonic: Mnemonic, operands: readonly Slot[], arrangement = this.arrangement): Slot {
+    return this.instruction(operands, (code, target, a, b) => code.vector(mnemonic, arrangement, target, a, b));
+  }
+
+  /** An instruction that has no arrangement. */
+  whole(mnemonic: keyof typeof WHOLE, ...operands: Slot[]): Slot {
+    return this.instruction(operands, (code, target, a, b) => code.whole(mnemonic, target, a, b));
+  }
+
+  shift(mnemonic: keyof typeof SHIFTS, x: Slot, bits: number, arrangement = this.arrangement): Slot {
+    return this.instruction([x], (code, target, a) => code.shift(mnemonic, arrangement, target, a, bits));
+  }
+
+  /** An instruction whose first operand is also its target, and which reads two more. */
+  overwriting(operands: readonly Slot[], emit: Emit): Slot {
+    const whole: Piece["emit"] = (code, target, [first, a, b]) => {
+      code.moveVector(target, first);
+      emit(code, target, a as number, b as number);
+    };
+    return this.compute(operands, whole, { writesEarly: true, mayBeMemory: 1 });
+  }
+
+  /** The first lane in every lane. */
+  splat(scalar: Slot): Slot {
+    const repeated = this.instruction([scalar], (code, target, a) => code.withLane("dup", this.laneBytes, target, a));
+    this.scalars.set(repeated, scalar);
+    return repeated;
+  }
+
+  /** An integer of 32 bits in every lane. */
+  integer(value: number): Slot {
+    return this.words((place) => (this.isDouble && place & 1 ? value >> 31 : value));
+  }
+
+  /** The pieces without the splats that only products have used. */
+  withoutIdleSplats(pieces: readonly Piece[]): Piece[] {
+    const read = new Set(pieces.flatMap(({ sources }) => sources));
+    return pieces.filter(({ target }) => !target || !this.scalars.has(target) || read.has(target));
+  }
+}

@@ -1,0 +1,140 @@
+// Machine code before registers are allocated.
+import type { LaneType } from "../../core/dtype.js";
+import { lanesOf, type Target } from "../../language/ir.js";
+import { type Address, type Assembly, Label, type Place } from "./assembly.js";
+
+/** A value that needs a register, or else a place in memory. */
+export class Slot {
+  register = -1;
+  /** Whether it lives at `home`. */
+  isSpilled = false;
+  /** Memory that holds the value. Where it is known from the start, a spill stores nothing. */
+  home?: Address;
+  /** While allocating: the first and last point at which it is live, and what a spill would cost. */
+  start = 0;
+  end = 0;
+  weight = 0;
+
+  constructor(readonly isVector: boolean) {}
+}
+
+/** An int in a slot, or one that is known. */
+export type IntValue = Slot | number;
+
+/** A few instructions that write at most one slot, which may get the register of a source that is not needed again. */
+export interface Piece<Code extends Assembly = Assembly> {
+  readonly target: Slot | null;
+  readonly sources: readonly Slot[];
+  /** A bit for each source that may be memory. At most one of them will be. */
+  readonly mayBeMemory?: number;
+  /** Whether the target may share a register with the first source only. */
+  readonly writesEarly?: boolean;
+  /** Set on the piece that only fetches the target from its home. */
+  readonly fetches?: boolean;
+  /** 1 where a loop starts, and -1 where it ends. */
+  readonly loop?: number;
+  readonly emit: (code: Code, target: number, sources: readonly Place[]) => void;
+}
+
+/** The start of the stack frame: the caller's stack pointer, the thread's locals, and the range of blocks. */
+export const STACK = { caller: 0, locals: 8, block: 16, end: 24, buffer: 64, indices: 128, spills: 192 } as const;
+
+/** A piece that copies one slot to another, or to a place in memory. */
+export function copyPiece(target: Slot | Address, source: Slot): Piece {
+  const isSlot = target instanceof Slot;
+  return {
+    target: isSlot ? target : null,
+    sources: [source],
+    mayBeMemory: isSlot ? 1 : 0,
+    emit: (code, register, [from]) => code[source.isVector ? "moveVector" : "move"](isSlot ? register : target, from),
+  };
+}
+
+/** A piece that loads a new slot from memory, which keeps that value. */
+export function fetchPiece(home: Address, isVector: boolean): Piece & { target: Slot } {
+  return {
+    target: Object.assign(new Slot(isVector), { home }),
+    sources: [],
+    fetches: true,
+    emit: (code, register) => code[isVector ? "moveVector" : "move"](register, home),
+  };
+}
+
+/** The pieces and constants of one kernel. Each processor adds its ways to append an instruction. */
+export class Listing<Code extends Assembly> {
+  readonly pieces: Piece<Code>[] = [];
+  readonly pool = new Label();
+  readonly poolBytes: number[] = [];
+  readonly vectorBytes: number;
+  readonly isDouble: boolean;
+  readonly lanes: number;
+  private readonly offsets = new Map<string, number>();
+
+  constructor(
+    readonly dtype: LaneType,
+    readonly target: Target,
+  ) {
+    this.vectorBytes = target.vectorBytes;
+    this.isDouble = dtype === "float64";
+    this.lanes = lanesOf(target, dtype);
+  }
+
+  /** Appends a piece that writes a new vector. */
+  compute(sources: readonly Slot[], emit: Piece<Code>["emit"], traits: Partial<Piece<Code>> = {}): Slot {
+    const target = new Slot(true);
+    this.pieces.push({ target, sources, emit, ...traits });
+    return target;
+  }
+
+  /** Appends a piece that writes a new int. */
+  computeInt(sources: readonly Slot[], emit: Piece<Code>["emit"], mayBeMemory = 0): Slot {
+    const target = new Slot(false);
+    this.pieces.push({ target, sources, emit, mayBeMemory });
+    return target;
+  }
+
+  /** Appends a piece that writes no slot. */
+  perform(sources: readonly Slot[], emit: (code: Code, sources: readonly number[]) => void, loop = 0): void {
+    this.pieces.push({ target: null, sources, loop, emit: (code, _, places) => emit(code, places as number[]) });
+  }
+
+  /** The int in a slot. */
+  inSlot(value: IntValue): Slot {
+    return typeof value === "number" ? this.computeInt([], (code, target) => code.moveNumber(target, value)) : value;
+  }
+
+  /** A new slot with the same value. */
+  copy(source: Slot): Slot {
+    const target = new Slot(source.isVector);
+    this.pieces.push(copyPiece(target, source));
+    return target;
+  }
+
+  /** Where these values lie among the constants that follow the code. */
+  pooled(values: Float32Array | Float64Array | Int32Array): Address {
+    const key = new Int32Array(values.buffer).join();
+    let offset = this.offsets.get(key);
+    if (offset === undefined) {
+      offset = this.poolBytes.length;
+      this.offsets.set(key, offset);
+      this.poolBytes.push(...new Uint8Array(values.buffer));
+    }
+    return { base: this.pool, offset };
+  }
+
+  /** A vector that lives among the constants. */
+  fixed(values: Float32Array | Float64Array | Int32Array): Slot {
+    return Object.assign(new Slot(true), { home: this.pooled(values), isSpilled: true });
+  }
+
+  /** A vector of 32-bit words, each a function of its place. */
+  words(word: (place: number) => number): Slot {
+    return this.fixed(Int32Array.from({ length: this.vectorBytes / 4 }, (_, place) => word(place)));
+  }
+
+  /** A number in every lane, or one for each. */
+  constant(value: number | readonly number[]): Slot {
+    const values = typeof value === "number" ? Array<number>(this.lanes).fill(value) : value;
+    return this.fixed(this.isDouble ? new Float64Array(values) : new Float32Array(values));
+  }
+}
