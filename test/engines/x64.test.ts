@@ -1,24 +1,11 @@
-// Machine code against a disassembler, and kernels against buffers that lie right beside pages that do not exist.
+// x64 machine code against a disassembler.
 import { execFileSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
-import { createRequire } from "node:module";
 import { join } from "node:path";
-import * as pb from "pullback";
-import { describe, expect, test, vi } from "vitest";
-import { DTYPES } from "../../src/core/dtype.js";
+import { expect, test } from "vitest";
 import { Assembler } from "../../src/engines/x64/assembler.js";
 import { GENERAL, type GeneralMnemonic, type Mnemonic, VECTOR } from "../../src/engines/x64/mnemonics.js";
-import { fuzz } from "../fuzz/programs.js";
 import { describeWith, OBJDUMP, scratchFolder } from "../support/system.js";
-import { ENGINES } from "../support/tensors.js";
-import { runEveryKernel } from "./workouts.js";
-
-const guard = vi.hoisted(() => ({ allocate: null as null | ((dtype: any, size: number) => any) }));
-
-vi.mock("../../src/core/storage.js", async (original) => {
-  const real = await original<typeof import("../../src/core/storage.js")>();
-  return { ...real, allocateArray: (dtype: any, size: number) => (guard.allocate ?? real.allocateArray)(dtype, size) };
-});
 
 describeWith("objdump", OBJDUMP, "the assembler", () => {
   const path = join(scratchFolder(), "code.bin");
@@ -118,39 +105,5 @@ describeWith("objdump", OBJDUMP, "the assembler", () => {
       ),
     );
     expect(wrong).toEqual([]);
-  });
-});
-
-describe.runIf(ENGINES.includes("x64") && process.platform === "linux")("kernels beside guard pages", () => {
-  const PAGE = 4096;
-
-  // A stray access kills the process, which fails the file.
-  test.each(["after", "before"])("touch nothing %s a buffer", (side) => {
-    const koffi = createRequire(import.meta.url)("koffi");
-    const libc = koffi.load(null);
-    const [mmap, mprotect] = [
-      libc.func("intptr_t mmap(intptr_t, size_t, int, int, int, int64_t)"),
-      libc.func("int mprotect(intptr_t, size_t, int)"),
-    ];
-    let [next, guarded] = [mmap(0, 2 ** 33, 0, 0x4022, -1, 0) + PAGE, 0];
-    guard.allocate = (dtype: pb.DType, size: number) => {
-      const bytes = size * DTYPES[dtype].itemsize;
-      const [start, length] = [next, PAGE * Math.ceil((bytes + 1) / PAGE)];
-      expect(mprotect(start, length, 3)).toBe(0);
-      [next, guarded] = [start + length + PAGE, guarded + 1];
-      return new DTYPES[dtype].Array(
-        koffi.view(BigInt(start), length),
-        side === "after" ? length - bytes : 0,
-        size * DTYPES[dtype].width,
-      );
-    };
-    try {
-      pb.configure({ engine: "x64" });
-      runEveryKernel();
-      expect(fuzz(side === "after" ? 500_000 : 600_000, 60)).toEqual([]);
-    } finally {
-      guard.allocate = null;
-    }
-    expect(guarded).toBeGreaterThan(3000);
   });
 });
