@@ -1,4 +1,5 @@
 // Einstein summation, as a series of matrix products.
+import { type DType, promote } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { range, sizeOf } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
@@ -8,7 +9,7 @@ import { reduce } from "../primitives/reduce.js";
 import { mul } from "./binary.js";
 import { diagonal } from "./diagonals.js";
 import { promoted } from "./operands.js";
-import { multiplyStacks, overValidTerms } from "./products.js";
+import { asFactors, multiplyStacks, overValidTerms } from "./products.js";
 
 /** A tensor with a label for each axis. Those under an ellipsis are numbers, counted from the last. */
 interface Term {
@@ -80,10 +81,10 @@ function withoutRepeats({ x, labels }: Term): Term {
 }
 
 /** Sums over the labels that are not needed. */
-function summed({ x, labels }: Term, needed: ReadonlySet<string>): Term {
+function summed({ x, labels }: Term, needed: ReadonlySet<string>, dtype: DType): Term {
   const axes = range(x.ndim).filter((axis) => !needed.has(labels[axis]));
   if (axes.length === 0) return { x, labels };
-  const sums = cast(reduce("sum", x, axes), x.dtype);
+  const sums = cast(reduce("sum", cast(x, dtype), axes), dtype);
   return {
     x: reshape(
       sums,
@@ -117,7 +118,8 @@ function contractAll(given: readonly Term[], output: readonly string[], sizes: R
   let terms = given.map(withoutRepeats).map(({ x, labels }) => ({ x: broadcast(x, sizesOf(labels)), labels }));
   const neededBeside = (...taken: Term[]): Set<string> =>
     new Set([...output, ...terms.flatMap((term) => (taken.includes(term) ? [] : term.labels))]);
-  terms = terms.map((term) => summed(term, neededBeside(term)));
+  const dtype = given.map(({ x }) => x.dtype).reduce(promote);
+  terms = terms.map((term) => summed(term, neededBeside(term), dtype));
   while (terms.length > 1) {
     const pairs = terms.flatMap((a, i) =>
       terms.slice(i + 1).map((b) => {
@@ -146,7 +148,8 @@ function contractAll(given: readonly Term[], output: readonly string[], sizes: R
  * @example pb.einsum("bhqd,bhkd->bhqk", queries, keys)
  */
 export function einsum(subscripts: string, ...operands: readonly TensorLike[]): Tensor {
-  const tensors = promoted("einsum", operands);
+  // With more than two, the first product would be rounded to the dtype of its own factors.
+  const tensors = (operands.length === 2 ? asFactors : promoted)("einsum", operands);
   const { inputs, output } = parse(subscripts, tensors);
   const termsOf = (values: readonly Tensor[]): Term[] => values.map((x, i) => ({ x, labels: inputs[i] }));
   const sizes = sizesOfLabels(termsOf(tensors));

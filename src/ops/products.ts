@@ -1,31 +1,25 @@
 // Products of vectors, matrices and tensors. Invalid entries count as zero.
 import { strict } from "../core/calls.js";
 import { checkInteger } from "../core/checks.js";
-import { isComplex, isInexact } from "../core/dtype.js";
+import { DTYPES, Kind } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastPair, checkAxes, range, sameShape, sizeOf } from "../core/shape.js";
-import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { broadcast, permute, reshape } from "../primitives/layout.js";
 import { cast } from "../primitives/map.js";
 import { product } from "../primitives/matmul.js";
-import { add, complex, equal, mul, sub } from "./binary.js";
+import { equal, mul } from "./binary.js";
 import { filledWith, masked, reshapeMasked, validityOf } from "./masks.js";
-import { promoted, workingDtype } from "./operands.js";
-import { imag, real } from "./unary.js";
+import { promoted } from "./operands.js";
 
-/** The product of unmasked stacks of matrices of one dtype, whose leading axes broadcast. */
+const isFloatTensor = (x: TensorLike): x is Tensor => x instanceof Tensor && DTYPES[x.dtype].kind === Kind.float;
+
+/** Operands of a product as tensors. Floats keep their dtypes, since kernels convert them as they read. */
+export const asFactors = (op: string, operands: readonly TensorLike[]): readonly Tensor[] =>
+  operands.every(isFloatTensor) ? operands : promoted(op, operands);
+
+/** The product of unmasked stacks of matrices that `asFactors` gave, whose leading axes broadcast. */
 export function multiplyStacks(a: Tensor, b: Tensor): Tensor {
-  const { dtype } = a;
-  if (isComplex(dtype)) {
-    const re = real(a);
-    const im = imag(a);
-    const otherRe = real(b);
-    const otherIm = imag(b);
-    const realPart = sub(multiplyStacks(re, otherRe), multiplyStacks(im, otherIm));
-    return complex(realPart, add(multiplyStacks(re, otherIm), multiplyStacks(im, otherRe)));
-  }
-  const working = isInexact(dtype) || dtype === "int64" ? workingDtype(dtype) : "int32";
-  if (working !== dtype) return cast(multiplyStacks(cast(a, working), cast(b, working)), dtype);
   if (b.ndim === 2) {
     // One tall product, whose gradient for `b` needs no sum over the stack.
     const rows = a.shape.slice(0, -1);
@@ -45,13 +39,14 @@ export function overValidTerms(operands: readonly Tensor[], contract: (...operan
 
 /** The matrix product. Leading axes broadcast, and a vector counts as a row on the left and a column on the right. */
 export const matmul = /* @__PURE__ */ strict("matmul", (a: TensorLike, b: TensorLike): Tensor => {
-  const [x, y] = promoted("matmul", [a, b]);
+  const [x, y] = asFactors("matmul", [a, b]);
   if (x.ndim === 0 || y.ndim === 0) throw misuse("matmul")`cannot multiply ${x} by ${y}: use mul() for a number`;
   const columns = x.shape[x.ndim - 1];
   const rows = y.shape[Math.max(y.ndim - 2, 0)];
   if (columns !== rows) {
     throw misuse("matmul")`cannot multiply ${x} by ${y}: ${columns} columns, ${rows} rows. Is a transpose missing?`;
   }
+  if (x.ndim === 2 && y.ndim === 2 && !x.invalid && !y.invalid) return product(x, y);
   const batch = broadcastPair(x.shape.slice(0, -2), y.shape.slice(0, -2));
   if (!batch) throw misuse("matmul")`cannot multiply ${x} by ${y}: their leading axes do not broadcast`;
   const shape = [...batch, ...x.shape.slice(-2, -1), ...(y.ndim > 1 ? y.shape.slice(-1) : [])];
@@ -84,7 +79,7 @@ function contractAxes(op: string, x: Tensor, y: Tensor, own: readonly number[], 
 export const tensordot = /* @__PURE__ */ strict(
   "tensordot",
   (a: TensorLike, b: TensorLike, axes?: number | readonly (number | readonly number[])[]): Tensor => {
-    const [x, y] = promoted("tensordot", [a, b]);
+    const [x, y] = asFactors("tensordot", [a, b]);
     if (Array.isArray(axes) && axes.length === 2) {
       return contractAxes(
         "tensordot",
@@ -108,7 +103,7 @@ export const tensordot = /* @__PURE__ */ strict(
 
 /** NumPy's `dot`: sums products over the last axis of `a` and the last but one of `b`. Nothing is conjugated. */
 export const dot = /* @__PURE__ */ strict("dot", (a: TensorLike, b: TensorLike): Tensor => {
-  const [x, y] = promoted("dot", [a, b]);
+  const [x, y] = asFactors("dot", [a, b]);
   return x.ndim === 0 || y.ndim === 0 ? mul(x, y) : contractAxes("dot", x, y, [x.ndim - 1], [Math.max(y.ndim - 2, 0)]);
 });
 

@@ -4,13 +4,15 @@ import type { Shape, Spec } from "../core/shape.js";
 import type { Partition } from "../core/slicing.js";
 import type { Device } from "../core/storage.js";
 import type { Mapping } from "../formulas/mapping.js";
-import type { Attending } from "../kernels/attention.js";
+import type { Attending } from "../kernels/attention/attention.js";
 import type { IndexRange } from "../kernels/plain/indexing.js";
+import type { Format } from "../kernels/quantized/format.js";
 import type { ReduceParams } from "../kernels/reduce.js";
 import type { Normalization } from "../kernels/rows/normalize.js";
 import type { Convolution } from "../kernels/windows/convolution.js";
 import type { Pooling } from "../kernels/windows/pooling.js";
 import type { MatmulParams } from "./matmul.js";
+import type { Dequantization } from "./quantized.js";
 import type { Embedding } from "./slices.js";
 
 /** The primitives that give other layouts of a tensor. */
@@ -32,6 +34,7 @@ export interface Kernels {
   argReduce: { readonly kind: "max" | "min"; readonly axis: number };
 
   matmul: MatmulParams;
+  dequantize: Dequantization;
 
   concatenate: Partition;
   embed: Embedding;
@@ -49,7 +52,18 @@ export interface Kernels {
 
 /** The primitives of `libraries` that have a kernel for the CPU alone. */
 export type CpuKernelName =
-  "compiled function" | "fft" | "solve" | "det" | "slogdet" | "cofactors" | "cholesky" | "qr" | "eigh" | "svd" | "pinv";
+  | "compiled function"
+  | "quantize"
+  | "fft"
+  | "solve"
+  | "det"
+  | "slogdet"
+  | "cofactors"
+  | "cholesky"
+  | "qr"
+  | "eigh"
+  | "svd"
+  | "pinv";
 
 /** The fused ops, each of which is defined beside its public function. */
 export interface FusedOps {
@@ -60,6 +74,7 @@ export interface FusedOps {
   normalize: Normalization;
 
   attention: Attending;
+  quantizedLinear: Format;
 
   convolution: Convolution;
   pooling: Pooling;

@@ -1,11 +1,16 @@
+import { isComplex, isHalf, promote } from "../core/dtype.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
+import type { Complex } from "../formulas/complex.js";
+import type { Expr } from "../formulas/expr.js";
+import { defineFormula, perDtype } from "../formulas/formula.js";
 import { type Mapping, NO_SCALARS } from "../formulas/mapping.js";
 import { matmulKernel } from "../kernels/matmul/matmul.js";
 import { addition, plus, total } from "./arithmetic.js";
 import { kernelPrimitive } from "./define.js";
 import { allBatched, broadcast, reshape, swapLast } from "./layout.js";
+import { mapper } from "./map.js";
 
 /** How a product is made. */
 export interface MatmulParams {
@@ -18,18 +23,26 @@ export interface MatmulParams {
   readonly isTransposed?: boolean;
 }
 
-/** Products of stacks of real matrices with equal leading axes. */
+const conjugate = /* @__PURE__ */ mapper("conj", (z: Complex) => z.conj());
+const conjugated = (x: Tensor): Tensor => (isComplex(x.dtype) ? conjugate([x]) : x);
+
+/** Adds a 16-bit bias to float32 sums, which are then rounded only once. */
+const halfBias = /* @__PURE__ */ perDtype((dtype) =>
+  defineFormula("add", ["float32", dtype], (sum: Expr, bias: Expr) => [sum.add(bias.cast("float32")).cast(dtype)]),
+);
+
+/** Products of stacks of matrices with equal leading axes. The factors have one dtype, or are both real floats. */
 export const matmulPrimitive: Primitive<MatmulParams> = /* @__PURE__ */ kernelPrimitive("matmul", {
   describe: ({ epilogue }) => (epilogue ? `matmul, ${epilogue.formula.name}` : "matmul"),
-  infer: ([a, b]) => [{ shape: a.shape.with(-1, b.shape[b.ndim - 1]), dtype: a.dtype }],
+  infer: ([a, b]) => [{ shape: a.shape.with(-1, b.shape[b.ndim - 1]), dtype: promote(a.dtype, b.dtype) }],
   kernel: ([a, b, ...inputs], outputs, { epilogue }) =>
     matmulKernel(a, b, outputs, epilogue && { ...epilogue, inputs }),
   fusion: { kind: "epilogue", operands: () => 2 },
   keep: ({ inputs: [a, b] }, needs) => [...(needs[1] ? [a] : []), ...(needs[0] ? [b] : [])],
   gradient([cotangent], { kept, inputs, params }) {
     const dy = cotangent as Tensor;
-    const a = kept[0];
-    const b = kept[kept.length - 1];
+    const a = conjugated(kept[0]);
+    const b = kept.length > 1 ? conjugated(kept[1]) : a;
     const ofRight = (): Tensor => (params.isTransposed ? swapLast(product(swapLast(dy), a)) : product(swapLast(a), dy));
     return [inputs[0] && product(dy, swapLast(b)), inputs[1] && ofRight(), dy];
   },
@@ -45,10 +58,10 @@ export const matmulPrimitive: Primitive<MatmulParams> = /* @__PURE__ */ kernelPr
   },
 });
 
-/** `a × b`, plus a bias that broadcasts to it. */
+/** `a × b`, plus a bias of the product's dtype that broadcasts to it. */
 export function product(a: Tensor, b: Tensor, bias?: Tensor | null): Tensor {
   const isTransposed = b.steps[b.ndim - 2] === 1 && b.steps[b.ndim - 1] !== 1;
   if (!bias) return apply(matmulPrimitive, [a, b], { isTransposed })[0];
-  const epilogue = { formula: addition(a.dtype), scalars: NO_SCALARS };
+  const epilogue = { formula: (isHalf(bias.dtype) ? halfBias : addition)(bias.dtype), scalars: NO_SCALARS };
   return apply(matmulPrimitive, [a, b, bias], { isTransposed, epilogue })[0];
 }

@@ -1,18 +1,20 @@
 // The kernel of a matrix product. A block is some rows and columns of one matrix of the output, taken in chunks along
 // the depth: the chunk of the right factor stays in the second-level cache while the left factor's rows pass by.
+import { isHalf } from "../../core/dtype.js";
 import type { Formula } from "../../formulas/formula.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import { storedAs } from "../../language/ir.js";
-import type { Int } from "../../language/values.js";
+import { type Stored, storedAs } from "../../language/ir.js";
+import type { Int, Pointer, Vector } from "../../language/values.js";
 import { stageFormula } from "../emit-formula.js";
-import { loadNumbers } from "../lane-values.js";
+import { laneStored, loadNumbers } from "../lane-values.js";
 import { multiplyByDots } from "./dots.js";
-import { copyStrip, pack, storeAlong } from "./pack.js";
+import { storeAlong } from "./entries.js";
+import { copyRows, copyStrip, pack, packPairs, pairsOf } from "./pack.js";
 import { type Order, Stacks } from "./stack.js";
-import { inPlace, type Matrix, multiply, shifted, stripOf, type Tile, times } from "./tile.js";
+import { inPlace, type Matrix, multiply, type Product, shifted, stripOf, type Tile, times } from "./tile.js";
 
-/** How the right factor is read: through a packed copy, where it lies, or along the depth. */
-export type Method = "packed" | "direct" | "dots";
+/** How the right factor is read: through a packed copy, through one of pairs of bfloat16, where it lies, or along the depth. */
+export type Method = "packed" | "pairs" | "direct" | "dots";
 
 /** All that a product's kernel depends on. */
 export interface Variant {
@@ -21,8 +23,10 @@ export interface Variant {
   readonly batchRank: number;
   /** Of the views: the two factors, the formula's other inputs, then the outputs. */
   readonly orders: readonly Order[];
-  /** Whether each strip of the left factor is read from a copy. */
-  readonly copiesStrips: boolean;
+  /** Of the two factors, and of the sums. */
+  readonly types: readonly [a: Stored, b: Stored, sums: Stored];
+  /** Whether each strip of the left factor is read from a copy, and in which order that is. */
+  readonly strips: "rowMajor" | "columnMajor" | null;
   /** With a formula, sums collect in local memory and pass through it. Without, they go straight to the output. */
   readonly formula: Formula | null;
 }
@@ -30,11 +34,15 @@ export interface Variant {
 /** Applies the formula to rows of sums. `all` holds its inputs, then its outputs. */
 function finishRows(k: KernelBuilder, formula: Formula, all: readonly Matrix[], rows: Int, columns: Int): void {
   const emit = stageFormula(k, formula);
+  const [dtype] = formula.inputs;
   k.for(0, rows, 1, (row) => {
     const starts = all.map((matrix) => shifted(matrix, row, 0).start);
     k.eachVector(columns, (column, count) => {
       const place = (i: number) => starts[i].at(times(all[i].columnStep, column));
-      const results = emit((i) => loadNumbers(place(i), all[i].columnStep, count));
+      const results = emit((i) => {
+        const entries = loadNumbers(place(i), all[i].columnStep, count);
+        return i === 0 && isHalf(dtype) ? (entries as Vector).roundTo(dtype) : entries;
+      });
       for (const [index, [result]] of results.entries()) {
         const i = formula.inputs.length + index;
         storeAlong(place(i), all[i].columnStep, result, count);
@@ -43,11 +51,29 @@ function finishRows(k: KernelBuilder, formula: Formula, all: readonly Matrix[], 
   });
 }
 
-/** Builds the kernel. Its arguments are those of `stackArguments`, and a `Blocking`. */
-export function buildProduct(
+/** Emits the copies through which the tiles read one chunk of the factors. */
+function stageFactors(
   k: KernelBuilder,
-  { method, tile, batchRank, orders, formula, copiesStrips }: Variant,
-): void {
+  { method, tile, orders, types, strips }: Variant,
+  { a, depth, columns }: Pick<Product, "a" | "depth" | "columns">,
+  b: Matrix,
+): Pick<Product, "a" | "b" | "depth" | "approach"> {
+  const width = tile.vectors * k.lanes;
+  const room = (name: string): Pointer => k.local(name, laneStored(k.dtype, types[2]));
+  if (method === "pairs") {
+    const pairs = depth.shiftRight(1);
+    const panels = packPairs(k, b, pairs, columns, k.local("panels", "int32"), width);
+    return { a: pairsOf(a), b: panels, depth: pairs, approach: "prefetch" };
+  }
+  const panels = method === "direct" ? inPlace(k, tile, b) : pack(k, b, depth, columns, room("panels"), width);
+  const copy = strips === "rowMajor" ? copyRows : copyStrip;
+  const approach = (strip: Matrix, height: number): Matrix => copy(k, strip, height, depth, room("strip"));
+  return { a, b: panels, depth, approach: strips ? approach : orders[0] === "rowMajor" ? "prefetch" : undefined };
+}
+
+/** Builds the kernel. Its arguments are those of `stackArguments`, and a `Blocking`. */
+export function buildProduct(k: KernelBuilder, variant: Variant): void {
+  const { method, batchRank, orders, types, formula } = variant;
   const rest = k.block().div(k.int("columnParts"));
   const column = k
     .block()
@@ -59,13 +85,13 @@ export function buildProduct(
   const columns = k.int("columns").sub(column).min(k.int("blockColumns"));
 
   const stacks = new Stacks(k, batchRank, item);
-  const a = shifted(stacks.matrix(0, k.input("views", k.dtype, 0), orders[0]), row, 0);
-  const b = shifted(stacks.matrix(1, k.input("views", k.dtype, 1), orders[1]), 0, column);
+  const a = shifted(stacks.matrix(0, k.input("views", types[0], 0), orders[0]), row, 0);
+  const b = shifted(stacks.matrix(1, k.input("views", types[1], 1), orders[1]), 0, column);
   const others = (first: Int): Matrix[] => {
     const [, ...inputs] = formula?.inputs ?? [];
-    const dtypes = [...inputs, ...(formula?.results ?? [k]).map(({ dtype }) => dtype)];
-    return dtypes.map((dtype, i) => {
-      const start = k[i < inputs.length ? "input" : "output"]("views", storedAs(dtype), i + 2);
+    const stored = formula ? [...inputs, ...formula.results.map(({ dtype }) => dtype)].map(storedAs) : [types[2]];
+    return stored.map((type, i) => {
+      const start = k[i < inputs.length ? "input" : "output"]("views", type, i + 2);
       return shifted(stacks.matrix(i + 2, start, orders[i + 2]), first, column);
     });
   };
@@ -83,15 +109,10 @@ export function buildProduct(
         finishRows(k, formula, [{ ...c, start: stripOf(product, first) }, ...others(row.add(first))], height, columns);
       });
     };
-    if (method === "dots") multiplyByDots(k, product, right, finish);
+    if (method === "dots") multiplyByDots(k, { ...product, b: right, lead: k.int("lead") }, finish);
     else {
-      const width = tile.vectors * k.lanes;
-      const panels =
-        method === "direct" ? inPlace(k, tile, right) : pack(k, right, depth, columns, k.local("panels"), width);
-      const copy = (strip: Matrix, height: number): Matrix => copyStrip(k, strip, height, depth, k.local("strip"));
-      const approach = copiesStrips ? copy : orders[0] === "rowMajor" ? "prefetch" : undefined;
       const alongside = formula ? others(row).filter(({ columnStep }) => columnStep === 1) : [];
-      multiply(k, tile, { ...product, b: panels, approach, alongside }, finish);
+      multiply(k, variant.tile, { ...product, ...stageFactors(k, variant, product, right), alongside }, finish);
     }
     done.set(done.add(depth));
   });

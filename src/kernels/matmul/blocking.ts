@@ -8,13 +8,7 @@ import type { Target } from "../../language/ir.js";
 export const LONGEST_CHUNK = 512;
 
 /** What a block's chunk of the right factor may take of the second-level cache, on the smallest that is common. */
-export const CACHED_BYTES: Record<Target["name"], number> = {
-  avx512: 512 * 1024,
-  avx2: 256 * 1024,
-  neon: 256 * 1024,
-  wasm: 256 * 1024,
-  js: 256 * 1024,
-};
+export const cachedBytes = ({ vectorBytes }: Target): number => (vectorBytes === 64 ? 512 : 256) * 1024;
 
 /** A block costs as much as if it had this many more rows, for packing, and columns, for fetching the left factor. */
 const [EXTRA_ROWS, EXTRA_COLUMNS] = [12, 8];

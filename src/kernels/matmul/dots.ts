@@ -1,43 +1,79 @@
 // Products as dot products, with vectors along the depth: for few rows, which would not repay packing the right factor.
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
+import { STORED } from "../../language/ir.js";
 import type { Int } from "../../language/values.js";
-import { eachStrip, type Matrix, type Product, shifted, stripOf, times } from "./tile.js";
+import { loadNumbers } from "../lane-values.js";
+import { addProduct, addTerm, sumEach, zeroFor } from "./entries.js";
+import { cursor, eachStrip, type Matrix, type Product, shifted, stripOf, times } from "./tile.js";
 
 /** Columns that are worked on together. */
 export const DOT_COLUMNS = 4;
 
-/** Like `multiply`, for factors in both of which entries along the depth are neighbours. */
-export function multiplyByDots(
-  k: KernelBuilder,
-  product: Omit<Product, "b">,
-  b: Matrix,
-  afterStrip?: (row: Int, height: Int) => void,
-): void {
-  const { a, c, rows, columns, depth, adds } = product;
-  const tile = (row: Int, height: number, column: Int, width: number): void => {
-    const lefts = range(height).map((i) => shifted(a, row.add(i), 0).start);
-    const rights = range(width).map((j) => shifted(b, 0, column.add(j)).start);
-    const sums = lefts.map(() => rights.map(() => k.constant(0).variable()));
-    k.eachVector(depth, (p, count) => {
-      const factors = lefts.map((left) => left.at(p).load(count));
-      for (const [j, right] of rights.entries()) {
-        const values = right.at(p).load(count);
-        for (const [i, factor] of factors.entries()) sums[i][j].set(factor.mulAdd(values, sums[i][j]));
-      }
-    });
-    for (const [i, sumsOfRow] of sums.entries()) {
-      const place = stripOf(product, row).at(times(i, c.rowStep)).at(column);
-      for (const sum of sumsOfRow) sum.set(sum.sumLanes());
-      if (adds) {
-        k.if(adds.greater(0), () => {
-          for (const [j, sum] of sumsOfRow.entries()) sum.set(sum.add(place.at(j).loadSplat()));
-        });
-      }
-      for (const [j, sum] of sumsOfRow.entries()) place.at(j).store(sum, 1);
+const LINE_BYTES = 64;
+/** How far ahead of its use a factor that streams from memory is fetched. */
+const LEAD_BYTES = 4096;
+
+/**
+ * The `lead` for a right factor whose columns are `step` elements apart: as far as the next tile or two where columns
+ * are short, and otherwise a little way along the same column.
+ */
+export function leadOf(step: number, itemsize: number): number {
+  const tileBytes = DOT_COLUMNS * Math.abs(step) * itemsize;
+  if (tileBytes === 0 || tileBytes > 4 * LEAD_BYTES) return LEAD_BYTES / DOT_COLUMNS / itemsize;
+  return Math.ceil(LEAD_BYTES / tileBytes) * DOT_COLUMNS * step;
+}
+
+/** `c = a × b` for factors in both of which entries along the depth are neighbours. */
+export interface Dots extends Omit<Product, "b"> {
+  readonly b: Matrix;
+  /** How many elements ahead of each load from `b` to prefetch. */
+  readonly lead?: Int;
+}
+
+function dotTile(k: KernelBuilder, dots: Dots, row: Int, height: number, column: Int, width: number): void {
+  const { a, b, c, depth, adds, lead } = dots;
+  const left = cursor(shifted(a, row, 0).start, height, a.rowStep, k.lanes);
+  const right = cursor(shifted(b, 0, column).start, width, b.columnStep, k.lanes);
+  const sums = range(height).map(() => range(width).map(() => zeroFor(k, c.start)));
+  const addProducts = (count?: Int): void => {
+    const factors = range(height).map((i) => loadNumbers(left.line(i), 1, count));
+    for (let j = 0; j < width; j++) {
+      const values = loadNumbers(right.line(j), 1, count);
+      for (const [i, factor] of factors.entries()) addProduct(sums[i][j], factor, values);
     }
   };
+  const remaining = depth.variable();
+  const vectorsInLine = k.target.isNative ? Math.min(4, LINE_BYTES / (k.lanes * STORED[b.start.stored].bytes)) : 1;
+  for (const unroll of new Set([vectorsInLine, 1])) {
+    k.while(remaining.greaterEqual(unroll * k.lanes), () => {
+      if (lead && unroll === vectorsInLine) for (let j = 0; j < width; j++) right.line(j).at(lead).prefetch();
+      for (let pass = 0; pass < unroll; pass++) {
+        addProducts();
+        left.next();
+        right.next();
+      }
+      left.settle();
+      right.settle();
+      remaining.set(remaining.sub(unroll * k.lanes));
+    });
+  }
+  k.if(remaining.greater(0), () => addProducts(remaining));
+
+  for (const [i, sumsOfRow] of sums.entries()) {
+    for (let j = 0; j < width; j += k.lanes) {
+      const place = stripOf(dots, row).at(times(i, c.rowStep)).at(column).at(j);
+      const count = width < k.lanes ? width : undefined;
+      const totals = sumEach(k, sumsOfRow.slice(j, j + k.lanes)).variable();
+      if (adds) k.if(adds.greater(0), () => addTerm(totals, loadNumbers(place, 1, count)));
+      place.store(totals, count);
+    }
+  }
+}
+
+/** Like `multiply`. */
+export function multiplyByDots(k: KernelBuilder, dots: Dots, afterStrip?: (row: Int, height: Int) => void): void {
   const strip = (row: Int, height: number): void =>
-    eachStrip(k, columns, [DOT_COLUMNS, 1], (column, width) => tile(row, height, column, width));
-  eachStrip(k, rows, k.target.name === "avx512" ? [4, 2, 1] : [2, 1], strip, afterStrip);
+    eachStrip(k, dots.columns, [DOT_COLUMNS, 1], (column, width) => dotTile(k, dots, row, height, column, width));
+  eachStrip(k, dots.rows, k.target.registers >= 32 ? [4, 2, 1] : [2, 1], strip, afterStrip);
 }

@@ -1,4 +1,4 @@
-import { isComplex, isLaneType, type LaneType } from "../../core/dtype.js";
+import { type DType, isComplex, isInexact } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import { broadcastView, isContiguous, narrowView, relayout, type View } from "../../core/view.js";
 import { isRecording, onHost, temporary } from "../../engines/launch.js";
@@ -9,7 +9,10 @@ import { matmulPlainly } from "../plain/matmul.js";
 import { reduceKernel } from "../reduce.js";
 import { laneTypeOf } from "../vector-form.js";
 import { LONGEST_CHUNK } from "./blocking.js";
-import { launchProduct } from "./plan.js";
+import { multiplyComplex } from "./complex.js";
+import { laneTypeFor, launchProduct } from "./plan.js";
+import { areManyAndSmall, launchSmallProducts } from "./small.js";
+import { joinBatchAxes, orderOf } from "./stack.js";
 
 /** A formula applied to a product while that is still in cache. Its input 0 is the product, and these follow. */
 export interface Epilogue extends Mapping {
@@ -22,18 +25,13 @@ const TINY_WORK = 256;
 /** Chunks are added in order, so a depth of twice this and more is cut into segments that are summed with care. */
 const SEGMENT = 32 * LONGEST_CHUNK;
 
-function fuses({ formula }: Epilogue, dtype: LaneType): boolean {
-  const laneType = laneTypeOf(formula);
-  const dtypes = [...formula.inputs, ...formula.results.map((result) => result.dtype)];
-  return (laneType === dtype || laneType === "float32") && !dtypes.some(isComplex);
-}
-
 /** The segments of the depth become a new first batch axis, which also gives a small output work for many threads. */
 function multiplyInSegments(a: View, b: View, output: View): void {
   const last = a.shape.length - 1;
   const whole = Math.floor(a.shape[last] / SEGMENT);
   const rest = a.shape[last] % SEGMENT;
-  const partials = temporary(a.dtype, [whole + Math.sign(rest), ...output.shape]);
+  const dtype = laneTypeFor(a, b);
+  const partials = temporary(dtype, [whole + Math.sign(rest), ...output.shape]);
   const multiplySegments = (first: number, count: number, length: number): void => {
     const cut = (view: View, axis: number): View => {
       const part = narrowView(view, axis, first * SEGMENT, length);
@@ -43,32 +41,62 @@ function multiplyInSegments(a: View, b: View, output: View): void {
   };
   multiplySegments(0, whole, SEGMENT);
   if (rest > 0) multiplySegments(whole, 1, rest);
-  const total = isContiguous(output) ? output : temporary(a.dtype, output.shape);
+  const total = isContiguous(output) && output.dtype === dtype ? output : temporary(dtype, output.shape);
   reduceKernel({ kind: "sum", axes: [0] }, [partials], relayout(total, [1, ...total.shape], [0, ...total.steps]));
   if (total !== output) copyKernel(total, output);
 }
 
+/** Sets a view to what `write` leaves in a temporary of another dtype. */
+function through(dtype: DType, output: View, write: (view: View) => void): void {
+  const view = temporary(dtype, output.shape);
+  write(view);
+  copyKernel(view, output);
+}
+
+/** Whether plain loops are the faster way. On js they always beat a kernel's one interpreted lane. */
+function isForPlainLoops(a: View, output: View): boolean {
+  const work = sizeOf(output.shape) * a.shape[a.shape.length - 1];
+  return work <= (isRecording() ? 0 : TINY_WORK) || currentEngine().name === "js";
+}
+
+const isLong = (a: View): boolean => a.shape[a.shape.length - 1] >= 2 * SEGMENT && isInexact(a.dtype);
+
+function multiplyInto(a: View, b: View, output: View): void {
+  if (isComplex(a.dtype)) multiplyComplex(a, b, output, multiplyInto);
+  else if (output.dtype === "bool") through("int32", output, (counts) => multiplyInto(a, b, counts));
+  else if (isForPlainLoops(a, output)) onHost([a, b], [output], () => matmulPlainly(a, b, output));
+  else if (isLong(a)) multiplyInSegments(a, b, output);
+  else if (!isInexact(a.dtype) && orderOf(output) !== "rowMajor") {
+    through(output.dtype, output, (rows) => multiplyInto(a, b, rows));
+  } else {
+    const views = joinBatchAxes([a, b, output]);
+    if (areManyAndSmall(views)) launchSmallProducts(views, laneTypeFor(a, b));
+    else launchProduct(views);
+  }
+}
+
+function fuses({ formula }: Epilogue, a: View, b: View, output: View): boolean {
+  if (!isInexact(a.dtype) || isForPlainLoops(a, output) || isLong(a) || areManyAndSmall([a, b])) return false;
+  const laneType = laneTypeOf(formula);
+  const dtypes = [...formula.inputs, ...formula.results.map((result) => result.dtype)];
+  return (laneType === laneTypeFor(a, b) || laneType === "float32") && !dtypes.some(isComplex);
+}
+
 /**
- * Multiplies `a` [..., m, k] by `b` [..., k, n], whose batch axes are equal in length and may have steps of 0. The
- * dtype is float32, float64, int32 or int64, and any view may be strided. There is one output of shape [..., m, n]
- * or, with an epilogue, one for each of its results.
+ * Multiplies `a` [..., m, k] by `b` [..., k, n], whose batch axes are equal in length and may have steps of 0. They
+ * have one dtype, or are both real floats, and any view may be strided. Floats are summed in at least 32 bits, and
+ * integers wrap. There is one output of shape [..., m, n] or, with an epilogue, one for each of its results.
  */
 export function matmulKernel(a: View, b: View, outputs: readonly View[], epilogue?: Epilogue): void {
-  const { dtype } = a;
   const { shape } = outputs[0];
   if (sizeOf(shape) === 0) return;
-  const depth = a.shape[a.shape.length - 1];
-  const isTiny = sizeOf(shape) * depth <= (isRecording() ? 0 : TINY_WORK);
-  const isPlain = !isLaneType(dtype) || isTiny || currentEngine().name === "js";
-  const isLong = depth >= 2 * SEGMENT;
-  if (epilogue && !isPlain && !isLong && fuses(epilogue, dtype)) {
+  if (!epilogue) multiplyInto(a, b, outputs[0]);
+  else if (fuses(epilogue, a, b, outputs[0])) {
     const inputs = epilogue.inputs.map((input) => broadcastView(input, shape));
     launchProduct([a, b, ...inputs, ...outputs], epilogue);
-    return;
+  } else {
+    const product = temporary(epilogue.formula.inputs[0], shape);
+    multiplyInto(a, b, product);
+    mapKernel(epilogue, [product, ...epilogue.inputs], outputs);
   }
-  const product = epilogue ? temporary(dtype, shape) : outputs[0];
-  if (isPlain) onHost([a, b], [product], () => matmulPlainly(a, b, product));
-  else if (isLong) multiplyInSegments(a, b, product);
-  else launchProduct([a, b, product]);
-  if (epilogue) mapKernel(epilogue, [product, ...epilogue.inputs], outputs);
 }

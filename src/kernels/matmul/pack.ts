@@ -1,7 +1,8 @@
 // Copies of matrices into the layout that the register tile reads fastest.
 import { range, roundUp } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import type { Int, IntLike, IntVector, Pointer, Vector } from "../../language/values.js";
+import type { Int, IntLike, Pointer } from "../../language/values.js";
+import { loadNumbers, type Numbers } from "../lane-values.js";
 import { flipped, type Matrix, type Panels, times } from "./tile.js";
 
 /** No tile is higher, and no vector is longer. */
@@ -11,19 +12,18 @@ export const STRIP_WIDTH = 16;
 export const packedSize = (rows: number, columns: number, width: number, lanes: number): number =>
   roundUp(rows, lanes) * roundUp(columns, width);
 
-/** A vector of elements that are `step` apart. */
-export function loadAlong(place: Pointer, step: IntLike, count?: IntLike): Vector {
-  if (step === 0) return place.loadSplat();
-  return step === 1 ? place.load(count) : place.loadStrided(step, count);
-}
+/** Reads the vector of a matrix's row that starts at a place. */
+type Read = (place: Pointer, count?: Int) => Numbers;
 
-/** Stores a vector as elements that are `step` apart. */
-export function storeAlong(place: Pointer, step: IntLike, value: Vector | IntVector, count?: IntLike): void {
-  if (step === 1) place.store(value, count);
-  else place.storeStrided(step, value, count);
-}
-
-function packByRows(k: KernelBuilder, source: Matrix, rows: Int, columns: Int, panels: Panels, width: number): void {
+function packByRows(
+  k: KernelBuilder,
+  source: Matrix,
+  rows: Int,
+  columns: Int,
+  panels: Panels,
+  width: number,
+  read: Read = (place, count) => loadNumbers(place, source.columnStep, count),
+): void {
   const { columnStep } = source;
   k.for(0, rows, 1, (row) => {
     const from = source.start.at(times(row, source.rowStep)).variable();
@@ -35,11 +35,11 @@ function packByRows(k: KernelBuilder, source: Matrix, rows: Int, columns: Int, p
       remaining.set(remaining.sub(done));
     };
     k.while(remaining.greaterEqual(width), () => {
-      for (let j = 0; j < width; j += k.lanes) to.at(j).store(loadAlong(from.at(times(j, columnStep)), columnStep));
+      for (let j = 0; j < width; j += k.lanes) to.at(j).store(read(from.at(times(j, columnStep))));
       move(width, panels.panelStep);
     });
     k.while(remaining.greater(0), () => {
-      to.store(loadAlong(from, columnStep, remaining.min(k.lanes)));
+      to.store(read(from, remaining.min(k.lanes)));
       move(k.lanes, k.lanes);
     });
   });
@@ -52,23 +52,66 @@ function packBySquares(k: KernelBuilder, source: Matrix, rows: Int, columns: Int
     const lines = range(k.lanes).map((lane) => source.start.at(times(column.add(lane).min(last), source.columnStep)));
     const to = panels.start.at(column.div(width).mul(panels.panelStep).add(column.mod(width))).variable();
     k.eachVector(rows, (row, count) => {
-      const square = k.transpose(lines.map((line) => line.at(row).load(count)));
+      const square = k.transpose(lines.map((line) => loadNumbers(line.at(row), 1, count)));
       for (const [i, vector] of square.entries()) to.at(i * width).store(vector);
       to.advance(k.lanes * width);
     });
   });
 }
 
-/** Emits a copy of a matrix into panels of `width` columns. What fills up the last vector of a row is unspecified. */
-export function pack(k: KernelBuilder, source: Matrix, rows: Int, columns: Int, start: Pointer, width: number): Panels {
+/** The panels that `pack` makes of a matrix with this many rows. */
+export function panelsAt(k: KernelBuilder, start: Pointer, rows: Int, width: number): Panels {
   const panelStep = rows
     .add(k.lanes - 1)
     .div(k.lanes)
     .mul(k.lanes * width);
-  const panels = { start, rowStep: width, panelStep, padded: true };
+  return { start, rowStep: width, panelStep, padded: true };
+}
+
+/**
+ * Emits a copy of a matrix into panels of `width` columns, in the type that `start` points at. What fills up the last
+ * vector of a row is unspecified.
+ */
+export function pack(k: KernelBuilder, source: Matrix, rows: Int, columns: Int, start: Pointer, width: number): Panels {
+  const panels = panelsAt(k, start, rows, width);
   const copy = source.rowStep === 1 && source.columnStep !== 1 ? packBySquares : packByRows;
   copy(k, source, rows, columns, panels, width);
   return panels;
+}
+
+/** A matrix of bfloat16 as one of words, each with two neighbours of a row. The step between rows must be even. */
+export const pairsOf = ({ start, rowStep }: Matrix): Matrix => ({
+  start: start.as("int32"),
+  rowStep: typeof rowStep === "number" ? rowStep / 2 : rowStep.shiftRight(1),
+  columnStep: 1,
+});
+
+/** Like `pack`, for a row-major or column-major matrix of bfloat16: each word gets the entries of two rows. */
+export function packPairs(
+  k: KernelBuilder,
+  source: Matrix,
+  pairs: Int,
+  columns: Int,
+  start: Pointer,
+  width: number,
+): Panels {
+  if (source.columnStep !== 1) return pack(k, flipped(pairsOf(flipped(source))), pairs, columns, start, width);
+  const panels = panelsAt(k, start, pairs, width);
+  const evenRows = { start: source.start.as("uint16"), rowStep: times(2, source.rowStep), columnStep: 1 };
+  packByRows(k, evenRows, pairs, columns, panels, width, (place, count) =>
+    place.at(source.rowStep).loadInts(count).shiftLeft(16).or(place.loadInts(count)),
+  );
+  return panels;
+}
+
+/** Emits a copy of some rows whose entries are neighbours, in the type that `room` points at. Rows are padded. */
+export function copyRows(k: KernelBuilder, source: Matrix, rows: IntLike, columns: Int, room: Pointer): Matrix {
+  const rowStep = columns.add(k.lanes - 1).and(-k.lanes);
+  k.for(0, rows, 1, (row) => {
+    const [from, to] = [source.start.at(times(row, source.rowStep)), room.at(row.mul(rowStep))];
+    k.eachVector(columns, (column, count) => to.at(column).store(loadNumbers(from.at(column), 1, count)));
+  });
+  return { start: room, rowStep, columnStep: 1 };
 }
 
 /**
@@ -85,7 +128,7 @@ export function copyStrip(k: KernelBuilder, strip: Matrix, height: number, depth
   const [from, to] = [strip.start.variable(), room.variable()];
   k.for(0, depth, 1, () => {
     for (let i = 0; i < height; i += k.lanes) {
-      to.at(i).store(from.at(i).load(height - i < k.lanes ? height - i : undefined));
+      to.at(i).store(loadNumbers(from.at(i), 1, height - i < k.lanes ? height - i : undefined));
     }
     from.at(height + STRIP_WIDTH).prefetch();
     from.advance(strip.columnStep);

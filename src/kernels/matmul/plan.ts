@@ -1,5 +1,5 @@
-// Chooses how a product of floats is computed, and launches it.
-import { DTYPES, type LaneType } from "../../core/dtype.js";
+// Chooses how a product is computed, and launches it.
+import { DTYPES, isInexact, type LaneType } from "../../core/dtype.js";
 import { roundUp, sizeOf } from "../../core/shape.js";
 import { relayout, transposeView, type View } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
@@ -7,13 +7,13 @@ import { launch } from "../../engines/launch.js";
 import { currentEngine, currentThreads } from "../../engines/select.js";
 import { conversion } from "../../formulas/formula.js";
 import { type Mapping, NO_SCALARS } from "../../formulas/mapping.js";
-import { lanesOf, type Target } from "../../language/ir.js";
+import { lanesOf, storedAs, type Target } from "../../language/ir.js";
 import { vectorFormOf } from "../vector-form.js";
 import { buildProduct, type Method, type Variant } from "./blocked.js";
-import { blockShape, CACHED_BYTES, evenPieces, LONGEST_CHUNK } from "./blocking.js";
-import { DOT_COLUMNS } from "./dots.js";
+import { blockShape, cachedBytes, evenPieces, LONGEST_CHUNK } from "./blocking.js";
+import { DOT_COLUMNS, leadOf } from "./dots.js";
 import { packedSize, STRIP_WIDTH } from "./pack.js";
-import { joinBatchAxes, type Order, orderOf, rowMajor, stackArguments } from "./stack.js";
+import { copyOfStack, joinBatchAxes, orderOf, rowMajor, stackArguments } from "./stack.js";
 import { tileFor } from "./tile.js";
 
 /** Up to this many rows do not repay a packed copy of the right factor. */
@@ -57,44 +57,80 @@ function chooseMethod(views: readonly View[], lanes: number): [Method, readonly 
   if (isDeep && ((fewRows && runsDownColumns(b)) || (fewColumns && orderOf(a) === "rowMajor"))) {
     return ["dots", [rowMajor(a), transposeView(rowMajor(transposeView(b))), ...others]];
   }
-  if (m > n && fewColumns && runsDownColumns(a)) {
+  // Integer sums go straight to the output, whose columns must stay neighbours.
+  if (m > n && fewColumns && runsDownColumns(a) && (isInexact(a.dtype) || (n === 1 && runsDownColumns(others[0])))) {
     return chooseMethod([b, a, ...others].map(transposeView), lanes);
   }
   return [orderOf(b) === "rowMajor" && (fewRows || depth * n <= SMALL_FACTOR) ? "direct" : "packed", views];
 }
 
-/** How many tiles must read a strip of the left factor to repay its copy. V8 lacks registers for a pointer per row. */
-function tilesThatRepayCopy(order: Order, target: Target): number {
-  if (order === "columnMajor") return 4;
-  return target.name === "wasm" ? 8 : Infinity;
+/**
+ * The order of the copy through which each strip of the left factor is read, if this many tiles repay one. A narrow
+ * entry is slow to spread over a vector, and V8 lacks registers for a pointer per row.
+ */
+function stripOrder(a: View, tiles: number, laneType: LaneType, target: Target): Variant["strips"] {
+  const order = orderOf(a);
+  if (DTYPES[a.dtype].itemsize < DTYPES[laneType].itemsize)
+    return order === "rowMajor" && target.isNative ? order : "columnMajor";
+  return (order === "columnMajor" && tiles >= 4) || (!target.isNative && tiles >= 8) ? "columnMajor" : null;
 }
 
+/** Whether the machine multiplies pairs of bfloat16, and the factors can be read as such. */
+function takesPairs(a: View, b: View, target: Target): boolean {
+  const isEven = (value: number): boolean => value % 2 === 0;
+  const readsPairs = orderOf(b) === "rowMajor" || (orderOf(b) === "columnMajor" && isEven(b.steps[b.steps.length - 1]));
+  return (
+    a.dtype === "bfloat16" &&
+    b.dtype === "bfloat16" &&
+    target.has("dotBfloat16", "float32") &&
+    isEven(columnsOf(a)) &&
+    readsPairs
+  );
+}
+
+/** The method, and the views for it. */
+function arrange(given: readonly View[], lanes: number, target: Target): [Method, readonly View[]] {
+  const [method, views] = chooseMethod(foldBatch(joinBatchAxes(given)), lanes);
+  const [a, b, ...others] = views;
+  if (method !== "packed" || !takesPairs(a, b, target)) return [method, views];
+  const isPaired = orderOf(a) === "rowMajor" && (rowsOf(a) === 1 || a.steps[a.steps.length - 2] % 2 === 0);
+  return ["pairs", [isPaired ? a : copyOfStack(a), b, ...others]];
+}
+
+/** The lanes in which two factors are multiplied. Integers take the integer lanes of that width. */
+export const laneTypeFor = (a: View, b: View): LaneType =>
+  DTYPES[a.dtype].itemsize === 8 || DTYPES[b.dtype].itemsize === 8 ? "float64" : "float32";
+
 /**
- * Multiplies `given[0]` by `given[1]`. The other views have the product's shape: the epilogue's inputs and then its
- * outputs, or just the output. No axis is empty.
+ * Multiplies `given[0]` by `given[1]`, which are both floats or both integers. The other views have the product's
+ * shape: the epilogue's inputs and then its outputs, or just the output. No axis is empty. A product of integers has
+ * no epilogue, and a row-major output.
  */
 export function launchProduct(given: readonly View[], epilogue?: Mapping): void {
-  const dtype = given[0].dtype as LaneType;
+  const dtype = laneTypeFor(given[0], given[1]);
   const { target } = currentEngine();
   const lanes = lanesOf(target, dtype);
-  const [method, views] = chooseMethod(foldBatch(joinBatchAxes(given)), lanes);
-  const rows = rowsOf(views[0]);
-  const depth = columnsOf(views[0]);
-  const columns = columnsOf(views[1]);
+  const [method, views] = arrange(given, lanes, target);
+  const [a, b, c] = views;
+  const [rows, depth, columns] = [rowsOf(a), columnsOf(a), columnsOf(b)];
   const orders = views.map(orderOf);
-  const formula = epilogue?.formula ?? (orders[2] === "rowMajor" ? null : conversion(dtype, dtype));
+  const isFloat = isInexact(a.dtype);
+  const holdsSums = !isFloat || (orders[2] === "rowMajor" && c.dtype === dtype);
+  const formula = epilogue?.formula ?? (holdsSums ? null : conversion(dtype, c.dtype));
   const tile = tileFor(target, columns / lanes);
   const [height, width] = method === "dots" ? [4, DOT_COLUMNS] : [tile.heights[0], tile.vectors * lanes];
-  const copiesStrips = columns >= tilesThatRepayCopy(orders[0], target) * width;
-  const variant: Variant = { method, tile, batchRank: views[0].shape.length - 2, orders, formula, copiesStrips };
-  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${copiesStrips} ${formula && vectorFormOf(formula).id}`;
+  const strips = stripOrder(a, columns / width, dtype, target);
+  const types = [storedAs(a.dtype), storedAs(b.dtype), isFloat ? dtype : storedAs(c.dtype)] as const;
+  const variant: Variant = { method, tile, batchRank: a.shape.length - 2, orders, types, formula, strips };
+  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${types} ${strips} ${formula && vectorFormOf(formula).id}`;
   const kernel = kernelFor("matmul", dtype, key, (k) => buildProduct(k, variant));
 
-  const chunk = evenPieces(depth, method === "dots" ? (LONGEST_CHUNK * lanes) / 2 : LONGEST_CHUNK, lanes);
+  const termsInEntry = method === "pairs" ? 2 : 1;
+  const chunk = evenPieces(depth, LONGEST_CHUNK * (method === "dots" ? lanes / 2 : termsInEntry), termsInEntry * lanes);
   const count = sizeOf(views[0].shape) / (rows * depth);
   // A thin product is bound by memory, not by arithmetic.
   const work = count * depth * (rows * roundUp(columns, method === "dots" ? 1 : lanes) + 4 * (rows + columns));
-  const cached = CACHED_BYTES[target.name] / DTYPES[dtype].itemsize;
+  const cached = (termsInEntry * cachedBytes(target)) / DTYPES[dtype].itemsize;
   const mostColumns = Math.max(1, Math.floor(cached / Math.max(chunk, 64) / width)) * width;
   const threads = work < LEAST_SHARED_WORK ? 1 : currentThreads();
   const [blockRows, blockColumns] = blockShape(
@@ -114,11 +150,12 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
     columns,
     depth,
     chunk,
+    lead: leadOf(b.steps[b.steps.length - 1], DTYPES[b.dtype].itemsize),
     blockRows,
     blockColumns,
     rowParts,
     columnParts,
-    panels: packedSize(chunk, blockColumns, width, lanes),
+    panels: packedSize(chunk / termsInEntry, blockColumns, width, lanes),
     sums: (chunk < depth ? blockRows : height) * sumsStep,
     sumsStep,
     stripStep: chunk < depth ? sumsStep : 0,

@@ -1,9 +1,10 @@
 // Stacks of matrices as arguments of a kernel.
 import { sizeOf } from "../../core/shape.js";
-import { coalesce, relayout, type View } from "../../core/view.js";
+import { broadcastView, coalesce, relayout, type View } from "../../core/view.js";
+import { temporary } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer } from "../../language/values.js";
-import { contiguousView } from "../map.js";
+import { copyKernel } from "../map.js";
 import type { Matrix } from "./tile.js";
 
 /** Which entries of a matrix are neighbours: all that its kernel may know of its steps. */
@@ -64,9 +65,14 @@ export class Stacks {
     if (batchRank > 0) this.index[0] = rest;
   }
 
+  /** The step along an axis of view number `view`. */
+  step(view: number, axis: number): Int {
+    return this.k.int("steps", view * (this.batchRank + 2) + axis);
+  }
+
   /** The matrix in view number `view`, whose first element the caller has declared under the name "views". */
   matrix(view: number, first: Pointer, order: Order): Matrix {
-    const step = (axis: number): Int => this.k.int("steps", view * (this.batchRank + 2) + axis);
+    const step = (axis: number): Int => this.step(view, axis);
     const known: Partial<Record<Order, IntLike>> = { rowMajor: 1, sameColumns: 0 };
     return {
       start: this.index.reduce((start, i, axis) => start.at(i.mul(step(axis))), first),
@@ -76,7 +82,20 @@ export class Stacks {
   }
 }
 
-/** The view itself if the entries of its rows are neighbours, else a temporary copy in which they are. */
-export function rowMajor(view: View): View {
-  return orderOf(view) === "rowMajor" ? view : contiguousView(view);
+/** One matrix for each that a stack repeats by broadcasting. */
+export function withoutRepeats(view: View): View {
+  const { shape, steps } = view;
+  const sizes = shape.map((size, axis) => (axis < shape.length - 2 && steps[axis] === 0 ? 1 : size));
+  return relayout(view, sizes, steps);
 }
+
+/** A temporary row-major copy of a stack. What the stack repeats is copied once. */
+export function copyOfStack(view: View, dtype = view.dtype): View {
+  const own = withoutRepeats(view);
+  const copy = temporary(dtype, own.shape);
+  copyKernel(own, copy);
+  return broadcastView(copy, view.shape);
+}
+
+/** The view itself if the entries of its rows are neighbours, else a temporary copy in which they are. */
+export const rowMajor = (view: View): View => (orderOf(view) === "rowMajor" ? view : copyOfStack(view));

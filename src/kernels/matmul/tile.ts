@@ -1,8 +1,10 @@
 // The register tile: the innermost loops of matrix products, convolution and attention.
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import { isNative, type Target } from "../../language/ir.js";
-import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
+import type { Target } from "../../language/ir.js";
+import type { Int, IntLike, Pointer } from "../../language/values.js";
+import { loadNumbers, type Numbers } from "../lane-values.js";
+import { addProduct, addTerm, zeroFor } from "./entries.js";
 
 /** A matrix inside a kernel. A step given as the number 1 promises neighbours, which makes for better code. */
 export interface Matrix {
@@ -30,28 +32,13 @@ export interface Tile {
   readonly edges: readonly number[];
 }
 
-/** For each target: the tile for most products, and a taller one for products of few columns. */
-const TILES: Record<Target["name"], { readonly wide: Tile; readonly narrow: Tile }> = {
-  avx512: {
-    wide: { heights: [6, 2, 1], vectors: 4, edges: [2, 1] },
-    narrow: { heights: [8, 2, 1], vectors: 2, edges: [2, 1] },
-  },
-  avx2: {
-    wide: { heights: [6, 2, 1], vectors: 2, edges: [1] },
-    narrow: { heights: [6, 2, 1], vectors: 2, edges: [1] },
-  },
-  neon: {
-    wide: { heights: [6, 2, 1], vectors: 4, edges: [2, 1] },
-    narrow: { heights: [8, 2, 1], vectors: 2, edges: [2, 1] },
-  },
-  wasm: { wide: { heights: [4, 1], vectors: 2, edges: [1] }, narrow: { heights: [4, 1], vectors: 2, edges: [1] } },
-  js: { wide: { heights: [4, 1], vectors: 4, edges: [1] }, narrow: { heights: [4, 1], vectors: 2, edges: [1] } },
-};
-
-/** The tile for a product whose columns fill this many vectors. */
-export function tileFor(target: Target, vectors: number): Tile {
-  const { wide, narrow } = TILES[target.name];
-  return vectors < wide.vectors ? narrow : wide;
+/** The tile for a product whose columns fill this many vectors: a taller one where they are few. */
+export function tileFor({ registers, isNative }: Target, vectors: number): Tile {
+  if (!isNative) return { heights: [4, 1], vectors: 2, edges: [1] };
+  if (registers < 32) return { heights: [6, 2, 1], vectors: 2, edges: [1] };
+  return vectors < 4
+    ? { heights: [8, 2, 1], vectors: 2, edges: [2, 1] }
+    : { heights: [6, 2, 1], vectors: 4, edges: [2, 1] };
 }
 
 /** `c = a × b`, or `c += a × b`. The columns of `c` are neighbours. */
@@ -112,8 +99,17 @@ export const inPlace = (k: KernelBuilder, tile: Tile, { start, rowStep }: Matrix
   padded,
 });
 
+/** Places in several lines of a matrix. */
+export interface Cursor {
+  line(line: number): Pointer;
+  /** Moves one step along the lines. */
+  next(): void;
+  /** Must end each pass of a loop that called `next`. */
+  settle(): void;
+}
+
 /** Pointers to `count` lines that move together. Where the distance between lines is known they share a register. */
-function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike) {
+export function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike): Cursor {
   const shared = typeof lineStep === "number";
   const pointers = range(shared ? 1 : count).map((line) => start.at(times(line, lineStep)).variable());
   // A known step waits here, as a displacement, until `settle`.
@@ -142,7 +138,7 @@ function multiplyTile(
 ): void {
   const { a, b, c, depth, adds, rowBias } = product;
   const countOf = (j: number): Int | undefined => (j === vectors - 1 ? count : undefined);
-  const eachSum = (visit: (sum: Vector, place: Pointer, count?: Int) => void): void => {
+  const eachSum = (visit: (sum: Numbers, place: Pointer, count?: Int) => void): void => {
     const row = c.start.variable();
     for (const sumsOfRow of sums) {
       for (const [j, sum] of sumsOfRow.entries()) visit(sum, row.at(j * k.lanes), countOf(j));
@@ -150,20 +146,20 @@ function multiplyTile(
     }
   };
   const sums = range(height).map((i) =>
-    range(vectors).map(() => (rowBias?.at(i).loadSplat() ?? k.constant(0)).variable()),
+    range(vectors).map(() => rowBias?.at(i).loadSplat().variable() ?? zeroFor(k, c.start)),
   );
   if (!count) eachSum((_, place) => place.prefetch());
 
   const left = cursor(a.start, height, a.rowStep, a.columnStep);
   const right = cursor(b.start, vectors, k.lanes, b.rowStep);
   const remaining = depth.variable();
-  for (const unroll of height > 1 && isNative(k.target) ? [UNROLL, 1] : [1]) {
+  for (const unroll of height > 1 && k.target.isNative ? [UNROLL, 1] : [1]) {
     k.while(remaining.greaterEqual(unroll), () => {
       for (let pass = 0; pass < unroll; pass++) {
-        const row = range(vectors).map((j) => right.line(j).load(b.padded ? undefined : countOf(j)));
+        const row = range(vectors).map((j) => loadNumbers(right.line(j), 1, b.padded ? undefined : countOf(j)));
         for (const [i, sumsOfRow] of sums.entries()) {
-          const factor = left.line(i).loadSplat();
-          for (const [j, sum] of sumsOfRow.entries()) sum.set(factor.mulAdd(row[j], sum));
+          const factor = loadNumbers(left.line(i), 0);
+          for (const [j, sum] of sumsOfRow.entries()) addProduct(sum, factor, row[j]);
         }
         left.next();
         right.next();
@@ -175,7 +171,7 @@ function multiplyTile(
       remaining.set(remaining.sub(unroll));
     });
   }
-  if (adds) k.if(adds.greater(0), () => eachSum((sum, place, used) => sum.set(sum.add(place.load(used)))));
+  if (adds) k.if(adds.greater(0), () => eachSum((sum, place, used) => addTerm(sum, loadNumbers(place, 1, used))));
   eachSum((sum, place, used) => place.store(sum, used));
 }
 

@@ -16,9 +16,13 @@ const thinned = elementwise({
   real: (stays, x, scale) => x.mul(stays.select(scale, 0)),
 });
 
+/** Drops the entries whose draws are below `p`. */
+export const droppedWhere = (x: Tensor, draws: Tensor, p: number): Tensor =>
+  thinned(greaterEqual(draws, p), x, p < 1 ? 1 / (1 - p) : 0);
+
 /** Makes one draw for each entry of `shape`, which broadcasts to that of `x`. */
 const dropped = (x: Tensor, p: number, shape: Shape, stream?: Stream): Tensor =>
-  thinned(greaterEqual(draw(shape, "float32", x.device, stream), p), x, p < 1 ? 1 / (1 - p) : 0);
+  droppedWhere(x, draw(shape, "float32", x.device, stream), p);
 
 /** In training, zeroes each element with probability `p` and scales the others up to keep the mean. */
 export function dropout(x: TensorLike, p: number, options: { training: boolean } & DrawOptions): Tensor {

@@ -10,8 +10,9 @@ import { takeChecked } from "../../ops/take.js";
 import { reshape } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { iota } from "../../primitives/sequences.js";
+import { linear } from "./linear.js";
 import { CONFIG } from "./members.js";
-import { Module } from "./module.js";
+import { inputFor, Module } from "./module.js";
 import { type DtypeOption, initialParameter, layerDtype } from "./parameter.js";
 
 /** The options of `embedding`. */
@@ -61,6 +62,11 @@ export class Embedding extends Module {
   /** The rows for some ids. */
   forward(ids: TensorLike): Tensor {
     return embedding(ids, this.weight, this[CONFIG]);
+  }
+
+  /** The output layer that is tied to this one: the product of `x` with each row. */
+  asLinear(x: TensorLike): Tensor {
+    return linear(inputFor("asLinear", x, this.weight), this.weight);
   }
 }
 

@@ -76,6 +76,8 @@ export {
   maxPool1d,
   maxPool2d,
 } from "./pooling.js";
+export { type QuantizeOptions, quantize } from "./quantize.js";
+export { type QuantizationOptions, QuantizedEmbedding, QuantizedLinear } from "./quantized-layers.js";
 export type { RecurrentForwardOptions, RecurrentOptions } from "./recurrent.js";
 export { GRU, LSTM, RNN } from "./recurrent.js";
 export { cosineSimilarity, normalize } from "./similarity.js";

@@ -1,12 +1,12 @@
 import { checkFlag, checkInteger, checkOptions } from "../../core/checks.js";
-import { isLaneType } from "../../core/dtype.js";
+import { promote } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { sameShape, sizeOf } from "../../core/shape.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { add } from "../../ops/binary.js";
 import { rearranged } from "../../ops/masks.js";
-import { promoted } from "../../ops/operands.js";
-import { matmul } from "../../ops/products.js";
+import { converted } from "../../ops/operands.js";
+import { asFactors, matmul } from "../../ops/products.js";
 import { reshape, swapLast } from "../../primitives/layout.js";
 import { product } from "../../primitives/matmul.js";
 import { inputFor, Module } from "./module.js";
@@ -14,7 +14,7 @@ import { type DtypeOption, layerDtype, uniformParameter } from "./parameter.js";
 
 /** `x` times the transpose of the weight [outputs, inputs], plus the bias. */
 export function linear(input: TensorLike, weight: TensorLike, bias?: TensorLike | null): Tensor {
-  const operands = promoted("linear", bias === undefined || bias === null ? [input, weight] : [input, weight, bias]);
+  const operands = asFactors("linear", bias === undefined || bias === null ? [input, weight] : [input, weight, bias]);
   const [x, w, b] = operands;
   if (w.ndim !== 2 || x.shape[x.ndim - 1] !== w.shape[1]) {
     throw misuse("linear")`the last axis of the input ${x} must match the second of the weight ${w}`;
@@ -22,12 +22,17 @@ export function linear(input: TensorLike, weight: TensorLike, bias?: TensorLike 
   if (b && !sameShape(b.shape, [w.shape[0]])) {
     throw misuse("linear")`the bias ${b} must have an entry for each row of the weight ${w}`;
   }
-  if (!isLaneType(x.dtype) || operands.some((operand) => operand.invalid)) {
+  const dtype = operands.map((operand) => operand.dtype).reduce(promote);
+  if (promote(x.dtype, w.dtype) !== dtype) return linear(converted(x, dtype), w, b);
+  if (dtype === "bool" || operands.some((operand) => operand.invalid)) {
     const y = matmul(x, rearranged(w, swapLast));
     return b ? add(y, b) : y;
   }
   const rows = x.shape.slice(0, -1);
-  return reshape(product(reshape(x, [sizeOf(rows), w.shape[1]]), swapLast(w), b), [...rows, w.shape[0]]);
+  return reshape(product(reshape(x, [sizeOf(rows), w.shape[1]]), swapLast(w), b && converted(b, dtype)), [
+    ...rows,
+    w.shape[0],
+  ]);
 }
 
 /** `linear` as a layer. */

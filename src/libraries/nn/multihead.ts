@@ -7,7 +7,7 @@ import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { zeros } from "../../ops/creation.js";
 import { refuseMask } from "../../ops/masks.js";
 import { asTensor } from "../../ops/operands.js";
-import { attentionWeights, scaledDotProductAttention } from "./attention.js";
+import { attentionWeights, checkMaskDtype, scaledDotProductAttention } from "./attention.js";
 import { dropout } from "./dropout.js";
 import type { Optional } from "./floats.js";
 import { Linear, linear } from "./linear.js";
@@ -57,6 +57,7 @@ function additiveMask({ attnMask, keyPaddingMask }: MultiheadForwardOptions, q: 
     const mask = refuseMask(OP, asTensor(OP, given, q.device));
     const layout = layouts.find(([from]) => sameShape(from, mask.shape));
     if (!layout) throw misuse(OP)`${what} must have shape ${layouts[0][0]}, got ${mask}`;
+    checkMaskDtype(OP, what, mask, "hidden");
     const { dtype, device } = q;
     return [
       (mask.dtype === "bool"
@@ -89,7 +90,8 @@ function additiveMask({ attnMask, keyPaddingMask }: MultiheadForwardOptions, q: 
 
 /** The query, key and value after the projection in. */
 function project(layer: MultiheadAttention, ...given: TensorLike[]): Tensor[] {
-  const inputs = given.map((x) => refuseMask(OP, inputFor(OP, x, layer.out_proj.weight)));
+  const like = (layer.in_proj_weight ?? layer.q_proj_weight) as Tensor;
+  const inputs = given.map((x) => refuseMask(OP, inputFor(OP, x, like)));
   if (inputs.some((x) => x.ndim !== inputs[0].ndim || x.ndim < 2 || x.ndim > 3)) {
     throw misuse(OP)`the query, key and value must all have 3 axes, or all 2, got ${inputs}`;
   }

@@ -5,7 +5,7 @@ import { sizeOf } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
 import { distribute } from "../../dispatch/primitive.js";
-import type { Attending } from "../../kernels/attention.js";
+import type { Attending } from "../../kernels/attention/attention.js";
 import type { BackwardParams } from "../../primitives/catalog.js";
 import type { Gpu } from "../gpu.js";
 import { Shader } from "../shader.js";

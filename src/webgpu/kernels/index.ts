@@ -20,6 +20,7 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
   argReduce,
 
   matmul,
+  dequantize: null,
 
   concatenate: join,
   embed,
@@ -46,6 +47,8 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
 
   attention,
   "attention gradient": attentionGradient,
+  quantizedLinear: null,
+  "quantizedLinear gradient": null,
 
   convolution,
   "convolution gradient": convolutionGradient,
