@@ -169,6 +169,8 @@ const [FAN_IN, FAN_OUT] = [50 * 4, 100 * 4];
 test.each([
   ["uniform", { a: 1, b: 3 }, 2, 2 / Math.sqrt(12), 1],
   ["normal", { mean: 1, std: 2 }, 1, 2, Infinity],
+  ["truncNormal", {}, 0, 0.8796, 2],
+  ["truncNormal", { mean: 1, std: 2, a: 7, b: 9 }, 1 + 2 * 3.2604, 2 * 0.222, 1.48],
   ["xavierUniform", { gain: 2 }, 0, 2 * Math.sqrt(2 / (FAN_IN + FAN_OUT)), 2 * Math.sqrt(6 / (FAN_IN + FAN_OUT))],
   ["xavierNormal", {}, 0, Math.sqrt(2 / (FAN_IN + FAN_OUT)), Infinity],
   ["kaimingUniform", { a: Math.sqrt(5) }, 0, (3 * FAN_IN) ** -0.5, FAN_IN ** -0.5],

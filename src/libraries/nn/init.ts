@@ -2,17 +2,22 @@
 import { checkChoice, checkNumber, checkOptions } from "../../core/checks.js";
 import { type DType, isComplex, isInexact } from "../../core/dtype.js";
 import { misuse, quote } from "../../core/errors.js";
-import { sizeOf } from "../../core/shape.js";
+import { type Shape, sizeOf } from "../../core/shape.js";
 import { Tensor } from "../../dispatch/tensor.js";
+import { array } from "../../ops/creation.js";
 import { noGrad } from "../../ops/gradients.js";
 import "../../ops/methods.js";
 import { workingDtype } from "../../ops/operands.js";
 import { rand, randn } from "../../ops/random.js";
 import { where } from "../../ops/selection.js";
+import { erfinv, ndtr } from "../../ops/special.js";
 import { qr } from "../linalg/decompositions.js";
 import { isSkipped } from "./parameter.js";
 
 const GAINS = { linear: 1, conv1d: 1, conv2d: 1, conv3d: 1, sigmoid: 1, tanh: 5 / 3, relu: Math.SQRT2, selu: 0.75 };
+
+/** So many standard deviations out, doubles no longer resolve the distribution function. */
+const FARTHEST = 7;
 
 /** The options of He's initialization. Names may be spelled as here or as in PyTorch. */
 export interface KaimingOptions {
@@ -86,6 +91,16 @@ function kaimingStd(op: string, x: Tensor, options?: KaimingOptions): number {
 const centeredInto = <T extends Tensor>(op: string, x: T, std: number): T =>
   uniformInto(op, x, -Math.sqrt(3) * std, Math.sqrt(3) * std);
 
+/** Standard normal numbers from `low` to `high`, by inverting the distribution function. */
+function truncatedNormal(shape: Shape, low: number, high: number): Tensor {
+  const [from, to] = ndtr(array([low, high])).toArray<number[]>();
+  return erfinv(
+    rand(shape, { dtype: "float64" })
+      .mul(2 * (to - from))
+      .add(2 * from - 1),
+  ).mul(Math.SQRT2);
+}
+
 /** A matrix drawn uniformly from those whose rows, or columns if there are fewer of them, are orthonormal. */
 function orthonormal(rows: number, columns: number, dtype: DType): Tensor {
   if (rows < columns) return orthonormal(columns, rows, dtype).T;
@@ -115,6 +130,18 @@ export const init = {
   normal<T extends Tensor>(x: T, options?: { mean?: number; std?: number }): T {
     const { mean, std } = numbers("init.normal", options, { mean: 0, std: 1 });
     return normalInto("init.normal", x, mean, std);
+  },
+  /** Normal, but only from `a` to `b`, which are −2 and 2 by default whatever `std` is. */
+  truncNormal<T extends Tensor>(x: T, options?: { mean?: number; std?: number; a?: number; b?: number }): T {
+    const op = "init.truncNormal";
+    const { mean, std, a, b } = numbers(op, options, { mean: 0, std: 1, a: -2, b: 2 });
+    const [low, high] = [(a - mean) / std, (b - mean) / std];
+    if (!(low < high && low < FARTHEST && high > -FARTHEST)) {
+      throw misuse(op)`a normal distribution of mean ${mean} and std ${std} has next to nothing from ${a} to ${b}`;
+    }
+    return drawInto(op, x, ({ dtype, device }) =>
+      truncatedNormal(x.shape, low, high).mul(std).add(mean).clip(a, b).astype(dtype).to(device),
+    );
   },
   /** Glorot's: uniform, with variance 2 gain² / (fan in + fan out). */
   xavierUniform: <T extends Tensor>(x: T, options?: { gain?: number }): T =>
