@@ -20,6 +20,7 @@ const COMMANDS = {
   wasm: [process.execPath, OURS],
   webgpu: [process.execPath, OURS, "webgpu"],
   python: [process.env.PULLBACK_PYTHON ?? "python3", "peers/python.py"],
+  llamaCpp: [process.execPath, "--import", "tsx", "peers/llama-cpp.ts"],
   jax: [process.execPath, "peers/jax.js"],
   jaxWebGpu: [process.execPath, "peers/jax.js", "webgpu"],
   tfjs: [process.execPath, "peers/tfjs.js"],

@@ -78,6 +78,18 @@ export const SUITES = {
       row("gpt, 10× the parameters", "gpt", { width: 336, layers: 6 }),
     ],
   },
+  llm: {
+    ...BOTH,
+    peers: ["llamaCpp", "python"],
+    rows: [
+      ...["decode", "prefill"].flatMap((name) =>
+        [16, 8, 4].map((bits) =>
+          row(`${name}, ${bits === 16 ? "bfloat16" : `${bits} bits`}`, name, { bits }, { compiled: 1 }),
+        ),
+      ),
+      row("lora", "lora", {}, { compiled: 0.75 }),
+    ],
+  },
   memory: { ...BOTH, measure: "megabytes", rows: TRAINING.map((name) => row(name, name)) },
   arrays: {
     ...EAGER,

@@ -6,6 +6,7 @@ import * as nn from "pullback/nn";
 import * as optim from "pullback/optim";
 import { Gpt } from "../examples/gpt/model.js";
 import { makeCnn, makeMlp } from "../examples/support/models.js";
+import { LLM_WORKLOADS } from "./llm/workloads.js";
 
 function bound({ compiled }, f, ...args) {
   const run = compiled ? pb.compile(f) : f;
@@ -61,6 +62,7 @@ export const WORKLOADS = {
       ...[0, 1].map(() => pb.randint(0, 65, [o.batch, 64])),
     );
   },
+  ...LLM_WORKLOADS,
 
   transpose: (o) => bound(o, (x) => x.T.contiguous(), normal(o, o.size, o.size)),
   gather: (o) => bound(o, (x, rows) => x.take(rows, 0), normal(o, o.size, o.size), pb.randperm(o.size)),

@@ -8,6 +8,7 @@ import time
 import numpy as np
 import torch
 import torch.nn.functional as F
+from llama import lora
 from torch import nn
 
 THREADS = torch.get_num_threads()
@@ -119,7 +120,7 @@ def fft(shape):
     return lambda: np.fft.fftn(x)
 
 
-WORKLOADS = {f.__name__: f for f in (matmul, chain, softmax, tiny, mlp, cnn, gpt, gather, fft)} | {
+WORKLOADS = {f.__name__: f for f in (matmul, chain, softmax, tiny, mlp, cnn, gpt, lora, gather, fft)} | {
     "transpose": on_matrix(lambda a: a.T.copy(), np.float32),
     "reduce": on_matrix(lambda a, kind, axis: getattr(a, kind)(axis), np.float32),
     "solve": on_matrix(lambda a: np.linalg.solve(a, a[0])),
@@ -146,7 +147,8 @@ for line in sys.stdin:
     if (key := (request["workload"], request["options"])) != latest:
         latest, options = key, dict(request["options"])
         torch.set_num_threads(options.pop("threads", THREADS))
-        run = WORKLOADS[request["workload"]](**options)
-    milliseconds = median_time(run, request["seconds"])
+        prepare = WORKLOADS.get(request["workload"])
+        run = prepare and prepare(**options)
+    milliseconds = run and median_time(run, request["seconds"])
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
     print(json.dumps({"milliseconds": milliseconds, "megabytes": peak}), flush=True)
