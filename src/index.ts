@@ -13,12 +13,9 @@ export { configure, type Info, info } from "./engines/select.js";
 export { complex } from "./ops/binary.js";
 export { allclose, arrayEqual, type Tolerances } from "./ops/closeness.js";
 export {
-  arange,
   array,
-  eye,
   full,
   fullLike,
-  linspace,
   ones,
   onesLike,
   tensor,
@@ -38,9 +35,12 @@ export type { Index } from "./ops/index-plan.js";
 export { concatenate, meshgrid, stack } from "./ops/joining.js";
 export type { PadOptions } from "./ops/pad.js";
 export { type RandomOptions, rand, randint, randn, randperm } from "./ops/random.js";
+export { arange, type EyeOptions, eye, type LinspaceOptions, linspace } from "./ops/ranges.js";
 export type { ReduceOptions, ReductionOp, SearchOp } from "./ops/reductions.js";
 export type { RoundOptions } from "./ops/rounding.js";
 export { bernoulli, type ChoiceOptions, choice, multinomial } from "./ops/sampling.js";
+export { cummax, cummin, logcumsumexp } from "./ops/scans.js";
+export { type SearchOptions, searchsorted } from "./ops/searching.js";
 export { where } from "./ops/selection.js";
 export type { SortOptions } from "./ops/sorting.js";
 export type { NormOptions, VarianceOptions } from "./ops/statistics.js";

@@ -19,6 +19,17 @@ export function sliceView(x: View, stretches: readonly Stretch[]): View {
   return relayout(x, shape, steps, shape.includes(0) ? x.offset : start);
 }
 
+/** Views that together hold what lies outside some stretches, whose steps are 1. */
+export function marginsOf(whole: View, stretches: readonly Stretch[]): View[] {
+  let inner = whole;
+  return stretches.flatMap(({ start, length }, axis) => {
+    const end = start + length;
+    const margins = [narrowView(inner, axis, 0, start), narrowView(inner, axis, end, inner.shape[axis] - end)];
+    inner = narrowView(inner, axis, start, length);
+    return margins;
+  });
+}
+
 /** How an axis is divided. */
 export interface Partition {
   readonly axis: number;

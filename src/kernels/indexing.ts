@@ -1,92 +1,131 @@
-import { DTYPES, isLaneType, type LaneType } from "../core/dtype.js";
+// Moving elements between a table and a list, by an index along one axis of the table for each element of the list.
+// The int32 indices are in range and have the list's shape, and so has the table but along that axis. Any of the three
+// may be strided or broadcast: indices with a last step of 0 stand for whole rows.
+import { DTYPES, type DType, isHalf, isInexact, type LaneType, realOf, widestOf } from "../core/dtype.js";
 import { sizeOf } from "../core/shape.js";
-import { coalesce, partView, type View } from "../core/view.js";
+import { coalesce, type View } from "../core/view.js";
 import { kernelFor } from "../engines/kernel-cache.js";
 import { launch, onHost, temporary } from "../engines/launch.js";
+import { currentEngine } from "../engines/select.js";
 import type { KernelBuilder } from "../language/builder.js";
+import { type Stored, storedAs } from "../language/ir.js";
+import type { IntLike, Pointer } from "../language/values.js";
 import { copyKernel } from "./map.js";
-import { gatherPlainly, scatterPlainly } from "./plain/indexing.js";
+import { type Move, movePlainly } from "./plain/indexing.js";
 import { repaysKernel } from "./stream/choice.js";
 import { sweep } from "./stream/sweep.js";
+import { TILE_ELEMENTS, Tile, type Tiling, tilingOf } from "./stream/tiles.js";
 
 /** Shorter rows are moved as quickly one element at a time. */
 const LEAST_COLUMNS = 8;
-/** More rows than this are added up in float64, since all of them may go to one place. */
-const MOST_FLOAT32_ROWS = 1024;
-const BLOCK_ELEMENTS = 4096;
+/** The columns that one block writes in every row: whole cache lines, and few enough to share among threads. */
+const WRITTEN_COLUMNS = 256;
+/** More terms than this are added up in float64, since all of them may go to one place. */
+const MOST_FLOAT32_TERMS = 1024;
+/** An engine that copies its operands in is left alone if the table is this many times larger than the list. */
+const MOST_COPIED_SURPLUS = 4;
 
-/** Indices that each stand for a whole row of neighbours, in a table and in a list. */
-type Rows = {
-  readonly count: number;
-  readonly columns: number;
-  readonly tableStep: number;
-  readonly listStep: number;
-  readonly indexStep: number;
-};
+const RAW_BITS: Readonly<Record<number, Stored>> = { 1: "uint8", 2: "uint16", 4: "int32", 8: "int64" };
+const [TABLE, INDICES, LIST] = [0, 1, 2];
 
-function rowsOf(axis: number, table: View, indices: View, list: View): Rows | null {
-  if (!isLaneType(table.dtype) || !repaysKernel(sizeOf(list.shape))) return null;
-  const { shape, steps } = coalesce(list.shape.with(axis, 1), [table.steps, indices.steps, list.steps]);
-  if (shape.length > 1 || shape[0] < LEAST_COLUMNS || steps.join() !== "1,0,1") return null;
-  const [tableStep, indexStep, listStep] = [table, indices, list].map((view) => view.steps[axis]);
-  return { count: list.shape[axis], columns: shape[0], tableStep, listStep, indexStep };
+const partBytes = (dtype: DType): number => DTYPES[realOf(dtype)].itemsize;
+
+/** Moves `count` neighbouring reals, or a whole vector of them. */
+function emitMove(move: Move, table: Pointer, list: Pointer, isFloat: boolean, count?: IntLike): void {
+  if (move === "take" || move === "put") {
+    const [from, to] = move === "take" ? [table, list] : [list, table];
+    if (count === 1) to.copyFrom(from);
+    else to.store(from.loadInts(count), count);
+  } else if (isFloat) table.store(table.load(count).add(list.load(count)), count);
+  else table.store(table.loadInts(count)[move === "sum" ? "add" : "max"](list.loadInts(count)), count);
 }
 
-function buildGather(k: KernelBuilder): void {
-  const first = k.block().mul(k.int("blockRows"));
-  k.for(first, first.add(k.int("blockRows")).min(k.int("count")), 1, (row) => {
-    const index = k
-      .input("indices", "int32")
-      .at(row.mul(k.int("indexStep")))
-      .loadInt();
-    const from = k.input("table").at(index.mul(k.int("tableStep")));
-    const to = k.output("list").at(row.mul(k.int("listStep")));
-    sweep(k, k.int("columns"), 4, (span) => span.store(to, span.load(from)));
+function buildMove(k: KernelBuilder, move: Move, dtypes: readonly DType[], rank: number, byRows: boolean): void {
+  const tile = new Tile(k, rank);
+  const [tableType, listType] = dtypes.map((dtype) =>
+    move === "take" || move === "put" ? RAW_BITS[partBytes(dtype)] : storedAs(realOf(dtype)),
+  );
+  const origins = [
+    move === "take" ? k.input("table", tableType) : k.update("table", tableType),
+    k.input("indices", "int32"),
+    move === "take" ? k.output("list", listType) : k.input("list", listType),
+  ];
+  const rows = origins.map((origin, operand) => tile.corner(origin, operand));
+  const [{ width }, isFloat, reach] = [DTYPES[dtypes[0]], isInexact(dtypes[0]), k.int("reach")];
+  k.for(0, tile.rows, 1, () => {
+    if (byRows) {
+      const picked = rows[TABLE].at(rows[INDICES].loadInt().mul(reach));
+      sweep(k, tile.columns.mul(width), 4, ({ start, ahead, count }) =>
+        emitMove(move, picked.at(start).at(ahead), rows[LIST].at(start).at(ahead), isFloat, count),
+      );
+    } else {
+      const cursors = rows.map((row) => row.variable());
+      const steps = rows.map((_, operand) => tile.columnStep(operand));
+      k.for(0, tile.columns, 1, () => {
+        const picked = cursors[TABLE].at(cursors[INDICES].loadInt().mul(reach));
+        for (let part = 0; part < width; part++) emitMove(move, picked.at(part), cursors[LIST].at(part), isFloat, 1);
+        for (const [operand, cursor] of cursors.entries()) cursor.advance(steps[operand]);
+      });
+    }
+    for (const [operand, row] of rows.entries()) row.advance(tile.rowStep(operand));
   });
 }
 
-/** A block takes some columns of every row in order, so that no two threads add to one place. */
-function buildScatter(k: KernelBuilder, stored: LaneType): void {
-  const first = k.block().mul(k.int("blockColumns"));
-  const columns = k.int("columns").sub(first).min(k.int("blockColumns"));
-  const table = k.update("table").at(first);
-  const list = k.input("list", stored).at(first);
-  k.for(0, k.int("count"), 1, (row) => {
-    const index = k
-      .input("indices", "int32")
-      .at(row.mul(k.int("indexStep")))
-      .loadInt();
-    const to = table.at(index.mul(k.int("tableStep")));
-    const from = list.at(row.mul(k.int("listStep")));
-    sweep(k, columns, 4, (span) => span.store(to, span.load(to).add(span.load(from))));
-  });
+/** The tiles of a move. Where the table is written, one block takes all of the axis in order, so that none races. */
+function plan(move: Move, axis: number, views: readonly View[]): [Tiling, byRows: boolean] {
+  const { shape } = views[LIST];
+  const length = shape[axis];
+  const others = coalesce(
+    shape.with(axis, 1),
+    views.map(({ steps }) => steps),
+  );
+  const last = others.shape.length - 1;
+  const inner = sizeOf(shape.slice(axis + 1)) > 1 ? others.shape[last] : 1;
+  const isAxisLast = inner < Math.min(LEAST_COLUMNS, length);
+  const place = isAxisLast ? last + 1 : last;
+  const steps = others.steps.map((own, i) => own.toSpliced(place, 0, i === TABLE ? 0 : views[i].steps[axis]));
+  const walk = { shape: others.shape.toSpliced(place, 0, length), steps };
+  const byRows = !isAxisLast && steps.map((own) => own[last + 1]).join() === "1,0,1";
+  // Short rows of the list stay in the cache while each of their columns is walked.
+  if (move === "take")
+    return [
+      isAxisLast && inner > 1
+        ? tilingOf(walk, views, TILE_ELEMENTS / LEAST_COLUMNS)
+        : tilingOf(walk, views, TILE_ELEMENTS),
+      byRows,
+    ];
+  return [isAxisLast ? tilingOf(walk, views, length) : tilingOf(walk, views, WRITTEN_COLUMNS, length), byRows];
 }
 
 /**
- * `takeAlongAxis`. The int32 `indices` are in range and have the row-major output's shape, and so has `x` but along
- * `axis`. Both are often broadcast: indices with a last step of 0 pick whole rows.
+ * Takes elements from the table into the list, or changes the table in place: puts the list's there, in order, adds
+ * them, or keeps the larger. The last is for int32 only. The table of a sum may be wider than the list.
  */
-export function gatherKernel(axis: number, x: View, indices: View, output: View): void {
-  if (sizeOf(output.shape) === 0) return;
-  const rows = rowsOf(axis, x, indices, output);
-  if (rows) {
-    const blockRows = Math.ceil(BLOCK_ELEMENTS / rows.columns);
-    const kernel = kernelFor("gather", x.dtype as LaneType, "", buildGather);
-    const named = { blockRows, table: x, indices, list: output };
-    launch(kernel, Math.ceil(rows.count / blockRows), 4 * sizeOf(output.shape), rows, named);
+export function moveKernel(move: Move, axis: number, table: View, indices: View, list: View): void {
+  const size = sizeOf(list.shape);
+  if (size === 0) return;
+  const isSparse = MOST_COPIED_SURPLUS * size < sizeOf(table.shape.filter((_, i) => table.steps[i] !== 0));
+  if (!repaysKernel(size) || (isSparse && !currentEngine().target.isNative)) {
+    const written = move === "take" ? list : table;
+    onHost([table, indices, list], [written], () => movePlainly(move, axis, table, indices, list));
     return;
   }
-  onHost([x, indices], [output], () => {
-    for (let part = 0; part < DTYPES[x.dtype].width; part++) {
-      gatherPlainly(axis, partView(x, part), indices, partView(output, part));
-    }
-  });
+  const [tiling, byRows] = plan(move, axis, [table, indices, list]);
+  const dtypes = [table.dtype, list.dtype];
+  const laneType: LaneType = partBytes(table.dtype) === 8 ? "float64" : "float32";
+  const rank = tiling.shape.length;
+  const kernel = kernelFor(move, laneType, `${dtypes} ${rank} ${byRows}`, (k) =>
+    buildMove(k, move, dtypes, rank, byRows),
+  );
+  const reach = table.steps[axis] * DTYPES[table.dtype].width;
+  launch(kernel, tiling.blocks, (byRows ? 4 : 16) * size, tiling, { table, indices, list, reach });
 }
 
-/**
- * The reverse of `gatherKernel`: the output is `x` with `values` added at `indices`, which share their shape. The
- * kind "max" keeps the largest instead, and is for int32 only.
- */
+/** `takeAlongAxis`. */
+export const gatherKernel = (axis: number, x: View, indices: View, output: View): void =>
+  moveKernel("take", axis, x, indices, output);
+
+/** The reverse of `gatherKernel`: the output is `x` with `values` added at `indices`, or with the larger of the two. */
 export function scatterKernel(
   kind: "sum" | "max",
   axis: number,
@@ -95,21 +134,11 @@ export function scatterKernel(
   values: View,
   output: View,
 ): void {
-  const rows = sizeOf(values.shape) > 0 && rowsOf(axis, output, indices, values);
-  if (rows) {
-    const isWidened = x.dtype === "float32" && rows.count > MOST_FLOAT32_ROWS;
-    const table = isWidened ? temporary("float64", output.shape) : output;
-    const stored = x.dtype as LaneType;
-    copyKernel(x, table);
-    const kernel = kernelFor("scatter", table.dtype as LaneType, stored, (k) => buildScatter(k, stored));
-    const named = { blockColumns: 64, table, indices, list: values };
-    launch(kernel, Math.ceil(rows.columns / 64), 6 * sizeOf(values.shape), rows, named);
-    if (isWidened) copyKernel(table, output);
-    return;
-  }
-  onHost([x, indices, values], [output], () => {
-    for (let part = 0; part < DTYPES[x.dtype].width; part++) {
-      scatterPlainly(kind, axis, partView(x, part), indices, partView(values, part), partView(output, part));
-    }
-  });
+  const { dtype } = x;
+  const isLong = values.shape[axis] > MOST_FLOAT32_TERMS && isInexact(dtype);
+  const wide = isLong ? widestOf(dtype) : isHalf(dtype) ? "float32" : dtype;
+  const table = wide === dtype ? output : temporary(wide, output.shape);
+  copyKernel(x, table);
+  moveKernel(kind, axis, table, indices, values);
+  if (table !== output) copyKernel(table, output);
 }

@@ -7,9 +7,8 @@ import { checkSize, MOST_AXES, type Shape, sizeOf } from "../core/shape.js";
 import { allocateArray, type Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { conversion } from "../formulas/formula.js";
-import { NO_SCALARS } from "../formulas/mapping.js";
-import { mapPlainly } from "../kernels/plain/map.js";
+import { immediately } from "../engines/launch.js";
+import { copyKernel } from "../kernels/map.js";
 
 /** Data that has been checked and laid flat. */
 export interface FlatData {
@@ -86,8 +85,30 @@ function forEachLeaf(
   walk(data, 0);
 }
 
+/** Lays out nothing but numbers, as most data is, from `start` on. Returns where they end, or −1 for any other data. */
+function copyNumbers(item: unknown, shape: Shape, axis: number, values: Float64Array, start: number): number {
+  if (!isList(item) || item.length !== shape[axis]) return -1;
+  let next = start;
+  if (axis < shape.length - 1) {
+    for (let i = 0; i < item.length && next >= 0; i++) next = copyNumbers(item[i], shape, axis + 1, values, next);
+    return next;
+  }
+  for (let i = 0; i < item.length; i++) {
+    const leaf = item[i];
+    if (typeof leaf !== "number") return -1;
+    values[next++] = leaf;
+  }
+  return next;
+}
+
 function flattenNested(op: string, data: unknown): FlatData {
+  if (typeof data === "number") return { shape: [], held: "float64", values: Float64Array.of(data), dtype: null };
   const [shape, innermost] = shapeOf(op, data);
+  const typed = dtypeOfArray(innermost) ?? null;
+  const wraps = typed !== null && isInteger(typed);
+  const numbers = allocateArray("float64", sizeOf(shape)) as Float64Array;
+  if (copyNumbers(data, shape, 0, numbers, 0) >= 0)
+    return { shape, held: "float64", values: numbers, dtype: typed, wraps };
   const found = { number: false, boolean: false, bigint: false, object: false, fraction: false };
   let gaps: Uint8Array | undefined;
   forEachLeaf(op, data, shape, (leaf, path) => {
@@ -108,16 +129,14 @@ function flattenNested(op: string, data: unknown): FlatData {
     found.fraction ||= type === "number" && !Number.isInteger(leaf);
   });
   const held = found.object ? "complex128" : found.bigint && !found.fraction ? "int64" : "float64";
-  const values = allocateArray(held, sizeOf(shape));
+  const values = held === "float64" ? numbers : allocateArray(held, sizeOf(shape));
   let next = 0;
   forEachLeaf(op, data, shape, (leaf) => {
     if (held === "int64") values[next++] = BigInt((leaf as number | null) ?? 0);
     else values[next++] = isComplexNumber(leaf) ? leaf.re : Number(leaf);
     if (held === "complex128") values[next++] = isComplexNumber(leaf) ? leaf.im : 0;
   });
-  const typed = dtypeOfArray(innermost) ?? null;
   const ofNumbers = found.boolean && !found.number ? "bool" : typed;
-  const wraps = typed !== null && isInteger(typed);
   return { shape, held, values, dtype: held === "float64" ? ofNumbers : held, gaps, wraps };
 }
 
@@ -154,7 +173,7 @@ export function tensorFromFlat(op: string, data: FlatData, dtype: DType, device:
   else {
     const source = fromArray(values, held, shape);
     const target = fromArray(array, dtype, shape);
-    mapPlainly(conversion(held, dtype), NO_SCALARS, [source], [target]);
+    immediately(() => copyKernel(source, target));
   }
   const x = fromArray(array, dtype, shape, device);
   if (gaps) x.invalid = fromArray(gaps, "bool", shape, device);

@@ -1,23 +1,14 @@
 // Making tensors.
-import { checkFlag, checkInteger, checkNumber, checkOptions } from "../core/checks.js";
+import { checkFlag, checkOptions } from "../core/checks.js";
 import { checkDtype, type DType, getDefaultDtype } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { isInteger } from "../core/limits.js";
 import { checkShape, type Shape, type Spec, sizeOf } from "../core/shape.js";
-import { allocateArray, type Device } from "../core/storage.js";
+import type { Device } from "../core/storage.js";
 import { checkDevice } from "../dispatch/devices.js";
-import {
-  type CreationOptions,
-  type DataOptions,
-  type Made,
-  type Making,
-  Tensor,
-  type TensorLike,
-} from "../dispatch/tensor.js";
+import { type DataOptions, type Made, type Making, Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { copy, fill } from "../primitives/map.js";
-import { iota } from "../primitives/sequences.js";
-import { equal } from "./binary.js";
 import { checkFit, type FlatData, flattenData, tensorFromFlat } from "./convert.js";
 import { setRequiresGrad } from "./gradients.js";
 import { checkMask, rearranged, unionOf } from "./masks.js";
@@ -149,71 +140,3 @@ export const fullLike = <Grad extends boolean = false>(
   value: Filler,
   options?: Making<Grad>,
 ): Made<Grad> => constant("fullLike", asTensor("fullLike", x), value, options);
-
-/** The identity matrix. */
-export function eye<Grad extends boolean = false>(n: number, options?: Making<Grad>): Made<Grad> {
-  checkShape("eye", [checkInteger("eye", "n", n, 0), n]);
-  return create("eye", options, { dtype: getDefaultDtype() }, (dtype, device) => {
-    const positions = iota(n, device);
-    return copy(equal(reshape(positions, [n, 1]), positions), dtype);
-  });
-}
-
-function sequence(op: string, length: number, valueAt: (i: number) => number, dtype: DType, device: Device): Tensor {
-  const shape = checkShape(op, [length]);
-  const values = allocateArray("float64", length);
-  for (let i = 0; i < length; i++) values[i] = valueAt(i);
-  return tensorFromFlat(op, { shape, held: "float64", values, dtype }, dtype, device);
-}
-
-const checkFinite = (op: string, what: string, value: unknown): number =>
-  checkNumber(op, what, value, -Number.MAX_VALUE, Number.MAX_VALUE);
-
-/** `n` evenly spaced numbers from `start` to `stop`, both included. */
-export function linspace<Grad extends boolean = false>(
-  start: number,
-  stop: number,
-  n: number,
-  options?: Making<Grad>,
-): Made<Grad> {
-  const step = (checkFinite("linspace", "stop", stop) - checkFinite("linspace", "start", start)) / (n - 1);
-  const valueAt = (i: number): number => (i === 0 ? start : i === n - 1 ? stop : start + i * step);
-  return create("linspace", options, { dtype: getDefaultDtype() }, (dtype, device) =>
-    sequence("linspace", checkInteger("linspace", "n", n, 0), valueAt, dtype, device),
-  );
-}
-
-/**
- * The numbers from `start` (0) up to but not including `stop`, `step` (1) apart. They are int32 if all three are whole.
- */
-export function arange<Grad extends boolean = false>(stop: number, options?: Making<Grad>): Made<Grad>;
-export function arange<Grad extends boolean = false>(start: number, stop: number, options?: Making<Grad>): Made<Grad>;
-export function arange<Grad extends boolean = false>(
-  start: number,
-  stop: number,
-  step?: number,
-  options?: Making<Grad>,
-): Made<Grad>;
-export function arange(...args: unknown[]): Tensor {
-  const given = args.filter((arg) => arg !== undefined);
-  const options = given.length > 1 && typeof given.at(-1) === "object" ? (given.pop() as CreationOptions) : undefined;
-  if (given.length === 0 || given.length > 3) {
-    throw misuse("arange")`expected stop, or start, stop and step, got ${args}`;
-  }
-  const numbers = given.map((value) => checkFinite("arange", "each bound", value));
-  const [start, stop, step = 1] = numbers.length === 1 ? [0, numbers[0]] : numbers;
-  if (step === 0) throw misuse("arange")`step must not be 0`;
-  const length = Math.max(0, Math.ceil((stop - start) / step));
-  return create(
-    "arange",
-    options,
-    { dtype: numbers.every(Number.isInteger) ? "int32" : getDefaultDtype() },
-    (dtype, device) => {
-      const last = start + (length - 1) * step;
-      if (dtype === "int32" && length > 0 && Math.max(start, last, -1 - start, -1 - last) >= 2 ** 31) {
-        throw misuse("arange")`${start} to ${last} does not fit in int32. Pass { dtype: "int64" }.`;
-      }
-      return sequence("arange", length, (i) => start + i * step, dtype, device);
-    },
-  );
-}

@@ -1,14 +1,12 @@
 // Reads a NumPy index: into a view, and the indices that then pick from it.
 import { misuse, quote } from "../core/errors.js";
-import { broadcastShapes, checkSize, range, type Shape, sameShape, sizeOf } from "../core/shape.js";
+import { broadcastShapes, checkSize, sameShape } from "../core/shape.js";
 import { type Stretch, wholeAxis } from "../core/slicing.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { withTracer } from "../dispatch/tracing.js";
-import { permute, reshape } from "../primitives/layout.js";
-import { slice } from "../primitives/slices.js";
-import { add, mul } from "./binary.js";
+import type { Selection } from "../kernels/replace.js";
 import { asIndices, rawIndices } from "./operands.js";
-import { nonzero, takeChecked } from "./take.js";
+import { nonzero } from "./take.js";
 import { dataOf } from "./values.js";
 
 /** One part of an index: a number, a slice such as `"1:-1:2"`, `"..."`, `null` for a new axis, indices, or bools. */
@@ -16,14 +14,9 @@ export type Index = TensorLike | string | null;
 
 /** What an index selects. */
 export interface IndexPlan {
-  /** Of the tensor, one for each axis. */
-  readonly stretches: readonly Stretch[];
-  /** Of the view that the basic parts give. */
-  readonly shape: Shape;
-  /** The axes of that view that arrays pick from, with their checked indices. */
-  readonly picks: readonly { readonly axis: number; readonly indices: Tensor }[];
-  /** Where the axes of the picks go: in their place if they stood together, else first. */
-  readonly place: number;
+  readonly selection: Selection;
+  /** The checked indices, for each axis that an array picks from. */
+  readonly picks: readonly Tensor[];
 }
 
 const SLICE = /^\s*([+-]?\d+)?\s*:\s*([+-]?\d+)?\s*(?::\s*([+-]?\d+)?\s*)?$/;
@@ -71,7 +64,8 @@ export function planIndex(op: string, x: Tensor, index: readonly Index[]): Index
 
   const stretches = x.shape.map(wholeAxis);
   const shape: number[] = [];
-  const picks: IndexPlan["picks"][number][] = [];
+  const axes: number[] = [];
+  const picks: Tensor[] = [];
   // Beside an array, a number counts as one too in deciding where the picked axes go.
   const advanced: { part: number; place: number }[] = [];
   let axis = 0;
@@ -92,27 +86,14 @@ export function planIndex(op: string, x: Tensor, index: readonly Index[]): Index
     } else {
       advanced.push({ part: i, place: shape.length });
       for (const indices of picksOf(op, index[i] as TensorLike, part, x, axis)) {
-        picks.push({ axis: shape.push(x.shape[axis++]) - 1, indices });
+        axes.push(shape.push(x.shape[axis++]) - 1);
+        picks.push(indices);
       }
     }
   }
   shape.push(...x.shape.slice(axis));
   checkSize(op, shape);
-  broadcastShapes(
-    op,
-    picks.map(({ indices }) => indices),
-  );
+  broadcastShapes(op, picks);
   const areTogether = advanced.every(({ part }, i) => part === advanced[0].part + i);
-  return { stretches, shape, picks, place: areTogether ? (advanced[0]?.place ?? 0) : 0 };
-}
-
-/** What a plan selects from a tensor: a view, unless it has picks. */
-export function select(x: Tensor, { stretches, shape, picks, place }: IndexPlan): Tensor {
-  const view = reshape(slice(x, stretches), shape);
-  if (picks.length === 0) return view;
-  const axes = picks.map(({ axis }) => axis);
-  const others = range(shape.length).filter((axis) => !axes.includes(axis));
-  const merged = others.map((axis) => shape[axis]).toSpliced(place, 0, sizeOf(axes.map((axis) => shape[axis])));
-  const flat = picks.slice(1).reduce((sum, { axis, indices }) => add(mul(sum, shape[axis]), indices), picks[0].indices);
-  return takeChecked(reshape(permute(view, others.toSpliced(place, 0, ...axes)), merged), flat, place);
+  return { selection: { stretches, shape, axes, place: areTogether ? (advanced[0]?.place ?? 0) : 0 }, picks };
 }

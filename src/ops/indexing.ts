@@ -9,14 +9,12 @@ import { fromArray } from "../dispatch/devices.js";
 import { unboxed } from "../dispatch/level.js";
 import { isRecorded, unrecorded } from "../dispatch/no-grad.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
-import { gather, scatter } from "../primitives/indexing.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
-import { copy, copyInto, spread } from "../primitives/map.js";
-import { iota } from "../primitives/sequences.js";
-import { embed } from "../primitives/slices.js";
-import { greaterEqual, maximum } from "./binary.js";
+import { copyInto } from "../primitives/map.js";
+import { replaced, replaceInPlace, select, selectedShape } from "../primitives/selection.js";
+import { viewAt, writeNumber } from "./entries.js";
 import { hasHistory } from "./gradients.js";
-import { type Index, type IndexPlan, planIndex, select } from "./index-plan.js";
+import { type Index, planIndex } from "./index-plan.js";
 import { filledWith, fullMaskOf, masked, refuseMask, reshapeMasked } from "./masks.js";
 import { asDtype, asTensor } from "./operands.js";
 import { where } from "./selection.js";
@@ -28,8 +26,20 @@ import { viewOf } from "./shape.js";
  */
 export function get(x: TensorLike, ...index: Index[]): Tensor {
   const source = asTensor("get", x);
-  const plan = planIndex("get", source, index);
-  return viewOf(source, (y) => select(y, plan));
+  const view = viewAt(source, index);
+  if (view) return view;
+  // Under a mask of all axes, the places in row-major order are quicker to find than those along each axis.
+  const mask = source.ndim > 1 ? loneMaskOf(source, index) : null;
+  if (mask?.ndim === source.ndim) return get(reshapeMasked(source, [source.size]), reshapeMasked(mask, [mask.size]));
+  const { selection, picks } = planIndex("get", source, index);
+  return viewOf(source, (y) => select(y, selection, picks));
+}
+
+/** The index, if it is one bool tensor over the first axes. */
+function loneMaskOf(x: Tensor, index: readonly Index[]): Tensor | null {
+  const [mask] = index;
+  const isLone = index.length === 1 && mask instanceof Tensor && mask.dtype === "bool";
+  return isLone && sameShape(mask.shape, x.shape.slice(0, mask.ndim)) ? mask : null;
 }
 
 /** The value broadcast to what an index selects. As in NumPy, it may have more axes if those have length 1. */
@@ -47,73 +57,50 @@ function fitted(op: string, value: Tensor, shape: Shape): Tensor {
   return broadcast(reshape(value, trimmed), shape);
 }
 
-function replaced(op: string, x: Tensor, value: Tensor, plan: IndexPlan): Tensor {
-  const { shape, size, device } = x;
-  if (plan.picks.length === 0) {
-    const inner = plan.stretches.map(({ length }) => length);
-    const place = (part: Tensor): Tensor => embed(part, { shape, stretches: plan.stretches });
-    return where(
-      place(spread({ shape: inner, dtype: "bool" }, 1, device)),
-      place(reshape(fitted(op, value, plan.shape), inner)),
-      x,
-    );
-  }
-  const places = select(reshape(iota(size, device), shape), plan);
-  const values = reshape(fitted(op, value, places.shape), [places.size]);
-  if (places.size === 0) return copy(x);
-  // Where an index is repeated, the last value stays.
-  const none = spread({ shape: [size], dtype: "int32" }, -1, device);
-  const winners = scatter(none, reshape(places, [places.size]), iota(places.size, device), 0, "max");
-  return where(reshape(greaterEqual(winners, 0), shape), reshape(gather(values, maximum(winners, 0), 0), shape), x);
-}
-
-function replace(op: string, x: Tensor, value: Tensor, index: readonly Index[]): Tensor {
-  const [first] = index;
-  // One value under a boolean tensor needs no shape that depends on values, so it can be compiled.
-  if (
-    index.length === 1 &&
-    first instanceof Tensor &&
-    first.dtype === "bool" &&
-    value.ndim === 0 &&
-    sameShape(first.shape, x.shape.slice(0, first.ndim))
-  ) {
-    return where(
-      reshape(
-        filledWith(first, 0),
-        x.shape.map((size, axis) => (axis < first.ndim ? size : 1)),
-      ),
-      value,
-      x,
-    );
-  }
-  const plan = planIndex(op, x, index);
-  const mask = (x.invalid || value.invalid) && replaced(op, fullMaskOf(x), fullMaskOf(value), plan);
-  return masked(replaced(op, masked(x, null), masked(value, null), plan), mask);
+/** One value under a mask needs no shape that depends on values, so it can be compiled. */
+function filledUnder(x: Tensor, mask: Tensor, value: Tensor): Tensor {
+  const aligned = x.shape.map((size, axis) => (axis < mask.ndim ? size : 1));
+  return where(reshape(filledWith(mask, 0), aligned), value, x);
 }
 
 /** A new tensor with the entries at an index replaced. Gradients reach both `x` and the value. */
 export function withEntries(x: TensorLike, value: TensorLike, ...index: Index[]): Tensor {
   const source = asTensor("with", x);
-  return replace("with", source, asDtype("with", value, source.dtype, source.device), index);
+  const given = asDtype("with", value, source.dtype, source.device);
+  const mask = given.ndim === 0 && loneMaskOf(source, index);
+  if (mask) return filledUnder(source, mask, given);
+  const { selection, picks } = planIndex("with", source, index);
+  const shape = selectedShape(selection, picks);
+  const replace = (old: Tensor, values: Tensor): Tensor =>
+    replaced(old, selection, picks, fitted("with", values, shape));
+  const invalid = (source.invalid || given.invalid) && replace(fullMaskOf(source), fullMaskOf(given));
+  return masked(replace(masked(source, null), masked(given, null)), invalid);
 }
 
 /**
  * Writes in place at an index, or everywhere, and returns the tensor. Views see the change; gradients do not. The
- * mask stays as it is.
+ * mask stays as it is. Where an index is repeated, the last value stays.
  */
 export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
   if (hasHistory(x)) {
     throw misuse("set")`${x} has a history, which a write would falsify. Use with(), or detach() first.`;
   }
+  if (typeof value === "number" && writeNumber(x, value, index)) return x;
   const given = refuseMask("set", asDtype("set", value, x.dtype, x.device));
   if (given.box ? given.box.level.isOpen && given.box.level.number > context.mutedUpTo : isRecorded(given)) {
     throw misuse("set")`the value requires a gradient, which a write cannot carry. Use with(), detach() or noGrad().`;
   }
   unrecorded(() => {
     const source = hold(unboxed("set", given));
-    const plan = index.some((part) => typeof part === "object" && part !== null) ? null : planIndex("set", x, index);
-    if (plan) copyInto(fitted("set", source, plan.shape), select(x, plan));
-    else copyInto(replace("set", masked(x, null), source, index), x);
+    const parts = index.map((part) => (part instanceof Tensor && part.box ? unboxed("set", part) : part));
+    const mask = source.ndim === 0 && loneMaskOf(x, parts);
+    // A mask over whole rows is short, and where its values are known only those rows are written.
+    if (mask && (mask.ndim === 0 || mask.ndim === x.ndim || context.tracer || x.device !== "cpu")) {
+      copyInto(filledUnder(masked(x, null), mask, source), x);
+      return;
+    }
+    const { selection, picks } = planIndex("set", x, parts);
+    replaceInPlace(x, selection, picks, fitted("set", source, selectedShape(selection, picks)));
   });
   return x;
 }

@@ -1,17 +1,22 @@
 // Ops that join tensors, split them, and repeat their elements.
+
+import { withContext } from "../context.js";
 import { strict } from "../core/calls.js";
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { type Axes, checkAxis, checkShape, checkSize, range, sameShape } from "../core/shape.js";
-import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { broadcast, reshape } from "../primitives/layout.js";
+import { allocateArray } from "../core/storage.js";
+import { fromArray } from "../dispatch/devices.js";
+import { Tensor, type TensorLike } from "../dispatch/tensor.js";
+import { takeChecked } from "../primitives/indexing.js";
+import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { copy } from "../primitives/map.js";
 import { cut, join } from "../primitives/partition.js";
 import { narrow } from "../primitives/slices.js";
-import { fullMaskOf, masked, rearranged, reshapeMasked } from "./masks.js";
-import { asTensor, promoted } from "./operands.js";
+import { fullMaskOf, masked, rearranged, refuseMask, reshapeMasked } from "./masks.js";
+import { asTensor, promoted, rawIndices, refuseComplex } from "./operands.js";
 import { flatten } from "./shape.js";
-import { take } from "./take.js";
+import { dataOf } from "./values.js";
 
 function checkList(op: string, list: readonly TensorLike[]): readonly TensorLike[] {
   if (Array.isArray(list) && list.length > 0) return list;
@@ -28,8 +33,10 @@ export const concatenate = /* @__PURE__ */ strict(
   (list: readonly TensorLike[], axis?: number): Tensor => {
     const parts = promoted("concatenate", checkList("concatenate", list));
     const along = checkAxis("concatenate", axis === undefined ? 0 : axis, parts[0]);
-    const others = parts[0].shape.toSpliced(along, 1);
-    const misfit = parts.find(({ shape }) => shape.length <= along || !sameShape(shape.toSpliced(along, 1), others));
+    const sizes = [...parts[0].shape];
+    const misfit = parts.find(
+      ({ shape }) => shape.length !== sizes.length || sizes.some((size, i) => i !== along && shape[i] !== size),
+    );
     if (misfit) throw misuse("concatenate")`${parts[0]} and ${misfit} must have equal shapes but along axis ${along}`;
     return joinMasked(parts, along);
   },
@@ -42,11 +49,11 @@ export const stack = /* @__PURE__ */ strict("stack", (list: readonly TensorLike[
   const misfit = parts.find(({ shape }) => !sameShape(shape, first.shape));
   if (misfit) throw misuse("stack")`${first} and ${misfit} must have equal shapes`;
   const along = checkAxis("stack", axis === undefined ? 0 : axis, first, first.ndim + 1);
-  const shape = first.shape.toSpliced(along, 0, 1);
-  return joinMasked(
-    parts.map((x) => reshapeMasked(x, shape)),
-    along,
-  );
+  checkSize("stack", [parts.length, ...first.shape]);
+  // The new axis splits the one after it, so that the parts need no view each.
+  const shape = [...first.shape, 1];
+  const pieces = along < first.ndim ? parts : parts.map((x) => reshapeMasked(x, shape));
+  return reshapeMasked(joinMasked(pieces, along), first.shape.toSpliced(along, 0, parts.length));
 });
 
 type Tuple<N extends number, Made extends Tensor[] = []> = Made["length"] extends N
@@ -119,30 +126,41 @@ export const roll = /* @__PURE__ */ strict(
   },
 );
 
-/** Repeats each element `n` times along an axis, or in the flattened tensor. An array gives a count for each. */
-export const repeat = /* @__PURE__ */ strict(
-  "repeat",
-  (x: TensorLike, n: number | readonly number[], axis?: number | null): Tensor => {
-    if (axis === undefined || axis === null) return repeat(flatten(x), n, 0);
-    const source = asTensor("repeat", x);
-    const along = checkAxis("repeat", axis, source);
-    const { shape } = source;
-    if (Array.isArray(n)) {
-      if (n.length !== shape[along]) throw misuse("repeat")`${n.length} counts do not match axis ${axis} of ${source}`;
-      checkSize("repeat", [n.reduce((sum, count) => sum + checkInteger("repeat", "a count", count, 0), 0)]);
-      return take(
-        source,
-        n.flatMap((count, i) => Array<number>(count).fill(i)),
-        along,
-      );
-    }
-    const count = checkInteger("repeat", "n", n, 0);
-    return rearranged(source, (y) => {
-      const copies = broadcast(reshape(y, shape.toSpliced(along + 1, 0, 1)), shape.toSpliced(along + 1, 0, count));
-      return reshape(copy(copies), shape.with(along, shape[along] * count));
-    });
-  },
-);
+/** Each index of an axis, as often as its count says. A single count serves all. */
+function repeatedIndices(given: TensorLike, length: number, axis: number): Int32Array {
+  const counts = refuseMask("repeat", refuseComplex("repeat", rawIndices("repeat", given)));
+  if (counts.ndim > 1 || (counts.size !== length && counts.size !== 1)) {
+    throw misuse("repeat")`${counts.size} counts do not match axis ${axis}, of length ${length}`;
+  }
+  // Plain counts are known even while tracing.
+  const read = (): Float64Array => dataOf("repeat", copy(broadcast(hold(counts), [length]), "float64")) as Float64Array;
+  const numbers = given instanceof Tensor ? read() : withContext({ tracer: null }, read);
+  let total = 0;
+  for (let i = 0; i < length; i++) total += checkInteger("repeat", "a count", numbers[i], 0);
+  checkSize("repeat", [total]);
+  const indices = allocateArray("int32", total) as Int32Array;
+  for (let i = 0, next = 0; i < length; i++) for (let left = numbers[i]; left > 0; left--) indices[next++] = i;
+  return indices;
+}
+
+/**
+ * Repeats each element `n` times along an axis, or in the flattened tensor. An array or a tensor gives a count for each.
+ */
+export const repeat = /* @__PURE__ */ strict("repeat", (x: TensorLike, n: TensorLike, axis?: number | null): Tensor => {
+  if (axis === undefined || axis === null) return repeat(flatten(x), n, 0);
+  const source = asTensor("repeat", x);
+  const along = checkAxis("repeat", axis, source);
+  const { shape } = source;
+  if (typeof n === "object" && n !== null) {
+    const indices = repeatedIndices(n, shape[along], axis);
+    return rearranged(source, (y) => takeChecked(y, fromArray(indices, "int32", [indices.length], y.device), along));
+  }
+  const count = checkInteger("repeat", "n", n, 0);
+  return rearranged(source, (y) => {
+    const copies = broadcast(reshape(y, shape.toSpliced(along + 1, 0, 1)), shape.toSpliced(along + 1, 0, count));
+    return reshape(copy(copies), shape.with(along, shape[along] * count));
+  });
+});
 
 /** Repeats the whole tensor, a number of times along each of its last axes. */
 export const tile = /* @__PURE__ */ strict("tile", (x: TensorLike, reps: number | readonly number[]): Tensor => {

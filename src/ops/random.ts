@@ -39,15 +39,18 @@ function createRandom<Grad extends boolean>(
 export const uniform = (shape: Shape, dtype: DType, device: Device, stream?: Stream): Tensor =>
   draw(shape, realOf(dtype) === "float64" ? "float64" : "float32", device, stream);
 
-/** Box and Muller's transform. */
-const normalOf = mapper("randn", (u: Expr, v: Expr) =>
-  u
-    .from(1)
-    .log()
-    .mul(-2)
-    .sqrt()
-    .mul(v.mul(2 * Math.PI).call("cos")),
-);
+/** Box and Muller's transform, with its two functions taken in a dtype of their own. */
+const boxMuller = (precision: DType) =>
+  mapper("randn", (u: Expr, v: Expr) => {
+    const taken = (name: "log" | "cos", x: Expr): Expr => x.cast(precision).call(name).cast(x.dtype);
+    return taken("log", u.from(1))
+      .mul(-2)
+      .sqrt()
+      .mul(taken("cos", v.mul(2 * Math.PI)));
+  });
+
+/** Rounded from float64, float32 draws are the same to the last bit on every engine. A GPU has no float64. */
+const NORMALS = { cpu: /* @__PURE__ */ boxMuller("float64"), webgpu: /* @__PURE__ */ boxMuller("float32") };
 
 function floats<Grad extends boolean>(
   op: string,
@@ -83,7 +86,7 @@ export function randn<Grad extends boolean = false>(
   options?: Making<Grad, RandomOptions>,
 ): Made<Grad> {
   return floats("randn", shape, options, (own, dtype, device, stream) => {
-    const normal = normalOf([uniform(own, dtype, device, stream), uniform(own, dtype, device, stream)]);
+    const normal = NORMALS[device]([uniform(own, dtype, device, stream), uniform(own, dtype, device, stream)]);
     return isComplex(dtype) ? mul(normal, Math.SQRT1_2) : normal;
   });
 }

@@ -5,19 +5,18 @@ import { misuse } from "../core/errors.js";
 import { checkAxis, checkShape, type Shape, sameShape, sizeOf } from "../core/shape.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { type Expr, scalar } from "../formulas/expr.js";
-import { gather } from "../primitives/indexing.js";
 import { hold, reshape } from "../primitives/layout.js";
-import { cast, copy, fill, mapper } from "../primitives/map.js";
-import type { Stream } from "../primitives/random.js";
+import { cast, fill, mapper } from "../primitives/map.js";
+import { draw, type Stream } from "../primitives/random.js";
 import { narrow } from "../primitives/slices.js";
-import { add, greater, less, minimum, mul } from "./binary.js";
+import { firstInOrder, placesIn } from "../primitives/sorting.js";
+import { greater, less, minimum, mul } from "./binary.js";
 import { type DrawOptions, generatorAmong, streamOf } from "./generator.js";
 import { refuseMask } from "./masks.js";
 import { asTensor, refuseComplex, workingDtype } from "./operands.js";
-import { randint, randperm, uniform } from "./random.js";
+import { randint, uniform } from "./random.js";
 import { argmax, sum } from "./reductions.js";
-import { where } from "./selection.js";
-import { argsort, cumsum } from "./sorting.js";
+import { cumsum } from "./scans.js";
 import { take } from "./take.js";
 import { checkEverywhere } from "./values.js";
 
@@ -69,7 +68,7 @@ function drawByWeights(op: string, weights: Tensor, n: number, replaces: boolean
   const speeds = arrivalSpeed([weights, uniform(shape, dtype, device, stream)]);
   return n === 1
     ? argmax(speeds, -1, { keepdims: true })
-    : copy(narrow(argsort(speeds, -1, { descending: true }), shape.length - 1, 0, n));
+    : firstInOrder(speeds, n, { axis: shape.length - 1, descending: true });
 }
 
 const arrivalSpeed = mapper("multinomial", (weight: Expr, u: Expr) =>
@@ -84,12 +83,7 @@ function drawByBisection(weights: Tensor, n: number, stream: Stream): Tensor {
   const shape = weights.shape.with(axis, n);
   const sums = cumsum(device === "cpu" ? cast(weights, "float64") : weights);
   const goals = mul(uniform(shape, sums.dtype, device, stream), narrow(sums, axis, length - 1, 1));
-  let found = fill({ shape, dtype: "int32" }, 0, device);
-  for (let step = 2 ** Math.floor(Math.log2(length)); step >= 1; step /= 2) {
-    const probe = minimum(add(found, step - 1), length - 1);
-    found = where(greater(gather(sums, probe, axis), goals), found, add(found, step));
-  }
-  return minimum(found, length - 1);
+  return minimum(placesIn(sums, goals, "right"), length - 1);
 }
 
 /** The options of `choice`. */
@@ -133,6 +127,6 @@ export function choice(x: TensorLike, second?: ChoiceOptions | Shape | number | 
   if (count === 0) picks = fill({ shape, dtype: "int32" }, 0, device);
   else if (weights) picks = drawByWeights("choice", weights, count, replaces, stream);
   else if (replaces) picks = randint(0, length, shape, { device, generator });
-  else picks = copy(narrow(randperm(length, { device, generator }), 0, 0, count));
+  else picks = firstInOrder(draw([length], "int32", device, stream), count, { axis: 0, descending: false });
   return source ? take(source, reshape(picks, shape), along) : reshape(picks, shape);
 }

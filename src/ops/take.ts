@@ -1,25 +1,16 @@
 // Ops that pick elements by their indices along one axis.
 import { strict } from "../core/calls.js";
 import { misuse } from "../core/errors.js";
-import { broadcastPair, broadcastsTo, checkAxis, range, type Shape, sizeOf } from "../core/shape.js";
+import { broadcastPair, broadcastsTo, checkAxis, type Shape } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { gather, scatter } from "../primitives/indexing.js";
-import { broadcast, reshape } from "../primitives/layout.js";
+import { nonzeroPlainly } from "../kernels/plain/nonzero.js";
+import { gather, scatter, takeChecked } from "../primitives/indexing.js";
+import { broadcast } from "../primitives/layout.js";
 import { cast } from "../primitives/map.js";
 import { filledWith, masked, rearranged, reshapeMasked, shielded } from "./masks.js";
 import { asDtype, asIndices, asTensor, converted } from "./operands.js";
 import { dataOf } from "./values.js";
-
-/** The entries along an axis at checked indices, whose axes take its place. */
-export function takeChecked(x: Tensor, indices: Tensor, axis: number): Tensor {
-  const lined = reshape(
-    indices,
-    x.shape.map((_, i) => (i === axis ? indices.size : 1)),
-  );
-  const picks = broadcast(lined, x.shape.with(axis, indices.size));
-  return reshape(gather(x, picks, axis), x.shape.toSpliced(axis, 1, ...indices.shape));
-}
 
 /** The entries at some indices along an axis, or of the flattened tensor. Negative indices count from the end. */
 export const take = /* @__PURE__ */ strict(
@@ -77,14 +68,5 @@ export const nonzero = /* @__PURE__ */ strict("nonzero", (x: TensorLike): Tensor
   const source = asTensor("nonzero", x);
   if (source.ndim === 0) throw misuse("nonzero")`${source} has no axis`;
   const flags = dataOf("nonzero", filledWith(converted(source, "bool"), 0)) as Uint8Array;
-  const places = new Int32Array(flags.reduce((count, flag) => count + Math.sign(flag), 0));
-  for (let i = 0, next = 0; i < flags.length; i++) if (flags[i]) places[next++] = i;
-  return range(source.ndim).map((axis) => {
-    const inner = sizeOf(source.shape.slice(axis + 1));
-    return fromArray(
-      places.map((place) => Math.floor(place / inner) % source.shape[axis]),
-      "int32",
-      [places.length],
-    );
-  });
+  return nonzeroPlainly(flags, source.shape).map((indices) => fromArray(indices, "int32", [indices.length]));
 });

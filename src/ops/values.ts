@@ -4,13 +4,14 @@ import { checkFlag, checkOptions } from "../core/checks.js";
 import { type ArrayOf, checkDtype, DTYPES, type DType, isComplex, isHalf, type TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { HALF } from "../core/half.js";
-import { range, type Shape } from "../core/shape.js";
+import { range } from "../core/shape.js";
 import { checkReadable } from "../core/storage.js";
 import { isContiguous } from "../core/view.js";
 import { unboxed } from "../dispatch/level.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import { copy } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
+import { numberIn } from "./entries.js";
 
 /** A value whose type depends on a dtype and a shape, which only the program knows. Like `JSON.parse`, it is trusted. */
 // biome-ignore lint/suspicious/noExplicitAny: any other type would need a cast at each use.
@@ -57,12 +58,11 @@ export function elementReader(op: string, x: Tensor): (index: number) => Element
   const data = dataOf(op, x) as Float64Array;
   const mask = x.invalid && dataOf(op, x.invalid);
   const { dtype } = x;
-  return (i) => {
-    if (mask?.[i]) return null;
-    if (isComplex(dtype)) return { re: data[2 * i], im: data[2 * i + 1] };
-    if (isHalf(dtype)) return HALF[dtype].decode(data[i]);
-    return dtype === "bool" ? data[i] !== 0 : data[i];
-  };
+  let read = (i: number): Element => data[i];
+  if (isComplex(dtype)) read = (i) => ({ re: data[2 * i], im: data[2 * i + 1] });
+  else if (isHalf(dtype)) read = (i) => HALF[dtype].decode(data[i]);
+  else if (dtype === "bool") read = (i) => data[i] !== 0;
+  return mask ? (i) => (mask[i] ? null : read(i)) : read;
 }
 
 function exactly(op: string, value: Element | bigint): Element {
@@ -74,6 +74,8 @@ function exactly(op: string, value: Element | bigint): Element {
 /** The one element of a tensor as a number; NaN if it is invalid. */
 export function item(x: Tensor): number {
   if (x.size !== 1) throw misuse("item")`${x} has ${x.size} elements, not one. Use toArray() or data.`;
+  const number = numberIn(x);
+  if (number !== null) return number;
   if (isComplex(x.dtype)) throw misuse("item")`${x} is complex. Use real(), imag() or toArray().`;
   return Number(exactly("item", elementReader("item", x)(0)) ?? Number.NaN);
 }
@@ -85,12 +87,14 @@ export function item(x: Tensor): number {
 export function toArray<T = ByDtype>(x: Tensor): T {
   const read = elementReader("toArray", x);
   let next = 0;
-  const build = (shape: Shape): unknown => {
-    if (shape.length === 0) return exactly("toArray", read(next++));
-    const rest = shape.slice(1);
-    return Array.from({ length: shape[0] }, () => build(rest));
+  const shape = [...x.shape];
+  const build = (axis: number): unknown[] => {
+    const list = new Array(shape[axis]);
+    if (axis < shape.length - 1) for (let i = 0; i < list.length; i++) list[i] = build(axis + 1);
+    else for (let i = 0; i < list.length; i++) list[i] = exactly("toArray", read(next++));
+    return list;
   };
-  return build(x.shape) as T;
+  return (shape.length === 0 ? exactly("toArray", read(0)) : build(0)) as T;
 }
 
 /** Throws unless a bool tensor is true everywhere. Under a transform, in a trace and on a GPU it cannot look. */

@@ -8,7 +8,10 @@ import type { Attending } from "../kernels/attention/attention.js";
 import type { IndexRange } from "../kernels/plain/indexing.js";
 import type { Format } from "../kernels/quantized/format.js";
 import type { ReduceParams } from "../kernels/reduce.js";
+import type { Selection } from "../kernels/replace.js";
 import type { Normalization } from "../kernels/rows/normalize.js";
+import type { Scan } from "../kernels/scan.js";
+import type { Ordering } from "../kernels/sort/sort.js";
 import type { Convolution } from "../kernels/windows/convolution.js";
 import type { Pooling } from "../kernels/windows/pooling.js";
 import type { MatmulParams } from "./matmul.js";
@@ -42,10 +45,16 @@ export interface Kernels {
   checkIndices: IndexRange;
   gather: { readonly axis: number };
   scatter: { readonly axis: number; readonly kind: "sum" | "max" };
+  replace: { readonly selection: Selection; readonly isInPlace: boolean };
 
   iota: { readonly length: number; readonly device: Device };
   cumsum: { readonly axis: number; readonly backward: boolean };
-  argsort: { readonly axis: number; readonly descending: boolean };
+  scan: Scan;
+
+  argsort: Ordering;
+  sort: Ordering;
+  topk: Ordering & { readonly count: number };
+  searchsorted: { readonly side: "left" | "right" };
 
   random: { readonly shape: Shape };
 }

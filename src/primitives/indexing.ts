@@ -3,17 +3,18 @@ import type { Spec } from "../core/shape.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { onHost } from "../engines/launch.js";
+import { checkIndicesKernel } from "../kernels/check-indices.js";
 import { gatherKernel, scatterKernel } from "../kernels/indexing.js";
-import { checkIndicesPlainly, type IndexRange } from "../kernels/plain/indexing.js";
+import type { IndexRange } from "../kernels/plain/indexing.js";
 import type { Kernels } from "./catalog.js";
 import { alongAxis, overStacks } from "./families.js";
+import { broadcast, reshape } from "./layout.js";
 import { zerosBeside, zerosFor } from "./map.js";
 
 /** Turns indices of any real dtype into int32 from 0 up, and throws for one that is not in range. */
 const checkIndicesPrimitive: Primitive<IndexRange> = /* @__PURE__ */ overStacks("checkIndices", {
   infer: ([{ shape }]) => [{ shape, dtype: "int32" }],
-  kernel: ([x], [y], range) => onHost([x], [y], () => checkIndicesPlainly(range, x, y)),
+  kernel: ([x], [y], range) => checkIndicesKernel(range, x, y),
   mayThrow: () => true,
   isConstant: true,
 });
@@ -55,4 +56,14 @@ const scatterPrimitive: Primitive<Kernels["scatter"]> = /* @__PURE__ */ alongAxi
 /** `x` with `values` added at indices of their shape. The kind "max" is for int32 only. */
 export function scatter(x: Tensor, indices: Tensor, values: Tensor, axis: number, kind: "sum" | "max" = "sum"): Tensor {
   return apply(scatterPrimitive, [x, indices, values], { axis, kind })[0];
+}
+
+/** The entries along an axis at checked indices, whose axes take its place. */
+export function takeChecked(x: Tensor, indices: Tensor, axis: number): Tensor {
+  const lined = reshape(
+    indices,
+    x.shape.map((_, i) => (i === axis ? indices.size : 1)),
+  );
+  const picks = broadcast(lined, x.shape.with(axis, indices.size));
+  return reshape(gather(x, picks, axis), x.shape.toSpliced(axis, 1, ...indices.shape));
 }

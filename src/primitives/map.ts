@@ -120,15 +120,18 @@ export const zerosFor = (spec: Spec, device: Device): Tensor => spread(spec, 0, 
 export const zerosBeside = (spec: Spec, others: Derivatives): Tensor =>
   zerosFor(spec, (others.find(Boolean) as Tensor).device);
 
+/** Throws for a view in which a write would change several entries. */
+export function checkWritable({ shape, steps }: View): void {
+  if (!steps.some((step, axis) => step === 0 && shape[axis] > 1)) return;
+  throw misuse("set")`entries of a broadcast view share their memory, so it cannot be written. Use clone() first.`;
+}
+
 /**
  * Computes a formula into tensors that exist, unrecorded. None may be under a transform. The inputs broadcast to the
  * targets' shape, and are all read before anything is written.
  */
 export function mapInto(params: Mapping, inputs: readonly Tensor[], targets: readonly Tensor[]): void {
-  for (const { shape, steps } of targets) {
-    if (!steps.some((step, axis) => step === 0 && shape[axis] > 1)) continue;
-    throw misuse("set")`entries of a broadcast view share their memory, so it cannot be written. Use clone() first.`;
-  }
+  for (const target of targets) checkWritable(target);
   const overlaps = (x: View): boolean => targets.some((target) => target.storage === x.storage && !sameView(x, target));
   const safe = inputs.map((x) => (overlaps(x) ? copy(x) : x));
   const all = [...targets, ...safe];

@@ -4,7 +4,7 @@ import { type Partition, partViews } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { copyKernel } from "../kernels/map.js";
+import { joinKernel } from "../kernels/join.js";
 import { kernelPrimitive, viewPrimitive } from "./define.js";
 import { allBatched } from "./layout.js";
 import { zerosBeside, zerosFor } from "./map.js";
@@ -36,9 +36,7 @@ const joinPrimitive: Primitive<Partition> = /* @__PURE__ */ kernelPrimitive("con
       dtype,
     },
   ],
-  kernel(inputs, [y], partition) {
-    for (const [i, part] of partViews(y, partition).entries()) copyKernel(inputs[i], part);
-  },
+  kernel: (inputs, [y], partition) => joinKernel(partition, inputs, y),
   gradient: ([dy], { params }) => cut(dy as Tensor, params.axis, params.lengths),
   tangent: (tangents, { inputs, params }) => [
     join(

@@ -7,8 +7,8 @@ import { apply } from "../dispatch/apply.js";
 import { liveNumbers } from "../dispatch/devices.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { onHost } from "../engines/launch.js";
-import { randomPlainly, threefry } from "../kernels/plain/random.js";
+import { threefry } from "../kernels/plain/random.js";
+import { randomKernel } from "../kernels/random.js";
 import { kernelPrimitive } from "./define.js";
 import { copy } from "./map.js";
 
@@ -37,7 +37,7 @@ const randomPrimitive: Primitive<{ readonly shape: Shape; readonly dtype: DType 
   "random",
   {
     infer: (_, spec) => [spec],
-    kernel: ([key], [y]) => onHost([key], [y], () => randomPlainly(key, y)),
+    kernel: ([key], [y]) => randomKernel(key, y),
     isRandom: () => true,
     isConstant: true,
     batch: (inputs, params, _, size) => apply(randomPrimitive, inputs, { ...params, shape: [size, ...params.shape] }),

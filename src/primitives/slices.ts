@@ -1,7 +1,7 @@
 // Taking evenly spaced entries, and its reverse.
 
-import type { Shape, Spec } from "../core/shape.js";
-import { type Stretch, sliceView, wholeAxis } from "../core/slicing.js";
+import { type Shape, type Spec, sizeOf } from "../core/shape.js";
+import { marginsOf, type Stretch, sliceView, wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
@@ -41,7 +41,8 @@ export interface Embedding {
 const embedPrimitive: Primitive<Embedding> = /* @__PURE__ */ kernelPrimitive("embed", {
   infer: ([{ dtype }], { shape }) => [{ shape, dtype }],
   kernel([x], [y], { stretches, filler = 0 }) {
-    mapKernel(fillingWith(filler, y.dtype), [], [y]);
+    const isMostly = 2 * sizeOf(x.shape) > sizeOf(y.shape) && stretches.every(({ step }) => step === 1);
+    for (const part of isMostly ? marginsOf(y, stretches) : [y]) mapKernel(fillingWith(filler, y.dtype), [], [part]);
     copyKernel(x, sliceView(y, stretches));
   },
   gradient: ([dy], { params }) => [slice(dy as Tensor, params.stretches)],

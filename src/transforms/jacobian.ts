@@ -2,7 +2,7 @@
 import { isComplex, isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { eye } from "../ops/creation.js";
+import { eye } from "../ops/ranges.js";
 import { reshape } from "../primitives/layout.js";
 import { zerosFor } from "../primitives/map.js";
 import type { AnyFunction } from "./differentiate.js";

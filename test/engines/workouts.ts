@@ -5,6 +5,7 @@ import * as nn from "pullback/nn";
 
 /** Runs each family of kernels, forward and backward, on sizes that end inside a vector. */
 export function runEveryKernel(dtypes: readonly pb.DType[] = ["float32", "float64"]): void {
+  runSequenceKernels();
   for (const dtype of dtypes) {
     const make = (...shape: number[]) => pb.rand(shape, { dtype, requiresGrad: true });
     const [x, images] = [make(37, 75), make(2, 4, 11, 35)];
@@ -59,4 +60,22 @@ export function runEveryKernel(dtypes: readonly pb.DType[] = ["float32", "float6
     ];
     for (const y of results) y.mul(y).sum().backward();
   }
+}
+
+/** Sorts, scans, moves by index and draws, for each size of element. */
+function runSequenceKernels(): void {
+  for (const dtype of ["uint8", "float16", "int32", "int64", "float32", "float64"] as const) {
+    const [x, picks] = [pb.randn([37, 75]).mul(9).astype(dtype), pb.randint(0, 37, [37, 75], { dtype })];
+    for (const axis of [0, 1]) {
+      pb.searchsorted(x.sort(axis).sort(), x);
+      x.argsort(axis);
+      x.cumsum(axis);
+      pb.cummax(x, axis);
+      x.scatterAdd(picks, x.takeAlongAxis(picks, axis), axis);
+    }
+    x.set(x.take(picks.get(0), 0), picks.get(0))
+      .set(1, picks, picks)
+      .pad(1);
+  }
+  for (const dtype of ["float32", "float64"] as const) pb.rand([33_001], { dtype }).sort().add(pb.arange(33_001));
 }

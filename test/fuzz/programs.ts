@@ -37,6 +37,18 @@ const MOVES = [
     (x, _, dice) => x.cumsum(axisOf(x, dice)),
     (x, _, dice) => x.with(1, sliceOf(dice)),
     (x, y, dice) => x.detach().set(y.filled(0).detach().get("::-1").get(0), sliceOf(dice)),
+    (x, y, dice) => x.with(y.sum(), "...", [0, -1, dice.int(-1, 0)]),
+    (x, _, dice) => x.detach().set(x.filled(0).detach().take([-1, 0], 0), pb.array([0, dice.int(-1, 0)])),
+    (x, y, dice) => x.scatterAdd(pb.zerosLike(x, { dtype: "int32" }).sub(dice.int(0, 1)), y, axisOf(x, dice)),
+    (x, y, dice) => pb.stack([x, y, x], axisOf(x, dice)),
+    (x, _, dice) =>
+      x.add(
+        pb
+          .arange(0, 2 * x.size, 2)
+          .reshape(x.shape)
+          .mod(dice.int(2, 5)),
+      ),
+    (x, _, dice) => x.add(pb.randint(-2, 3, x.shape, { generator: new pb.Generator(dice.int(0, 99)) })),
     (x) => x.tril(),
     (x) => x.filled(1),
   ]),
@@ -53,6 +65,10 @@ const MOVES = [
     (x, _, dice) => x.max(axesOf(x, dice)),
     (x, _, dice) => x.argmin(axisOf(x, dice)),
     (x, _, dice) => x.sort(axisOf(x, dice)),
+    (x, _, dice) => x.argsort(axisOf(x, dice), { descending: dice.chance(0.5) }),
+    (x, _, dice) => x.topk(1, axisOf(x, dice), { largest: dice.chance(0.5) }).values,
+    (x, y, dice) => pb.searchsorted(y.flatten().sort(), x, { side: dice.pick(["left", "right"] as const) }),
+    (x, _, dice) => dice.pick([pb.cummax, pb.cummin])(x, axisOf(x, dice)),
     (x, _, dice) => x.any(axesOf(x, dice)),
     (x, _, dice) =>
       x
@@ -71,6 +87,8 @@ const MOVES = [
     (x, _, dice) => pb[dice.pick(["tanh", "sigmoid", "erf", "arctan"] as const)](x.real()),
     (x) => x.real().tanh().exp(),
     (x) => x.real().square().add(1).log(),
+    (x, _, dice) => x.real().tanh().cumprod(axisOf(x, dice)),
+    (x, _, dice) => pb.logcumsumexp(x, axisOf(x, dice)),
     (x) => nn.gelu(x),
     (x) => nn.layerNorm(x, x.shape.slice(-1), { eps: 0.5 }),
   ]),

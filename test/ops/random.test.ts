@@ -55,9 +55,9 @@ const RELEASED_LAYER = 137.21767397224903;
 describe.each(ENGINES)("on %s", (engine) => {
   test.each(Object.entries(DRAWS))("%s keeps its draws, from any generator and compiled", (name, draw) => {
     pb.configure({ engine });
-    // Normal numbers go through a logarithm and a cosine, whose last bits depend on the engine.
+    // Normal float64 go through a logarithm and a cosine, whose last bits depend on the engine.
     const check = (x) =>
-      expect(Math.abs(fingerprint(x) - RELEASED[name])).toBeLessThanOrEqual(name.includes("randn") ? 0.01 : 0);
+      expect(Math.abs(fingerprint(x) - RELEASED[name])).toBeLessThanOrEqual(name === "randn complex128" ? 1e-9 : 0);
     pb.manualSeed(11);
     draw();
     const generator = new pb.Generator(11);

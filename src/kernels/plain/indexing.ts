@@ -1,6 +1,7 @@
-import type { NumberArray } from "../../core/dtype.js";
+import { DTYPES, isHalf, type NumberArray } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
-import { coalesce, forEachPosition, relayout, type View } from "../../core/view.js";
+import { HALF } from "../../core/half.js";
+import { coalesce, forEachPosition, partView, relayout, type View } from "../../core/view.js";
 import { transformLines } from "./runs.js";
 
 /** What indices may be. */
@@ -27,40 +28,40 @@ export function checkIndicesPlainly({ op, length, wraps }: IndexRange, given: Vi
   });
 }
 
-/** Picks elements along an axis of a real view, now. `indices` has the output's shape, and is in range. */
-export function gatherPlainly(axis: number, x: View, indices: View, output: View): void {
-  const [source, target] = [x.storage.array, output.storage.array] as NumberArray[];
+/** What passes between a table and a list: `take` reads the table, and the others write it. */
+export type Move = "take" | "put" | "sum" | "max";
+
+/** From this length on, the built-in copy between arrays repays making a subarray. */
+const LEAST_BULK = 64;
+
+function moveReals(move: Move, axis: number, table: View, indices: View, list: View): void {
+  const entries = table.storage.array as NumberArray;
+  const items = list.storage.array as NumberArray;
   const picks = indices.storage.array as Int32Array;
-  const reach = x.steps[axis];
-  const walk = coalesce(output.shape, [x.steps.with(axis, 0), indices.steps, output.steps]);
+  const reach = table.steps[axis];
+  const decode = isHalf(list.dtype) ? HALF[list.dtype].decode : null;
+  const walk = coalesce(list.shape, [table.steps.with(axis, 0), indices.steps, list.steps]);
   const length = walk.shape.pop() as number;
-  const [sourceStep, pickStep, targetStep] = walk.steps.map((steps) => steps[walk.shape.length]);
-  const copiesRows = length >= 64 && pickStep === 0 && sourceStep === 1 && targetStep === 1;
-  forEachPosition(walk.shape, walk.steps, [x.offset, indices.offset, output.offset], ([from, pick, to]) => {
-    if (copiesRows) target.set(source.subarray(from + picks[pick] * reach, from + picks[pick] * reach + length), to);
-    else {
-      for (let i = 0; i < length; i++) {
-        target[to + i * targetStep] = source[from + i * sourceStep + picks[pick + i * pickStep] * reach];
-      }
+  const [entryStep, pickStep, itemStep] = walk.steps.map((steps) => steps[walk.shape.length]);
+  const isBulk = length >= LEAST_BULK && pickStep === 0 && entryStep === 1 && itemStep === 1;
+  forEachPosition(walk.shape, walk.steps, [table.offset, indices.offset, list.offset], ([first, pick, start]) => {
+    const row = first + picks[pick] * reach;
+    if (isBulk && move === "take") return items.set(entries.subarray(row, row + length), start);
+    if (isBulk && move === "put") return entries.set(items.subarray(start, start + length), row);
+    for (let i = 0; i < length; i++) {
+      const entry = first + i * entryStep + picks[pick + i * pickStep] * reach;
+      const item = start + i * itemStep;
+      if (move === "take") items[item] = entries[entry];
+      else if (move === "put") entries[entry] = items[item];
+      else if (move === "sum") entries[entry] += decode ? decode(items[item]) : items[item];
+      else entries[entry] = Math.max(entries[entry], items[item]);
     }
   });
 }
 
-/** Adds values into a copy of a real view along an axis, or keeps the larger, now. Sums are taken in doubles. */
-export function scatterPlainly(
-  kind: "sum" | "max",
-  axis: number,
-  x: View,
-  indices: View,
-  values: View,
-  output: View,
-): void {
-  transformLines([x, indices, values], [output], axis, (inputs, outputs) => {
-    const [[base, picks, terms], [line]] = [inputs, outputs] as Float64Array[][];
-    line.set(base);
-    if (kind === "max") for (let i = 0; i < picks.length; i++) line[picks[i]] = Math.max(line[picks[i]], terms[i]);
-    else if (x.dtype === "int32") {
-      for (let i = 0; i < picks.length; i++) line[picks[i]] = (line[picks[i]] + terms[i]) | 0;
-    } else for (let i = 0; i < picks.length; i++) line[picks[i]] += terms[i];
-  });
+/** `moveKernel` in plain loops, now. The table of a sum is no 16-bit float. */
+export function movePlainly(move: Move, axis: number, table: View, indices: View, list: View): void {
+  for (let part = 0; part < DTYPES[table.dtype].width; part++) {
+    moveReals(move, axis, partView(table, part), indices, partView(list, part));
+  }
 }

@@ -6,7 +6,7 @@ import { broadcastPair, range } from "../../core/shape.js";
 import { apply } from "../../dispatch/apply.js";
 import type { Primitive } from "../../dispatch/primitive.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { eye } from "../../ops/creation.js";
+import { eye } from "../../ops/ranges.js";
 import { broadcast, swapLast } from "../../primitives/layout.js";
 import { throughReal } from "./complex.js";
 import { Elimination } from "./kernels/lu.js";

@@ -4,10 +4,10 @@ import { checkDtype, type DType, isInexact } from "../../core/dtype.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Device } from "../../core/storage.js";
 import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
-import { arange } from "../../ops/creation.js";
 import { einsum } from "../../ops/einsum.js";
 import type { BinaryOp } from "../../ops/elementwise.js";
 import * as ops from "../../ops/index.js";
+import { arange } from "../../ops/ranges.js";
 import "../../ops/methods.js";
 import { checkEverywhere } from "../../ops/values.js";
 import {

@@ -12,11 +12,10 @@ import { filledWith, masked, rearranged, reshapeMasked } from "../../ops/masks.j
 import { asDtype, asIndices, rawIndices } from "../../ops/operands.js";
 import { sum } from "../../ops/reductions.js";
 import { logSoftmax } from "../../ops/softmax.js";
-import { takeChecked } from "../../ops/take.js";
 import { transferred } from "../../ops/transfer.js";
 import { logicalNot, neg } from "../../ops/unary.js";
 import { replaceWhere } from "../../primitives/arithmetic.js";
-import { gather } from "../../primitives/indexing.js";
+import { gather, takeChecked } from "../../primitives/indexing.js";
 import { moveAxis, reshape } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { inFloats } from "./floats.js";

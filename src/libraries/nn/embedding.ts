@@ -6,7 +6,7 @@ import { equal } from "../../ops/binary.js";
 import { rearranged, shielded } from "../../ops/masks.js";
 import { asIndices, asTensor, deviceAmong } from "../../ops/operands.js";
 import { randn } from "../../ops/random.js";
-import { takeChecked } from "../../ops/take.js";
+import { takeChecked } from "../../primitives/indexing.js";
 import { reshape } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { iota } from "../../primitives/sequences.js";

@@ -10,7 +10,7 @@ import { quantizedGradientKernel, quantizedProductKernel } from "../../kernels/q
 import { add, mul } from "../../ops/binary.js";
 import { concatenate } from "../../ops/joining.js";
 import { workingDtype } from "../../ops/operands.js";
-import { takeChecked } from "../../ops/take.js";
+import { takeChecked } from "../../primitives/indexing.js";
 import { hold, reshape, swapLast } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { product } from "../../primitives/matmul.js";

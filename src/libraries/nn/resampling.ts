@@ -4,7 +4,7 @@ import { fromArray } from "../../dispatch/devices.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { mul } from "../../ops/binary.js";
 import { sum } from "../../ops/reductions.js";
-import { takeChecked } from "../../ops/take.js";
+import { takeChecked } from "../../primitives/indexing.js";
 
 /** An entry along the axis, and its weight. */
 export type Tap = readonly [index: number, weight: number];

@@ -6,7 +6,7 @@ import type { Tensor } from "../../dispatch/tensor.js";
 import { interiorOf, isPadded, paddedShape, placesOf, type Window } from "../../kernels/windows/window.js";
 import { add, mul } from "../../ops/binary.js";
 import { refuseMask } from "../../ops/masks.js";
-import { takeChecked } from "../../ops/take.js";
+import { takeChecked } from "../../primitives/indexing.js";
 import { reshape } from "../../primitives/layout.js";
 import { iota } from "../../primitives/sequences.js";
 import { embed } from "../../primitives/slices.js";

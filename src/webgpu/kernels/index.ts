@@ -28,10 +28,16 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
   checkIndices,
   gather,
   scatter,
+  replace: null,
 
   iota,
   cumsum,
+  scan: null,
+
   argsort,
+  sort: null,
+  topk: null,
+  searchsorted: null,
 
   random,
 

@@ -1,30 +1,5 @@
-import { DTYPES } from "../../core/dtype.js";
-import { partView, type View } from "../../core/view.js";
+import type { View } from "../../core/view.js";
 import { type Run, transformLines } from "./runs.js";
-
-/** Each addition's rounding error is carried along, so that a long sum does not drift. */
-function accumulate(line: Float64Array, sums: Float64Array): void {
-  let [sum, lost] = [0, 0];
-  for (let i = 0; i < line.length; i++) {
-    const next = sum + line[i];
-    const gained = next - sum;
-    lost += sum - (next - gained) + (line[i] - gained);
-    sum = next;
-    sums[i] = Number.isFinite(sum) ? sum + lost : sum;
-  }
-}
-
-/** Writes running sums along an axis, now. */
-export function cumsumPlainly(axis: number, backward: boolean, x: View, output: View): void {
-  for (let part = 0; part < DTYPES[x.dtype].width; part++) {
-    transformLines([partView(x, part)], [partView(output, part)], axis, ([line], [sums]) => {
-      if (backward) line.reverse();
-      if (line instanceof Float64Array) accumulate(line, sums as Float64Array);
-      else for (let i = 0, sum = 0n; i < line.length; i++) sums[i] = sum += line[i];
-      if (backward) sums.reverse();
-    });
-  }
-}
 
 /** Whether `a` is greater than `b`, where NaN is the greatest. */
 const exceeds = (a: number | bigint, b: number | bigint): boolean => a > b || (Number.isNaN(a) && !Number.isNaN(b));
@@ -34,9 +9,12 @@ function mergeRuns(line: Run, descending: boolean, width: number, from: Int32Arr
   for (let start = 0; start < from.length; start += 2 * width) {
     const middle = Math.min(start + width, from.length);
     const end = Math.min(start + 2 * width, from.length);
-    let [left, right, at] = [start, middle, start];
+    let left = start;
+    let right = middle;
+    let at = start;
     while (left < middle && right < end) {
-      const [a, b] = [line[from[left]], line[from[right]]];
+      const a = line[from[left]];
+      const b = line[from[right]];
       to[at++] = (descending ? exceeds(b, a) : exceeds(a, b)) ? from[right++] : from[left++];
     }
     while (left < middle) to[at++] = from[left++];

@@ -1,0 +1,129 @@
+// Reading and replacing what an index selects. The picks are the checked indices of its arrays, which broadcast.
+import { context } from "../context.js";
+import { broadcastShapes, type Shape, sizeOf } from "../core/shape.js";
+import { wholeAxis } from "../core/slicing.js";
+import { apply } from "../dispatch/apply.js";
+import { commonDevice, perform } from "../dispatch/devices.js";
+import type { Computed } from "../dispatch/primitive.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import type { Value } from "../formulas/complex.js";
+import { type Expr, scalar } from "../formulas/expr.js";
+import { copyKernel } from "../kernels/map.js";
+import { otherAxesOf, replaceKernel, type Selection } from "../kernels/replace.js";
+import { choose, replaceWhere } from "./arithmetic.js";
+import type { Kernels } from "./catalog.js";
+import { kernelPrimitive } from "./define.js";
+import { gather, scatter, takeChecked } from "./indexing.js";
+import { broadcast, permute, reshape } from "./layout.js";
+import { checkWritable, copy, copyInto, mapper, spread, zerosFor } from "./map.js";
+import { iota } from "./sequences.js";
+import { embed, slice } from "./slices.js";
+
+const nextDigit = /* @__PURE__ */ mapper("index", (sum: Expr, index: Expr) => sum.mul(scalar(0, "int32")).add(index));
+
+/** What an index selects: a view, unless it has picks. */
+export function select(x: Tensor, selection: Selection, picks: readonly Tensor[]): Tensor {
+  const { stretches, shape, axes, place } = selection;
+  const view = reshape(slice(x, stretches), shape);
+  if (axes.length === 0) return view;
+  const others = otherAxesOf(selection);
+  const merged = others.map((axis) => shape[axis]).toSpliced(place, 0, sizeOf(axes.map((axis) => shape[axis])));
+  const flat = picks.reduce((sum, indices, i) => nextDigit([sum, indices], [shape[axes[i]]]));
+  return takeChecked(reshape(permute(view, others.toSpliced(place, 0, ...axes)), merged), flat, place);
+}
+
+/** The shape of what an index selects, where its picks have this one. */
+const shapeAround = (selection: Selection, picked: Shape): Shape =>
+  otherAxesOf(selection)
+    .map((axis) => selection.shape[axis])
+    .toSpliced(selection.place, 0, ...picked);
+
+/** The shape of `select`'s result. */
+export const selectedShape = (selection: Selection, picks: readonly Tensor[]): Shape =>
+  shapeAround(selection, broadcastShapes("index", picks));
+
+/** The values and the picks, with the picked entries along one axis. */
+function flattened(selection: Selection, picks: readonly Tensor[], values: Tensor): Tensor[] {
+  if (picks.length === 0) return [values];
+  const picked = broadcastShapes("index", picks);
+  const line = [sizeOf(picked)];
+  return [reshape(values, shapeAround(selection, line)), ...picks.map((own) => reshape(broadcast(own, picked), line))];
+}
+
+const where = /* @__PURE__ */ mapper("where", (holds: Expr, a: Value, b: Value) => choose(holds, a, b));
+const isPlace = /* @__PURE__ */ mapper("index", (place: Expr) => place.greaterEqual(0));
+const orFirst = /* @__PURE__ */ mapper("index", (place: Expr) => place.call("maximum", 0));
+const differs = /* @__PURE__ */ mapper("notEqual", (a: Expr, b: Expr) => a.equal(b).not());
+
+/** In primitives that go over the whole tensor, and that every device and `vmap` know. */
+function replacedEverywhere([x, values, ...picks]: readonly Tensor[], selection: Selection): Tensor {
+  const { shape, size, device } = x;
+  if (values.size === 0) return copy(x);
+  if (picks.length === 0) {
+    const { stretches } = selection;
+    const inner = stretches.map(({ length }) => length);
+    const marks = embed(spread({ shape: inner, dtype: "bool" }, 1, device), { shape, stretches });
+    return where([marks, embed(reshape(values, inner), { shape, stretches }), x]);
+  }
+  const places = reshape(select(reshape(iota(size, device), shape), selection, picks), [values.size]);
+  const none = spread({ shape: [size], dtype: "int32" }, -1, device);
+  const winners = scatter(none, places, iota(values.size, device), 0, "max");
+  const written = gather(reshape(values, [values.size]), orFirst([winners]), 0);
+  return where([reshape(isPlace([winners]), shape), reshape(written, shape), x]);
+}
+
+/** Its inputs are the tensor, and what `flattened` gives. */
+const replacePrimitive: Computed<Kernels["replace"]> = /* @__PURE__ */ kernelPrimitive("replace", {
+  describe: ({ isInPlace }) => (isInPlace ? "set" : "with"),
+  infer: ([x]) => [x],
+  kernel([x, values, ...picks], [y], { selection, isInPlace }) {
+    if (!isInPlace) copyKernel(x, y);
+    replaceKernel(selection, picks, values, y);
+  },
+  composite: (inputs, { selection }) => [replacedEverywhere(inputs, selection)],
+  batch: (inputs, { selection }, isBatched, _, vmap) =>
+    vmap.lift((entries) => [replacedEverywhere(entries, selection)], inputs, isBatched) as Tensor[],
+  keep: ({ inputs }) => inputs.slice(2),
+  gradient([cotangent], { params: { selection }, kept: picks, inputs }) {
+    const dy = cotangent as Tensor;
+    const zeros = zerosFor({ shape: selectedShape(selection, picks), dtype: dy.dtype }, dy.device);
+    return [inputs[0] && replaced(dy, selection, picks, zeros), inputs[1] && gradientOfValues(dy, selection, picks)];
+  },
+  tangent: ([dx, dv], { params: { selection }, inputs: [x, values, ...picks] }) => [
+    replaced(dx ?? zerosFor(x, x.device), selection, picks, dv ?? zerosFor(values, x.device)),
+  ],
+});
+
+/** A value that a later one overwrote has no gradient. */
+function gradientOfValues(dy: Tensor, selection: Selection, picks: readonly Tensor[]): Tensor {
+  const selected = select(dy, selection, picks);
+  if (picks.length === 0) return selected;
+  const numbers = reshape(iota(selected.size, dy.device), selected.shape);
+  const winners = replaced(zerosFor({ shape: dy.shape, dtype: "int32" }, dy.device), selection, picks, numbers);
+  return replaceWhere(selected, differs([select(winners, selection, picks), numbers]), 0);
+}
+
+/** A copy of `x` with values, of the selected shape, at an index. Where that repeats an entry, the last value stays. */
+export const replaced = (x: Tensor, selection: Selection, picks: readonly Tensor[], values: Tensor): Tensor =>
+  apply(replacePrimitive, [x, ...flattened(selection, picks, values)], { selection, isInPlace: false })[0];
+
+/** The same in place, unrecorded. No operand may be under a transform. The values are read before any is written. */
+export function replaceInPlace(x: Tensor, selection: Selection, picks: readonly Tensor[], values: Tensor): void {
+  const target = select(x, { ...selection, axes: [] }, []);
+  const within = { ...selection, stretches: selection.shape.map(wholeAxis) };
+  if (picks.length === 0 || x.device !== "cpu") {
+    copyInto(picks.length === 0 ? values : replaced(target, within, picks, values), target);
+    return;
+  }
+  checkWritable(target);
+  const inputs = [target, ...flattened(selection, picks, values.storage === x.storage ? copy(values) : values)];
+  const call = {
+    primitive: replacePrimitive,
+    params: { selection: within, isInPlace: true },
+    inputs,
+    outputs: [target],
+  };
+  commonDevice(call);
+  for (const operand of inputs) context.tracer?.notice(operand);
+  perform(call, true);
+}
