@@ -9,6 +9,15 @@ test.each(ENGINES)("every conformance group passes on %s", async (engine) => {
   expect(await conform([], { PULLBACK_ENGINE: engine })).toMatch(/\n1867 passed, 0 failed/);
 });
 
+const FORCED = ENGINES.filter((engine) => engine !== "js").flatMap((engine) =>
+  (engine === "x64" ? ["512", "256"] : ["512"]).map((bits) => [engine, bits]),
+);
+
+test.each(FORCED)("they pass through the kernels of %s, on vectors of at most %s bits", async (engine, bits) => {
+  const env = { PULLBACK_ENGINE: engine, PULLBACK_KERNELS: "always", PULLBACK_VECTOR_BITS: bits };
+  expect(await conform([], env)).toMatch(/\n1867 passed, 0 failed/);
+});
+
 describeWith("Chromium", SOFTWARE_GPU, "conformance on WebGPU", () => {
   test("every group but linalg and fft passes", async () => {
     const groups = ["arrays", "core", "einops", "files", "masks", "nn", "optim", "pitfalls", "transforms"];

@@ -86,7 +86,7 @@ export function runPlanned(call: Call): boolean {
     working.push(new Storage(storages[i].dtype, storages[i].size, NO_ARRAY));
     borrow(working[working.length - 1]);
   }
-  for (const { kernel, blocks, parallel, args: planned } of launches) {
+  const steps = launches.map(({ kernel, blocks, parallel, args: planned }): Launch => {
     const args = planned.slice();
     for (let i = 0; i < args.length; i++) {
       const arg = args[i];
@@ -99,7 +99,10 @@ export function runPlanned(call: Call): boolean {
       const storage = own?.storage ?? working[place - operands.length];
       args[i] = { storage, dtype, shape, steps, offset: start + offset };
     }
-    currentEngine().run({ kernel, blocks, parallel, args }, currentThreads());
-  }
+    return { kernel, blocks, parallel, args };
+  });
+  const [engine, threads] = [currentEngine(), currentThreads()];
+  if (engine.runAll) engine.runAll(steps, threads);
+  else for (const step of steps) engine.run(step, threads);
   return true;
 }

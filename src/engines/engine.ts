@@ -57,6 +57,8 @@ export interface Engine {
   translate(source: KernelSource): Kernel["code"];
   /** Returns when every block is done. Loads the kernel's code on first use. */
   run(launch: Launch, threads: number): void;
+  /** Runs launches in turn. An engine that copies operands has this, and copies each just once. */
+  runAll?(launches: readonly Launch[], threads: number): void;
   /** Readies a program. The memory that this takes goes when the runner is collected. */
   prepare(program: Program, threads: number): ProgramRunner;
   /** Unloads the code of a kernel. If the kernel is run again, it is loaded again. */

@@ -20,7 +20,7 @@ export function kernelFor(name: string, dtype: LaneType, variant: string, build:
     const builder = new KernelBuilder(engine.target, dtype);
     build(builder);
     const source = builder.finish(name);
-    const { lanes, parameters } = source;
-    return { kernel: { name, dtype, lanes, parameters, code: engine.translate(source) }, engine };
+    const { lanes, parameters, shortcut } = source;
+    return { kernel: { name, dtype, lanes, parameters, shortcut, code: engine.translate(source) }, engine };
   }).kernel;
 }

@@ -4,9 +4,10 @@ import { HALF } from "../core/half.js";
 import type { Formula, Line } from "../formulas/formula.js";
 import { FUNCTIONS, type FunctionName, type Row } from "../formulas/functions.js";
 import type { KernelBuilder } from "../language/builder.js";
-import { IntVector, type Mask, Vector } from "../language/values.js";
+import { IntVector, Vector } from "../language/values.js";
 import {
   asFloats,
+  asMask,
   asNumbers,
   bitsOf,
   choose,
@@ -27,7 +28,7 @@ const EXACT: readonly string[] = [
 ];
 
 function emitConstant(k: KernelBuilder, value: number, dtype: DType): LaneValue {
-  if (dtype === "bool") return k.ints(Number(value !== 0)).greater(0);
+  if (dtype === "bool") return k.ints(Number(value !== 0));
   if (isHalf(dtype)) return k.constant(HALF[dtype].decode(HALF[dtype].encode(value)));
   if (isInexact(dtype)) return k.constant(dtype === "float32" ? Math.fround(value) : value);
   const whole = Number.isFinite(value) ? BigInt(Math.trunc(value)) : 0n;
@@ -41,12 +42,13 @@ function emitScalar(k: KernelBuilder, index: number, dtype: DType): LaneValue {
 }
 
 function emitCall(k: KernelBuilder, op: FunctionName, dtype: DType, args: readonly LaneValue[]): LaneValue {
-  const [first, second, third] = args as Mask[];
-  if (op === "and" || op === "or" || op === "xor") return first[op](second);
-  if (op === "not") return first.not();
-  if (op === "where" && dtype === "bool") return first.and(second).or(first.not().and(third));
-  if (op === "where") return choose(first, args[1] as Numbers, args[2] as Numbers);
   const [a, b] = args.map(asNumbers);
+  if (op === "where") return choose(asMask(args[0]), b, asNumbers(args[2]));
+  if (op === "not") return args[0] instanceof IntVector ? args[0].xor(1) : asMask(args[0]).not();
+  if (op === "and" || op === "or" || op === "xor") {
+    const [left, right] = args;
+    return left instanceof IntVector && right instanceof IntVector ? left[op](right) : asMask(left)[op](asMask(right));
+  }
   if (op === "equal" || op === "notEqual" || op === "less" || op === "lessEqual") return (a as Vector)[op](b as Vector);
   const { vector, ints } = FUNCTIONS[op];
   const floats = args.map((arg) => asFloats(arg, dtype));
@@ -61,7 +63,6 @@ function emitLine(k: KernelBuilder, line: Line, given: DType, args: readonly Lan
   switch (op) {
     case "input": {
       const loaded = fetch(value, part);
-      if (dtype === "bool") return loaded.greater(0);
       return loaded instanceof Vector ? converted(loaded, k.dtype, dtype) : loaded;
     }
     case "scalar":

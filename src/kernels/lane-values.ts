@@ -1,5 +1,5 @@
 // How a kernel holds the values of each real dtype, and converts between them. Floats are a vector, integers are
-// integer lanes, and bools are a mask.
+// integer lanes, and bools are a mask or integer lanes of 0 and 1, whichever they come as.
 import { DTYPES, type DType, isHalf, isInexact, type LaneType } from "../core/dtype.js";
 import { decodeHalf, encodeHalf, type Half } from "../language/halves.js";
 import { STORED, type Stored, storedAs } from "../language/ir.js";
@@ -36,6 +36,9 @@ export function choose<T extends Numbers>(mask: Mask, set: T, unset: T | number 
 /** Bools as 0 and 1, and anything else as it is. */
 export const asNumbers = (value: LaneValue): Numbers => (value instanceof Mask ? value.selectInts(1, 0) : value);
 
+/** Bools as a mask. */
+export const asMask = (value: LaneValue): Mask => (value instanceof Mask ? value : value.greater(0));
+
 /** The value of a dtype as floats. */
 export function asFloats(value: LaneValue, dtype: DType): Vector {
   if (value instanceof Mask) return value.select(1, 0);
@@ -62,7 +65,7 @@ export function converted(value: LaneValue, from: DType, to: DType): LaneValue {
 
 /** Rounds or wraps to a dtype, as storing it would. */
 export function fitted(value: LaneValue, dtype: DType): LaneValue {
-  if (value instanceof Mask) return value;
+  if (value instanceof Mask || dtype === "bool") return value;
   return value instanceof Vector ? value.roundTo(dtype as LaneType | Half) : value.wrapTo(storedAs(dtype));
 }
 

@@ -7,6 +7,7 @@ import type {
   OptionalOperation,
   Parameter,
   Register,
+  Shortcut,
   Statement,
   Stored,
   Target,
@@ -30,6 +31,8 @@ export class KernelBuilder implements Emitter {
   readonly lanes: number;
   /** The width of every lane, float or integer: 32 or 64. */
   readonly laneBits: number;
+  /** Set by a kernel that JavaScript can sometimes stand in for. */
+  shortcut?: Shortcut;
   private readonly parameters: Parameter[] = [];
   private statements: Statement[] = [];
   private registerCount = 0;
@@ -190,8 +193,8 @@ export class KernelBuilder implements Emitter {
 
   /** The finished kernel. */
   finish(name: string): KernelSource {
-    const { dtype, lanes, parameters, registerCount } = this;
-    return { name, dtype, lanes, parameters, registerCount, body: simplify(this.statements, registerCount) };
+    const { dtype, lanes, parameters, shortcut, registerCount } = this;
+    return { name, dtype, lanes, parameters, shortcut, registerCount, body: simplify(this.statements, registerCount) };
   }
 
   private declare<T extends keyof Values>(type: T, parameter: Parameter): Values[T] {

@@ -1,5 +1,6 @@
 // What a kernel is once it is built: structured code over mutable registers. Engines translate exactly this.
 import { type DType, type LaneType, realOf } from "../core/dtype.js";
+import type { View } from "../core/view.js";
 import type { Operation, OptionalOperation } from "./operations.js";
 
 export type { Operation, OptionalOperation };
@@ -94,12 +95,19 @@ export interface Parameter {
   readonly stored?: Stored;
 }
 
+/**
+ * Does a whole launch with the methods of typed arrays, given its arguments by name, or returns false. That is quicker
+ * on an engine that would copy the operands in and out.
+ */
+export type Shortcut = (argument: (name: string, index: number) => View | number) => boolean;
+
 /** Code that a launch runs once for each block, in any order and on any thread. */
 export interface KernelSource {
   readonly name: string;
   readonly dtype: LaneType;
   readonly lanes: number;
   readonly parameters: readonly Parameter[];
+  readonly shortcut?: Shortcut;
   readonly registerCount: number;
   readonly body: readonly Statement[];
 }

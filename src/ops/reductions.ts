@@ -1,21 +1,22 @@
 // Reductions that are one primitive, or a few. Invalid entries are skipped.
 import { strict } from "../core/calls.js";
 import { checkFlag, checkOptions } from "../core/checks.js";
-import { isInexact, widestOf } from "../core/dtype.js";
+import { isComplex, isInexact, widestOf } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { type Axes, checkAxes, range, sizeOf } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
+import { isWatched } from "../dispatch/no-grad.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
 import { hold, permute, reshape } from "../primitives/layout.js";
 import { cast, copy, mapper } from "../primitives/map.js";
 import { cut, join } from "../primitives/partition.js";
-import { argReducePrimitive, keptShape, reduce, sumDtypeOf } from "../primitives/reduce.js";
+import { argReducePrimitive, keptShape, reduce, reduceAs, sumDtypeOf } from "../primitives/reduce.js";
 import { embed } from "../primitives/slices.js";
 import { mul } from "./binary.js";
 import { filledWith, masked, rearranged, reshapeMasked, substitute } from "./masks.js";
-import { asTensor, converted, refuseComplex } from "./operands.js";
+import { asTensor, refuseComplex } from "./operands.js";
 
 /** The options of a reduction. */
 export interface ReduceOptions {
@@ -67,8 +68,8 @@ export const sum: ReductionOp = reduction("sum", (x, axes) => reduce("sum", fill
 const paddedWithOnes = (x: Tensor, length: number): Tensor =>
   embed(x, { shape: x.shape.with(0, length), stretches: x.shape.map(wholeAxis), filler: 1 });
 
-/** The product. Halves are multiplied together in turn, so its gradient needs no division and is right at 0. */
-export const prod: ReductionOp = reduction("prod", (x, axes) => {
+/** Multiplies halves together in turn, so that the gradient needs no division and is right at 0. */
+function productByHalves(x: Tensor, axes: readonly number[]): Tensor {
   const dtype = sumDtypeOf(x);
   const shape = keptShape(x.shape, axes);
   const order = [...axes, ...range(x.ndim).filter((axis) => !axes.includes(axis))];
@@ -82,7 +83,12 @@ export const prod: ReductionOp = reduction("prod", (x, axes) => {
     factors = odd ? join([mul(first, second), last], 0) : mul(first, second);
   }
   return reshape(copy(factors, dtype), shape);
-});
+}
+
+/** The product. */
+export const prod: ReductionOp = reduction("prod", (x, axes) =>
+  isWatched(x) || isComplex(x.dtype) ? productByHalves(x, axes) : reduce("prod", filledWith(x, 1), axes, 1),
+);
 
 /** The dtype in which long products are least likely to overflow on the way to a result that fits. */
 export function widestLike(x: Tensor): Tensor["dtype"] {
@@ -102,7 +108,7 @@ export const max: ReductionOp = reduction("max", (x, axes) => extremeOf("max", "
 export const min: ReductionOp = reduction("min", (x, axes) => extremeOf("min", "min", x, axes));
 
 const logical = (op: string, kind: "max" | "min", neutral: number): ReductionOp =>
-  reduction(op, (x, axes) => reduce(kind, filledWith(converted(x, "bool"), neutral), axes, neutral));
+  reduction(op, (x, axes) => reduceAs(kind, filledWith(x, neutral), "bool", axes, neutral));
 
 /** Whether any element is true, or not 0. */
 export const any: ReductionOp = logical("any", "max", 0);

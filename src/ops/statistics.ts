@@ -1,23 +1,26 @@
 // Reductions that give floats.
 import { checkNumber } from "../core/checks.js";
-import { epsilonOf, inexactOf, realOf } from "../core/dtype.js";
+import { type DType, epsilonOf, inexactOf, realOf } from "../core/dtype.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { Complex, type Value } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { hold } from "../primitives/layout.js";
 import { cast, mapper } from "../primitives/map.js";
-import { reduce } from "../primitives/reduce.js";
+import { reduce, reduceAs, summer } from "../primitives/reduce.js";
 import { div, lessEqual, mul, notEqual, pow, sub } from "./binary.js";
 import { filledWith, masked, validityOf } from "./masks.js";
 import { converted, refuseComplex } from "./operands.js";
 import { computingDtype } from "./promotion.js";
 import { extremeOf, type ReduceOptions, type ReductionOp, reduction, termsOf } from "./reductions.js";
 import { canLookAt, ifOrdinary, isOrdinary, leastSafeSum, scaleAlong, scaleForCount } from "./scaling.js";
+import { sumOfShiftedExp } from "./softmax.js";
 import { abs, log } from "./unary.js";
 
+const floatsFor = (x: Tensor): DType => computingDtype(inexactOf(x.dtype), [x.dtype], x.device);
+
 /** A tensor as floats of at least 32 bits, and of enough to hold its integers. */
-export const asFloats = (x: Tensor): Tensor => converted(x, computingDtype(inexactOf(x.dtype), [x.dtype], x.device));
+export const asFloats = (x: Tensor): Tensor => converted(x, floatsFor(x));
 
 /** Low bits go apart, since a double holds only 53 of an int64's. */
 const lessCenter = mapper("sub", (x: Expr, center: Expr) => {
@@ -27,7 +30,7 @@ const lessCenter = mapper("sub", (x: Expr, center: Expr) => {
 
 /** As `asFloats`, for a statistic that a shift does not change. An int64 is shifted before it is rounded. */
 export function asShiftedFloats(x: Tensor, axes: readonly number[]): Tensor {
-  return x.dtype === "int64" ? masked(lessCenter([x, meanOf(asFloats(x), axes)]), x.invalid) : asFloats(x);
+  return x.dtype === "int64" ? masked(lessCenter([x, meanOf(x, axes)]), x.invalid) : asFloats(x);
 }
 
 /** A reduction that works in floats. With `isReal`, complex input gives a real result. */
@@ -46,16 +49,19 @@ function statistic<Options extends ReduceOptions = ReduceOptions>(
 
 /** How many valid entries go into each result. */
 function countOf(x: Tensor, axes: readonly number[]): Tensor | number {
-  return x.invalid ? cast(reduce("sum", validityOf(x), axes), realOf(x.dtype)) : termsOf(x, axes);
+  return x.invalid ? cast(reduce("sum", validityOf(x), axes), realOf(floatsFor(x))) : termsOf(x, axes);
 }
 
-/** The mean of the valid entries of floats along axes, which stay. */
+/** The mean of the valid entries along axes, which stay, in the dtype of `asFloats`. */
 export function meanOf(x: Tensor, axes: readonly number[]): Tensor {
   const [terms, count] = [filledWith(x, 0), countOf(x, axes)];
-  const total = ifOrdinary(x, () => reduce("sum", terms, axes));
+  const total = ifOrdinary(x, () => reduceAs("sum", terms, floatsFor(x), axes));
   if (total) return div(total, count);
   const scale = scaleForCount(termsOf(x, axes));
-  return div(reduce("sum", mul(terms, scale), axes), typeof count === "number" ? count * scale : mul(count, scale));
+  return div(
+    reduce("sum", mul(asFloats(terms), scale), axes),
+    typeof count === "number" ? count * scale : mul(count, scale),
+  );
 }
 
 /** What is left of floats once their mean is taken off, and then what rounding that mean has left. */
@@ -65,9 +71,11 @@ export function deviationsOf(x: Tensor, axes: readonly number[]): Tensor {
 }
 
 const sizeSquared = (x: Value): Expr => (x instanceof Complex ? x.re.square().add(x.im.square()) : x.square());
-const squaredSize = mapper("square", sizeSquared);
-const sumOfSquares = (x: Tensor, axes: readonly number[]): Tensor =>
-  reduce("sum", squaredSize([filledWith(x, 0)]), axes);
+const totalSquare = summer("square", sizeSquared);
+const sumOfSquares = (x: Tensor, axes: readonly number[]): Tensor => totalSquare([filledWith(x, 0)], axes);
+const squaredDeviations = summer("square", (x: Value, center: Value) =>
+  sizeSquared(x instanceof Complex ? x.sub(center as Complex) : x.cast(center.dtype).sub(center as Expr)),
+);
 
 /** The slope of a root is infinite at 0. As in PyTorch, a norm or deviation of 0 has a gradient of 0. */
 const flatRoot = mapper("sqrt", (x: Expr) => x.equal(0).select(0, x.equal(0).select(1, x).sqrt()));
@@ -87,14 +95,14 @@ const beyondRounding = mapper("margin", (squares: Expr, center: Value) =>
 function plainSquares(x: Tensor, axes: readonly number[]): Tensor | null {
   if (!canLookAt(x)) return null;
   const center = meanOf(x, axes);
-  const squares = sumOfSquares(sub(x, center), axes);
-  const margin = beyondRounding([hold(squares), hold(center)], [termsOf(x, axes) * epsilonOf(x.dtype)]);
-  return isOrdinary(margin, leastSafeSum(x.dtype)) ? squares : null;
+  const squares = x.invalid ? sumOfSquares(sub(asFloats(x), center), axes) : squaredDeviations([x, center], axes);
+  const margin = beyondRounding([hold(squares), hold(center)], [termsOf(x, axes) * epsilonOf(center.dtype)]);
+  return isOrdinary(margin, leastSafeSum(center.dtype)) ? squares : null;
 }
 
 function spreadOf(op: "var" | "std", given: Tensor, axes: readonly number[], { ddof = 0 }: VarianceOptions): Tensor {
   checkNumber(op, "ddof", ddof);
-  const x = asShiftedFloats(given, axes);
+  const x = given.dtype === "int64" ? asShiftedFloats(given, axes) : given;
   const count = countOf(x, axes);
   const finish = (squares: Tensor): Tensor => {
     const isTooFew = typeof count === "number" ? null : lessEqual(count, Math.max(ddof, 0));
@@ -105,7 +113,7 @@ function spreadOf(op: "var" | "std", given: Tensor, axes: readonly number[], { d
   };
   const squares = plainSquares(x, axes);
   if (squares) return finish(squares);
-  const deviations = deviationsOf(x, axes);
+  const deviations = deviationsOf(asFloats(x), axes);
   // A variance is itself a square, so only the sum can leave the range sooner than it does.
   if (op === "var") {
     const scale = scaleForCount(Math.sqrt(termsOf(x, axes)));
@@ -119,7 +127,7 @@ const spread = (op: "var" | "std"): ReductionOp<VarianceOptions> =>
   statistic<VarianceOptions>(op, true, (x, axes, options) => spreadOf(op, x, axes, options), ["ddof"]);
 
 /** The mean. That of integers has the default dtype. */
-export const mean: ReductionOp = statistic("mean", false, (x, axes) => meanOf(asFloats(x), axes));
+export const mean: ReductionOp = statistic("mean", false, meanOf);
 /** The variance. */
 export const variance: ReductionOp<VarianceOptions> = spread("var");
 /** The standard deviation. */
@@ -138,16 +146,17 @@ function lengthOf(x: Tensor, axes: readonly number[]): Tensor {
   return div(rootOf(sumOfSquares(mul(x, scale), axes)), scale);
 }
 
+const totalSize = summer("abs", (x: Value) => x.abs());
 const ordinaryOrOne = mapper("scale", (x: Expr) => x.greater(0).and(x.less(Infinity)).select(x, 1));
 
 function normOf(given: Tensor, axes: readonly number[], { ord = 2 }: NormOptions): Tensor {
   const x = asFloats(given);
   if (checkNumber("norm", "ord", ord) === 2) return lengthOf(x, axes);
+  if (ord === 1) return totalSize([filledWith(x, 0)], axes);
   const sizes = abs(x);
   const total = (terms: Tensor): Tensor => reduce("sum", filledWith(terms, 0), axes);
   if (ord === 0) return total(converted(notEqual(sizes, 0), sizes.dtype));
   if (termsOf(x, axes) === 0) return pow(total(sizes), Math.sign(ord));
-  if (ord === 1) return total(sizes);
   const extreme = extremeOf("norm", ord > 0 ? "max" : "min", sizes, axes);
   if (Math.abs(ord) === Infinity) return extreme;
   // In units of the entry that counts most, no power is above 1.
@@ -162,7 +171,6 @@ function normOf(given: Tensor, axes: readonly number[], { ord = 2 }: NormOptions
 export const norm: ReductionOp<NormOptions> = statistic<NormOptions>("norm", true, normOf, ["ord"]);
 
 const finiteOrZero = mapper("shift", (x: Expr) => x.abs().less(Infinity).select(x, 0));
-const shiftedExp = mapper("exp", (x: Expr, shift: Expr) => x.sub(shift).exp());
 const shiftedLog = mapper("log", (x: Expr, shift: Expr) => x.log().add(shift));
 
 /** ln Σ eˣ, without overflow. */
@@ -170,5 +178,5 @@ export const logsumexp: ReductionOp = statistic("logsumexp", false, (x, axes) =>
   const values = filledWith(asFloats(refuseComplex("logsumexp", x)), -Infinity);
   if (termsOf(x, axes) === 0) return log(reduce("sum", values, axes));
   const shift = finiteOrZero([reduce("max", hold(values), axes)]);
-  return shiftedLog([reduce("sum", shiftedExp([values, shift]), axes), shift]);
+  return shiftedLog([sumOfShiftedExp([values, shift], axes), shift]);
 });

@@ -80,23 +80,31 @@ export const mapPrimitive: KernelPrimitive<MapParams> = /* @__PURE__ */ kernelPr
 export const map = (formula: Formula, inputs: readonly Tensor[], scalars = NO_SCALARS): readonly Tensor[] =>
   apply(mapPrimitive, inputs, { formula, scalars });
 
-/** Makes a function of tensors and bare numbers from a formula, which is defined once for each list of dtypes. */
-export function mapper<Inputs extends Value[]>(
+/** Gives a formula with one output for some tensors. It is defined once for each list of dtypes. */
+export function formulaByDtypes<Inputs extends Value[]>(
   name: string,
   define: (...inputs: Inputs) => Value,
-): (inputs: readonly Tensor[], scalars?: readonly number[]) => Tensor {
+): (inputs: readonly Tensor[]) => Formula {
   const formulas = new Map<string, Formula>();
-  return (inputs, scalars) => {
+  return (inputs) => {
     const dtypes = inputs.map((x) => x.dtype);
     const key = dtypes.join();
-    if (!formulas.has(key)) {
+    if (!formulas.has(key))
       formulas.set(
         key,
         defineFormula(name, dtypes, (...values: Inputs) => [define(...values)]),
       );
-    }
-    return map(formulas.get(key) as Formula, inputs, scalars)[0];
+    return formulas.get(key) as Formula;
   };
+}
+
+/** Makes a function of tensors and bare numbers from a formula. */
+export function mapper<Inputs extends Value[]>(
+  name: string,
+  define: (...inputs: Inputs) => Value,
+): (inputs: readonly Tensor[], scalars?: readonly number[]) => Tensor {
+  const formulaFor = formulaByDtypes(name, define);
+  return (inputs, scalars) => map(formulaFor(inputs), inputs, scalars)[0];
 }
 
 /** A new row-major tensor with the same values, in the same dtype or another. */

@@ -1,21 +1,25 @@
+import { context } from "../context.js";
 import { type DType, isInexact } from "../core/dtype.js";
-import { range, type Shape, type Spec, sameShape } from "../core/shape.js";
+import { broadcastShapes, range, type Shape, type Spec, sameShape } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
+import { isRecorded } from "../dispatch/no-grad.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
+import type { Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
-import { reaches } from "../formulas/mapping.js";
+import { conversion, type Formula } from "../formulas/formula.js";
+import { NO_SCALARS, reaches } from "../formulas/mapping.js";
 import type { Reduction } from "../kernels/plain/reduce.js";
 import { argReduceKernel, type ReduceParams, reduceKernel } from "../kernels/reduce.js";
 import { kernelPrimitive } from "./define.js";
 import { alongAxis } from "./families.js";
 import { broadcast, reshape } from "./layout.js";
-import { cast, map, mapper } from "./map.js";
+import { cast, formulaByDtypes, map, mapper } from "./map.js";
 import { embed } from "./slices.js";
 
 /** The dtype of a sum. A GPU has no int64. */
-export function sumDtypeOf({ dtype, device }: Tensor): DType {
+export function sumDtypeOf({ dtype, device }: Pick<Tensor, "dtype" | "device">): DType {
   if (isInexact(dtype)) return dtype;
   return device === "cpu" ? "int64" : "int32";
 }
@@ -32,12 +36,17 @@ function share(d: Tensor, x: Tensor, extreme: Tensor, axes: readonly number[]): 
   return sharedOut([d, isTied, reduce("sum", cast(isTied, x.dtype), axes)]);
 }
 
-/** Sums, maxima and minima. */
+/** Sums, maxima and minima. Its rules know neither prologues nor products, which are for what no transform follows. */
 export const reducePrimitive: Primitive<ReduceParams> = /* @__PURE__ */ kernelPrimitive("reduce", {
   describe: ({ kind, prologue }) => (prologue ? `${kind} of ${prologue.formula.name}` : kind),
-  infer: ([x], { kind, axes }) => [
-    { shape: keptShape(x.shape, axes), dtype: kind === "sum" ? sumDtypeOf(x) : x.dtype },
-  ],
+  infer(inputs, { kind, axes, prologue }) {
+    const shape = prologue ? broadcastShapes(kind, inputs) : inputs[0].shape;
+    const { dtype } = prologue?.formula.results[0] ?? inputs[0];
+    const isExtreme = kind === "max" || kind === "min";
+    return [
+      { shape: keptShape(shape, axes), dtype: isExtreme ? dtype : sumDtypeOf({ dtype, device: inputs[0].device }) },
+    ];
+  },
   kernel: (inputs, [y], params) => reduceKernel(params, inputs, y),
   fusion: { kind: "prologue" },
   keep: ({ inputs, outputs, params }) => (params.kind === "sum" ? [] : [inputs[0], outputs[0]]),
@@ -59,6 +68,36 @@ export function reduce(kind: Reduction, x: Tensor, axes: readonly number[], neut
   // Padded, so that the result is still part of the graph.
   const shape = x.shape.map((length, axis) => (axes.includes(axis) ? length || 1 : length));
   return reduce(kind, embed(x, { shape, stretches: x.shape.map(wholeAxis), filler: neutral }), axes);
+}
+
+/** `reduce` of a formula's one output. Where no transform follows the inputs, that output is never stored. */
+export function reduceFormula(
+  kind: Reduction,
+  formula: Formula,
+  inputs: readonly Tensor[],
+  axes: readonly number[],
+  neutral = 0,
+): Tensor {
+  // `compile` joins the two by itself.
+  if (context.tracer || inputs.some((x) => isRecorded(x) || x.size === 0)) {
+    return reduce(kind, map(formula, inputs)[0], axes, neutral);
+  }
+  return apply(reducePrimitive, inputs, { kind, axes, prologue: { formula, scalars: NO_SCALARS } })[0];
+}
+
+/** `reduce` of a tensor's elements, once they are converted to a dtype. */
+export function reduceAs(kind: Reduction, x: Tensor, dtype: DType, axes: readonly number[], neutral = 0): Tensor {
+  if (x.dtype === dtype) return reduce(kind, x, axes, neutral);
+  return reduceFormula(kind, conversion(x.dtype, dtype), [x], axes, neutral);
+}
+
+/** Makes a function that sums a formula of tensors along axes, which stay. */
+export function summer<Inputs extends Value[]>(
+  name: string,
+  define: (...inputs: Inputs) => Value,
+): (inputs: readonly Tensor[], axes: readonly number[]) => Tensor {
+  const formulaFor = formulaByDtypes(name, define);
+  return (inputs, axes) => reduceFormula("sum", formulaFor(inputs), inputs, axes);
 }
 
 /** Undoes broadcasting: the sum of all that each element of `shape` was spread over. */

@@ -3,9 +3,41 @@ import * as fft from "pullback/fft";
 import * as linalg from "pullback/linalg";
 import * as nn from "pullback/nn";
 
+/** Runs maps, copies and reductions in the dtypes that are narrower than a lane, or are not floats. */
+function runEveryDtype(): void {
+  for (const dtype of [
+    "bool",
+    "uint8",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "float16",
+    "bfloat16",
+    "complex64",
+  ] as const) {
+    const x = pb.rand([37, 75]).mul(9).astype(dtype);
+    for (const view of [x, x.T, x.get("::-1", "::-1"), x.get(":", "::2"), x.reshape(925, 3)]) {
+      view.clone();
+      view.add(view).astype("complex128");
+      view.sum(0);
+      view.any(1);
+      if (dtype !== "complex64") view.argmax(1);
+    }
+    if (dtype !== "float16" && dtype !== "bfloat16") continue;
+    const y = pb.rand([37, 75], { dtype, requiresGrad: true });
+    nn.layerNorm(y, [75], { weight: x.get(0) })
+      .softmax()
+      .logSoftmax()
+      .sum()
+      .backward();
+  }
+}
+
 /** Runs each family of kernels, forward and backward, on sizes that end inside a vector. */
 export function runEveryKernel(dtypes: readonly pb.DType[] = ["float32", "float64"]): void {
   runSequenceKernels();
+  runEveryDtype();
   for (const dtype of dtypes) {
     const make = (...shape: number[]) => pb.rand(shape, { dtype, requiresGrad: true });
     const [x, images] = [make(37, 75), make(2, 4, 11, 35)];

@@ -1,10 +1,16 @@
 import type { Storage } from "../../core/storage.js";
-import type { Engine } from "../engine.js";
+import type { Engine, Launch } from "../engine.js";
 import { giveArenaArrays } from "../in-place.js";
 import { Machine } from "./machine.js";
 import { StagedProgram } from "./program.js";
 import { wasmTarget } from "./target.js";
 import { translate } from "./translate.js";
+
+function takeShortcut({ kernel: { shortcut, parameters }, args }: Launch): boolean {
+  return (
+    shortcut?.((name, index) => args[parameters.findIndex((own) => own.name === name && own.index === index)]) ?? false
+  );
+}
 
 /**
  * Starts the engine that runs kernels as WebAssembly SIMD, on copies of their operands. Throws an error that says why,
@@ -13,14 +19,22 @@ import { translate } from "./translate.js";
 export function startWasm(): Engine {
   const machine = new Machine();
   const noArena = new Map<Storage, number>();
+  const runAll = (launches: readonly Launch[], threads: number): void => {
+    const first = launches.findIndex((launch) => !takeShortcut(launch));
+    if (first < 0) return;
+    new StagedProgram(
+      machine,
+      { steps: launches.slice(first), arena: noArena, arenaBytes: 0 },
+      machine.threads(threads),
+    ).run();
+  };
   return {
     name: "wasm",
     target: wasmTarget(machine.features.relaxed),
     threads: (wanted) => machine.threads(wanted),
     translate: (source) => translate(source, machine.features),
-    run(launch, threads) {
-      new StagedProgram(machine, { steps: [launch], arena: noArena, arenaBytes: 0 }, machine.threads(threads)).run();
-    },
+    run: (launch, threads) => runAll([launch], threads),
+    runAll,
     prepare(program, threads) {
       // Host steps get a twin of the arena. A view of the memory would be detached if they made it grow.
       if (program.steps.some((step) => "run" in step)) giveArenaArrays(program);

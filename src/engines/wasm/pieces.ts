@@ -1,5 +1,6 @@
 // The parts of storages that are copied in and out of the memory.
 import { DTYPES, type NumberArray } from "../../core/dtype.js";
+import { builtin } from "../../core/platform.js";
 import { sameShape, sizeOf } from "../../core/shape.js";
 import { checkReadable, type Storage } from "../../core/storage.js";
 import { extentOf, forEachPosition, isContiguous, type View } from "../../core/view.js";
@@ -62,6 +63,25 @@ export function covers(outer: Piece, inner: Piece): boolean {
   return sameShape(outer.shape, inner.shape) && sameShape(outer.steps, inner.steps);
 }
 
+/** From this many bytes on, a call into Node costs less than it saves. */
+const LEAST_BYTES_FOR_NODE = 16_384;
+
+const { versions } = builtin<NodeJS.Process>("process") ?? {};
+/** Bun and Deno have a `Buffer` too, but not this speed. */
+const nodeBuffer =
+  versions?.bun || versions?.deno ? undefined : builtin<typeof import("node:buffer")>("buffer")?.Buffer;
+
+/** V8 copies shared memory a word at a time. Node's `fill` is twice as fast. */
+function copyAll(target: NumberArray, source: NumberArray): void {
+  if (!nodeBuffer || source.byteLength < LEAST_BYTES_FOR_NODE) target.set(source);
+  else {
+    const [to, from] = [target, source].map(({ buffer, byteOffset, byteLength }) =>
+      nodeBuffer.from(buffer, byteOffset, byteLength),
+    );
+    to.fill(from);
+  }
+}
+
 /** Copies a piece between its storage's array and `buffer`, where entry 0 of the array would be at byte `origin`. */
 export function copyPiece(piece: Piece, inward: boolean, buffer: ArrayBufferLike, origin: number): void {
   const { storage, start, end, length, shape, steps } = piece;
@@ -71,6 +91,6 @@ export function copyPiece(piece: Piece, inward: boolean, buffer: ArrayBufferLike
   const inside = new facts.Array(buffer, origin + (start * facts.itemsize) / facts.width, end - start) as NumberArray;
   const outside = inside.length === array.length ? array : array.subarray(start, end);
   const [target, source] = inward ? [inside, outside] : [outside, inside];
-  if (shape.length === 0) target.set(source);
+  if (shape.length === 0) copyAll(target, source);
   else forEachPosition(shape, [steps], [0], ([at]) => target.set(source.subarray(at, at + length), at));
 }

@@ -85,7 +85,7 @@ export const ARITHMETIC: Record<ArithmeticName, Row> = {
     plain: pow,
     vector: power.pow,
     ints: integers.pow,
-    cost: 130,
+    cost: 120,
     whole: (a, b) => Number(BigInt.asIntN(32, bigPow(BigInt(a), BigInt(b)))),
     big: bigPow,
     derivative: (d, y, a, b) => [

@@ -1,16 +1,16 @@
 // The norms of neural networks. Each row of [segments, rows, columns] is normalized over its segments and columns:
 // layer norm has one segment, and for batch norm the rows are the channels.
-import type { LaneType } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import { relayout, type View } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
 import { type Arguments, launch, temporary } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
+import { type Stored, storedAs } from "../../language/ir.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
 import { contiguousView } from "../map.js";
 import { reduceKernel } from "../reduce.js";
 import { type Span, sweep, waysFor } from "../stream/sweep.js";
-import { eachRow, rowBlocks, sumRow } from "./rows.js";
+import { eachRow, laneTypeFor, rowBlocks, sumRow } from "./rows.js";
 
 /** What a norm does. */
 export interface Normalization {
@@ -90,8 +90,8 @@ class Row {
   }
 }
 
-function buildForward(k: KernelBuilder, norm: Normalization, row: Row): void {
-  const x = k.input("x");
+function buildForward(k: KernelBuilder, norm: Normalization, stored: Stored, row: Row): void {
+  const x = k.input("x", stored);
   const mean = norm.centers ? row.means([x], 1, (values) => values)[0] : k.constant(0);
   // The mean of the deviations makes up for the rounding of the mean, which matters far from 0.
   const [square, drift] = row.means([x], 2, ([value]) => [value.sub(mean).mul(value.sub(mean)), value.sub(mean)]);
@@ -102,16 +102,22 @@ function buildForward(k: KernelBuilder, norm: Normalization, row: Row): void {
   const shift = correction.mul(scale).neg();
   const weight = row.affine("weight");
   const bias = row.affine("bias");
-  row.write(k.output("y"), [x], ([value], span) =>
+  row.write(k.output("y", stored), [x], ([value], span) =>
     value.sub(mean).mulAdd(scale, shift).mulAdd(weight(span), bias(span)),
   );
   const saved = k.output("statistics").at(row.index.mul(3));
   for (const [i, value] of [mean, scale, shift].entries()) saved.at(i).store(value, 1);
 }
 
-function buildBackward(k: KernelBuilder, norm: Normalization, row: Row, sums: readonly Pointer[] | null): void {
+function buildBackward(
+  k: KernelBuilder,
+  norm: Normalization,
+  stored: Stored,
+  row: Row,
+  sums: readonly Pointer[] | null,
+): void {
   const saved = k.input("statistics").at(row.index.mul(3));
-  const matrices = [k.input("x"), k.input("dy")];
+  const matrices = [k.input("x", stored), k.input("dy", stored)];
   const [mean, scale, shift] = [0, 1, 2].map((i) => saved.at(i).loadSplat());
   const normalized = (x: Vector): Vector => x.sub(mean).mulAdd(scale, shift);
   const weight = row.affine("weight");
@@ -128,7 +134,7 @@ function buildBackward(k: KernelBuilder, norm: Normalization, row: Row, sums: re
   if (isPerRow) {
     for (const [i, sum] of sums?.entries() ?? []) sum.at(row.index).store([slope, level][i].mul(k.number("count")), 1);
   }
-  row.write(k.output("dx"), matrices, ([x, dy], span) => {
+  row.write(k.output("dx", stored), matrices, ([x, dy], span) => {
     const own = isPerRow ? dy : dy.mul(weight(span));
     const slopeless = normalized(x)
       .negMulAdd(slope, norm.centers ? own.sub(level) : own)
@@ -145,21 +151,24 @@ function argumentsOf(norm: Normalization, [x, ...affine]: readonly View[]): Argu
   return { x: contiguousView(x), weight, bias, eps: norm.eps, segments: x.shape[0], count: x.shape[0] * x.shape[2] };
 }
 
-/** The inputs are x, then the weight and the bias if there are any. `statistics` gets three numbers for each row. */
+/**
+ * The inputs are x, then the weight and the bias if there are any. `statistics` gets three numbers for each row. Beside
+ * a 16-bit x, all of those are float32.
+ */
 export function normalizeKernel(norm: Normalization, inputs: readonly View[], y: View, statistics: View): void {
-  const kernel = kernelFor("normalize", y.dtype as LaneType, variantOf(norm), (k) =>
-    eachRow(k, (...place) => buildForward(k, norm, new Row(k, norm, ...place))),
+  const kernel = kernelFor("normalize", laneTypeFor(y.dtype), `${y.dtype} ${variantOf(norm)}`, (k) =>
+    eachRow(k, (...place) => buildForward(k, norm, storedAs(y.dtype), new Row(k, norm, ...place))),
   );
   const blocks = rowBlocks(y.shape[1], y.shape[2]);
   launch(kernel, blocks.blocks, 12 * sizeOf(y.shape), argumentsOf(norm, inputs), blocks, { y, statistics });
 }
 
-function buildGradient(k: KernelBuilder, norm: Normalization): void {
+function buildGradient(k: KernelBuilder, norm: Normalization, stored: Stored): void {
   const isAffine = norm.hasWeight || norm.hasBias;
   const inBlocks = isAffine && norm.affinePer === "column";
   const sums = [0, 1].map((i) => (inBlocks ? k.local("sums", k.dtype, i) : k.output("partials", k.dtype, i)));
   if (inBlocks) for (const sum of sums) k.for(0, k.int("columns"), k.lanes, (i) => sum.at(i).store(0));
-  eachRow(k, (...place) => buildBackward(k, norm, new Row(k, norm, ...place), isAffine ? sums : null));
+  eachRow(k, (...place) => buildBackward(k, norm, stored, new Row(k, norm, ...place), isAffine ? sums : null));
   if (!inBlocks) return;
   for (const [i, sum] of sums.entries()) {
     const partial = k.output("partials", k.dtype, i).at(k.block().mul(k.int("columns")));
@@ -176,7 +185,9 @@ export function normalizeGradientKernel(
   [dx, ...affine]: readonly (View | null)[],
 ): void {
   const { dtype, shape } = dy;
-  const kernel = kernelFor("normalize gradient", dtype as LaneType, variantOf(norm), (k) => buildGradient(k, norm));
+  const kernel = kernelFor("normalize gradient", laneTypeFor(dtype), `${dtype} ${variantOf(norm)}`, (k) =>
+    buildGradient(k, norm, storedAs(dtype)),
+  );
   const isPerRow = norm.affinePer === "row";
   const blocks = rowBlocks(
     shape[1],
@@ -184,7 +195,7 @@ export function normalizeGradientKernel(
     isPerRow ? 1 : Math.max(LEAST_GRADIENT_ROWS, Math.min(shape[1] >> 6, 128)),
   );
   const partials = [0, 1].map(() =>
-    temporary(dtype, isPerRow ? [1, shape[1]] : [affine.length && blocks.blocks, shape[2]]),
+    temporary(kernel.dtype, isPerRow ? [1, shape[1]] : [affine.length && blocks.blocks, shape[2]]),
   );
   const named = {
     dy: contiguousView(dy),

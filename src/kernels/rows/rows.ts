@@ -1,4 +1,5 @@
 // What the kernels that work on one row of a matrix at a time have in common.
+import type { DType, LaneType } from "../../core/dtype.js";
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Vector } from "../../language/values.js";
@@ -6,6 +7,9 @@ import { FOLDS, type Fold, foldLanes, MOST_TERMS } from "../stream/fold.js";
 import { type Span, waysFor } from "../stream/sweep.js";
 
 const BLOCK_ELEMENTS = 4096;
+
+/** The lanes that compute on a float dtype. */
+export const laneTypeFor = (dtype: DType): LaneType => (dtype === "float64" ? dtype : "float32");
 
 /** The arguments of `eachRow`, and the number of blocks that go with them. */
 export function rowBlocks(

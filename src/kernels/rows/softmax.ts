@@ -1,5 +1,4 @@
 // Softmax, its logarithm and cross-entropy, along the last axis.
-import type { LaneType } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
 import { narrowView, relayout } from "../../core/view.js";
@@ -9,10 +8,11 @@ import { currentEngine } from "../../engines/select.js";
 import { exp, expOfNonPositive } from "../../formulas/vector/exponential.js";
 import { log } from "../../formulas/vector/logarithm.js";
 import type { KernelBuilder } from "../../language/builder.js";
+import { storedAs } from "../../language/ir.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
 import { contiguousView } from "../map.js";
 import { sweep, waysFor } from "../stream/sweep.js";
-import { eachRow, maxOfRow, rowBlocks, sumRow } from "./rows.js";
+import { eachRow, laneTypeFor, maxOfRow, rowBlocks, sumRow } from "./rows.js";
 
 const EXP_COST = 20;
 /** The wasm engine gets a large matrix in slabs, so that it can copy one while it computes another. */
@@ -25,19 +25,20 @@ function launchRows(
   views: Readonly<Record<string, View>>,
   body: (k: KernelBuilder, row: Int, start: Int, columns: Int) => void,
 ): void {
-  const kernel = kernelFor(name, matrix.dtype as LaneType, "", (k) => eachRow(k, (...place) => body(k, ...place)));
+  const kernel = kernelFor(name, laneTypeFor(matrix.dtype), matrix.dtype, (k) =>
+    eachRow(k, (...place) => body(k, ...place)),
+  );
   const rows = sizeOf(matrix.shape.slice(0, -1));
   const columns = sizeOf(matrix.shape) / rows;
   const matrices = Object.entries(views).map(([key, view]): [string, View] => {
     const width = sizeOf(view.shape) / rows;
     return [key, relayout(contiguousView(view), [rows, width], [width, 1])];
   });
-  const slabRows =
-    currentEngine().name === "wasm" ? Math.ceil(Math.max(LEAST_SLAB / columns, rows / MOST_SLABS)) : rows;
+  const slabRows = currentEngine().runAll ? Math.ceil(Math.max(LEAST_SLAB / columns, rows / MOST_SLABS)) : rows;
   for (let first = 0; first < rows; first += slabRows) {
     const blocks = rowBlocks(Math.min(slabRows, rows - first), columns);
     const slab = Object.fromEntries(matrices.map(([key, view]) => [key, narrowView(view, 0, first, blocks.rows)]));
-    launch(kernel, blocks.blocks, EXP_COST * blocks.rows * columns, slab, blocks);
+    launch(kernel, blocks.blocks, EXP_COST * blocks.rows * columns, slab, blocks, { weights: columns });
   }
 }
 
@@ -54,21 +55,27 @@ function exponentials(k: KernelBuilder, x: Pointer, columns: Int, weights?: Poin
 
 /** Writes the softmax of each row, or its logarithm. */
 export function softmaxKernel(isLog: boolean, x: View, y: View): void {
+  const stored = storedAs(x.dtype);
   launchRows(isLog ? "logSoftmax" : "softmax", x, { x, y }, (k, _, start, columns) => {
-    const from = k.input("x").at(start);
-    const to = k.output("y").at(start);
-    const [largest, total] = exponentials(k, from, columns, isLog ? undefined : to);
+    const from = k.input("x", stored).at(start);
+    const to = k.output("y", stored).at(start);
+    // A 16-bit result would round the weights before they are scaled.
+    const weights = isLog ? undefined : stored === k.dtype ? to : k.local("weights");
+    const [largest, total] = exponentials(k, from, columns, weights);
     const term = isLog ? log(total) : k.constant(1).div(total);
     sweep(k, columns, waysFor(k.target, 2), (span) =>
-      span.store(to, isLog ? span.load(from).sub(largest).sub(term) : span.load(to).mul(term)),
+      span.store(to, weights ? span.load(weights).mul(term) : span.load(from).sub(largest).sub(term)),
     );
   });
 }
 
 /** Writes the gradient of `softmaxKernel`, from its result. */
 export function softmaxGradientKernel(isLog: boolean, dy: View, y: View, dx: View): void {
+  const stored = storedAs(y.dtype);
   launchRows(`${isLog ? "logSoftmax" : "softmax"} gradient`, y, { dy, y, dx }, (k, _, start, columns) => {
-    const [given, result, to] = [k.input("dy"), k.input("y"), k.output("dx")].map((matrix) => matrix.at(start));
+    const [given, result, to] = [k.input("dy", stored), k.input("y", stored), k.output("dx", stored)].map((matrix) =>
+      matrix.at(start),
+    );
     const [total] = sumRow(k, columns, 3, 1, (span) => [
       isLog ? span.load(given) : span.load(given).mul(span.load(result)),
     ]);

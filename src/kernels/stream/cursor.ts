@@ -10,16 +10,17 @@ import type { Span } from "./sweep.js";
 import type { Tile } from "./tiles.js";
 
 /**
- * How an operand lies along the columns: one value for all, neighbours, or any step apart. A "turned" input has its
+ * How an operand lies along the columns: one value for all, neighbours either way round, or any step apart. A "turned" input has its
  * neighbours down the rows, and each tile of it is transposed before use.
  */
-export type Access = "fixed" | "dense" | "strided" | "turned";
+export type Access = "fixed" | "dense" | "reversed" | "strided" | "turned";
 
 /** The most rows and columns in a tile that is turned. The launch passes its square as `turned`. */
 export const TURNED_SIDE = 64;
 
 /** The access for a step between columns. */
-export const accessFor = (step: number): Access => (step === 0 ? "fixed" : step === 1 ? "dense" : "strided");
+export const accessFor = (step: number): Access =>
+  step === 0 ? "fixed" : step === 1 ? "dense" : step === -1 ? "reversed" : "strided";
 
 /** Transposes an input's tile into local memory. */
 function turn(tile: Tile, source: Pointer, operand: number): Pointer {
@@ -67,7 +68,12 @@ export class Cursor {
   }
 
   load(span: Span): readonly Numbers[] {
-    if (this.access === "strided") {
+    if (this.access === "reversed" && this.parts.length === 1 && !span.count) {
+      const { lanes } = this.tile.k;
+      const backward = loadNumbers(this.row.at(span.start.mul(-1)).at(1 - span.ahead - lanes), 1);
+      return [backward.shuffle((lane) => lanes - 1 - lane)];
+    }
+    if (this.isApart) {
       const [start, step] = this.strided(span);
       return this.parts.map((part) => loadNumbers(start.at(part), step, span.count));
     }
@@ -77,7 +83,7 @@ export class Cursor {
   }
 
   store(span: Span, value: readonly Numbers[]): void {
-    if (this.access === "strided") {
+    if (this.isApart) {
       const [start, step] = this.strided(span);
       for (const part of this.parts) start.at(part).storeStrided(step, value[part], span.count);
     } else if (this.parts.length === 1) span.store(this.row, value[0]);
@@ -85,6 +91,10 @@ export class Cursor {
       const zipped = (value[0] as Vector).zip(value[1] as Vector);
       for (const [half, [start, count]] of this.halves(span).entries()) start.store(zipped[half], count);
     }
+  }
+
+  private get isApart(): boolean {
+    return this.access === "strided" || this.access === "reversed";
   }
 
   private strided({ start, ahead }: Span): [start: Pointer, step: Int] {

@@ -1,13 +1,14 @@
-import { isComplex } from "../../core/dtype.js";
+import { type DType, isComplex } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
-import { broadcastSteps, isFlat, type View, type Walk } from "../../core/view.js";
+import { broadcastSteps, isFlat, relayout, type View, type Walk } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
 import { launch } from "../../engines/launch.js";
-import type { Formula } from "../../formulas/formula.js";
+import { conversion, type Formula } from "../../formulas/formula.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { storedAs } from "../../language/ir.js";
 import { vectorFormOf } from "../vector-form.js";
 import { type Access, accessFor, Cursor, inputCursors, stageRow, TURNED_SIDE } from "./cursor.js";
+import { shortcutFor } from "./shortcuts.js";
 import { sweep, waysFor } from "./sweep.js";
 import { moveAxis, TILE_ELEMENTS, Tile, type Tiling, tilingOf, walkInOrder } from "./tiles.js";
 
@@ -15,6 +16,7 @@ import { moveAxis, TILE_ELEMENTS, Tile, type Tiling, tilingOf, walkInOrder } fro
 const LEAST_TURNED_ROWS = 8;
 
 function buildMap(k: KernelBuilder, formula: Formula, rank: number, accesses: readonly Access[]): void {
+  k.shortcut = shortcutFor(formula);
   const tile = new Tile(k, rank);
   const inputs = inputCursors(tile, formula, accesses);
   const outputs = formula.results.map(({ dtype }, i) => {
@@ -69,15 +71,23 @@ function plan(views: readonly View[], firstOutput: number): [Tiling, Access[]] {
   return [tilingOf(walk, views, TURNED_SIDE, TURNED_SIDE), accesses];
 }
 
+/** These are copied as integers of their size, which need no converting or taking apart. */
+const COPIED_AS: Partial<Record<DType, DType>> = { float16: "int16", bfloat16: "int16", complex64: "int64" };
+
 /** `mapKernel` on vectors, for outputs that are not empty. */
 export function mapOnVectors(
-  formula: Formula,
+  given: Formula,
   scalars: readonly number[],
   inputs: readonly View[],
   outputs: readonly View[],
 ): void {
+  const [from] = given.inputs;
+  const dtype = COPIED_AS[from] && given === conversion(from, from) ? COPIED_AS[from] : undefined;
+  const formula = dtype ? conversion(dtype, dtype) : given;
   const { id, laneType, cost } = vectorFormOf(formula);
-  const views = [...inputs, ...outputs];
+  const views = [...inputs, ...outputs].map((view) =>
+    dtype ? { ...relayout(view, view.shape, view.steps), dtype } : view,
+  );
   const [tiling, accesses] = plan(views, inputs.length);
   const rank = tiling.shape.length;
   const kernel = kernelFor(formula.name, laneType, `map ${id} ${rank} ${accesses}`, (k) =>

@@ -1,16 +1,17 @@
 // The norms, as functions.
 import { fusedOp } from "../../autodiff/fused.js";
 import { checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
-import { epsilonOf } from "../../core/dtype.js";
+import { epsilonOf, isInexact } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { checkShape, type Shape, sameShape, sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { type Normalization, normalizeGradientKernel, normalizeKernel } from "../../kernels/rows/normalize.js";
 import { add, mul, sub } from "../../ops/binary.js";
 import { reshapeMasked } from "../../ops/masks.js";
+import { converted, workingDtype } from "../../ops/operands.js";
 import { mean } from "../../ops/statistics.js";
 import { rsqrt, square } from "../../ops/unary.js";
-import { inFloats, type Optional, present } from "./floats.js";
+import { besideFloats, inFloats, type Optional, present } from "./floats.js";
 
 /** With fewer columns than this, the composite's reductions, which run across rows, fill vectors better. */
 const LEAST_SEGMENT = 8;
@@ -21,18 +22,23 @@ export function affine(x: Tensor, weight: Tensor | null, bias: Tensor | null, sh
   return bias ? add(scaled, reshapeMasked(bias, shape)) : scaled;
 }
 
-function composite([x, ...others]: readonly Tensor[], norm: Normalization): Tensor {
+function composite([given, ...others]: readonly Tensor[], norm: Normalization): Tensor {
+  const x = converted(given, workingDtype(given.dtype));
   const average = (y: Tensor): Tensor => mean(y, [0, 2], { keepdims: true });
   const deviations = norm.centers ? sub(x, average(x)) : x;
   const normalized = mul(deviations, rsqrt(add(average(square(deviations)), norm.eps)));
   const weight = norm.hasWeight ? others[0] : null;
   const bias = norm.hasBias ? others[others.length - 1] : null;
-  return affine(normalized, weight, bias, norm.affinePer === "row" ? [x.shape[1], 1] : [x.shape[2]]);
+  return converted(
+    affine(normalized, weight, bias, norm.affinePer === "row" ? [x.shape[1], 1] : [x.shape[2]]),
+    given.dtype,
+  );
 }
 
 const fused = fusedOp("normalize", {
   composite,
-  infer: ([x]) => [x, { shape: [x.shape[1], 3], dtype: x.dtype }],
+  takes: isInexact,
+  infer: ([x]) => [x, { shape: [x.shape[1], 3], dtype: workingDtype(x.dtype) }],
   forward: (inputs, [y, statistics], norm) => normalizeKernel(norm, inputs, y, statistics),
   backward: ({ dy, inputs, outputs: [statistics] }, gradients, norm) =>
     normalizeGradientKernel(norm, dy, inputs, statistics, gradients),
@@ -75,13 +81,13 @@ function overLastAxes(
   centers: boolean,
 ): Tensor {
   const shape = checkShape(op, given);
-  return inFloats(op, [input, weight, bias], (x, w, b) => {
+  return besideFloats(op, [input, weight, bias], (x, w, b) => {
     const leading = x.ndim - shape.length;
     if (leading < 0 || !sameShape(x.shape.slice(leading), shape)) {
       throw misuse(op)`the last axes of ${x} must have shape ${shape}`;
     }
     checkAffine(op, [w, b], shape);
-    const usual = centers ? 1e-5 : epsilonOf(x.dtype);
+    const usual = centers ? 1e-5 : epsilonOf(workingDtype(x.dtype));
     const how = { eps: checkNumber(op, "eps", eps ?? usual, 0), centers, affinePer: "column" } as const;
     return normalize(x, [1, sizeOf(x.shape.slice(0, leading)), sizeOf(shape)], w, b, how);
   });
