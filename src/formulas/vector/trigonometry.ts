@@ -43,8 +43,11 @@ function quartersOfHuge(x: Vector, quarter: bigint): Vector {
 const SINE_SERIES = series(9, (n) => (-1) ** n / factorial(2 * n + 1));
 const COSINE_SERIES = series(9, (n) => (-1) ** n / factorial(2 * n));
 
-/** The sine and the cosine. */
-export function sinAndCos(x: Vector, { k, bits }: Site): [sin: Vector, cos: Vector] {
+/**
+ * The sine and the cosine. Float32 gets the whole series too, so that it rounds as in the plain loops, and `randn` draws
+ * the same numbers on every engine.
+ */
+export function sinAndCos(x: Vector, { k }: Site): [sin: Vector, cos: Vector] {
   const quarter = quarterTurn();
   const part = (place: number): number => digitOf(quarter / 2n, place) * 2 ** (1 - DIGIT_BITS * place);
   const n = x
@@ -59,10 +62,9 @@ export function sinAndCos(x: Vector, { k, bits }: Site): [sin: Vector, cos: Vect
     n.set(isHuge.select(quarters.round(), n));
     r.set(isHuge.select(quarters.sub(n).mul(Math.PI / 2), r));
   });
-  const terms = bits === 64 ? 9 : 6;
   const square = r.mul(r);
-  const sin = polynomial(square, SINE_SERIES.slice(0, terms)).mul(r);
-  const cos = polynomial(square, COSINE_SERIES.slice(0, terms));
+  const sin = polynomial(square, SINE_SERIES).mul(r);
+  const cos = polynomial(square, COSINE_SERIES);
   // The low bits of this sum count quarter turns.
   const quadrant = n.add(1.5 * 2 ** 52).asInts();
   const isEven = quadrant.and(1).equal(0);
