@@ -38,6 +38,7 @@ export { type RandomOptions, rand, randint, randn, randperm } from "./ops/random
 export { arange, type EyeOptions, eye, type LinspaceOptions, linspace } from "./ops/ranges.js";
 export type { ReduceOptions, ReductionOp, SearchOp } from "./ops/reductions.js";
 export type { RoundOptions } from "./ops/rounding.js";
+export * from "./ops/routines/index.js";
 export { bernoulli, type ChoiceOptions, choice, multinomial } from "./ops/sampling.js";
 export { cummax, cummin, logcumsumexp } from "./ops/scans.js";
 export { type SearchOptions, searchsorted } from "./ops/searching.js";

@@ -55,9 +55,9 @@ class Derivation {
   /** `d` times the derivative of a line by each of its arguments. */
   partials(index: number, d: Expr): readonly (Expr | null)[] {
     const line = this.formula.lines[index];
-    const [a, b, c] = line.args.map((arg) => this.exprs[arg]);
+    const [a, b, c, fourth] = line.args.map((arg) => this.exprs[arg]);
     if (line.op === "bitcast") return [];
-    if (line.op === "withRule") return [null, ...ruleAt(line.value)(d, this.exprs[index], b, c)];
+    if (line.op === "withRule") return [null, ...ruleAt(line.value)(d, this.exprs[index], b, c, fourth)];
     return FUNCTIONS[line.op as FunctionName].derivative?.(d, this.exprs[index], a, b, c) ?? [];
   }
 

@@ -3,7 +3,7 @@
 import { Expr } from "./expr.js";
 
 /** `d` times the derivative by each argument, where `y` is the result. */
-export type Rule = (d: Expr, y: Expr, a: Expr, b: Expr) => readonly (Expr | null)[];
+export type Rule = (d: Expr, y: Expr, a: Expr, b: Expr, c: Expr) => readonly (Expr | null)[];
 
 const rules: Rule[] = [];
 
@@ -11,10 +11,10 @@ const rules: Rule[] = [];
 export const ruleAt = (index: number): Rule => rules[index];
 
 /**
- * A function of one or two floats, from its value and its rule.
+ * A function of up to three floats, from its value and its rule.
  * @example const softplus = withDerivative((x) => x.call("logaddexp", 0), (d, _, x) => [d.mul(x.call("sigmoid"))]);
  */
-export function withDerivative<Args extends [Expr] | [Expr, Expr]>(
+export function withDerivative<Args extends [Expr, ...Expr[]]>(
   value: (...args: Args) => Expr,
   rule: Rule,
 ): (...args: Args) => Expr {

@@ -28,7 +28,7 @@ export interface ReduceOptions {
 export type ReductionOp<Options = ReduceOptions> = (x: TensorLike, axis?: Axes, options?: Options) => Tensor;
 
 /** As in NumPy, a 0-d tensor may be reduced along its axis 0 or -1. */
-const reducedAxes = (op: string, axis: Axes | undefined, x: Tensor): number[] =>
+export const reducedAxes = (op: string, axis: Axes | undefined, x: Tensor): number[] =>
   x.ndim === 0 && (axis === 0 || axis === -1) ? [] : checkAxes(op, axis, x).sort((a, b) => a - b);
 
 /** How many elements go into each result. */

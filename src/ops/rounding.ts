@@ -51,13 +51,13 @@ function roundTo(x: Tensor, decimals: number): Tensor {
   return astype(power < 2 ** (8 * wide.itemsize - 1) ? roundToMultiple(wide, power) : mul(wide, 0), x.dtype);
 }
 
+/** As a callback, which is also given an index. */
+export function round(x: TensorLike, index: number): Tensor;
 /**
  * The nearest whole number, or the nearest with some decimals. Halves go to the even one.
  * @example x.round({ decimals: 2 })
  */
 export function round(x: TensorLike, options?: RoundOptions): Tensor;
-/** As a callback, which is also given an index. */
-export function round(x: TensorLike, index: number): Tensor;
 export function round(x: TensorLike, ...rest: unknown[]): Tensor {
   const [second] = rest;
   refuseOptions("round", [x, ...rest], 2);

@@ -25,6 +25,7 @@ export type ViewName =
   | "broadcastTo"
   | "slice"
   | "split"
+  | "windows"
   | "detach"
   /** In `libraries`: the history of an `Op`'s result, and the guard on a named tensor's padding. */
   | "op"
@@ -38,6 +39,7 @@ export interface Kernels {
 
   matmul: MatmulParams;
   dequantize: Dequantization;
+  correlate: null;
 
   concatenate: Partition;
   embed: Embedding;

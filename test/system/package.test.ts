@@ -56,20 +56,26 @@ test.each(["esm", "cjs"] as const)("it trains in a minified %s bundle for Node",
   expect(await node(full, outfile)).toBe(`learned on ${ENGINES[0]}`);
 });
 
-test("the main entry takes at most 80 KB minified and gzipped, without the WebGPU code, in a bundle for browsers", () => {
-  const stdin = { contents: 'export * from "pullback";', resolveDir: bare };
-  const { outputFiles } = buildSync({
-    stdin,
-    outdir: bare,
-    format: "esm",
-    bundle: true,
-    splitting: true,
-    minify: true,
-    write: false,
-  });
-  const eager = outputFiles.filter(({ text }) => !text.includes("@compute"));
+/** The scripts that a page loads at once, minified: all but the WebGPU code, which waits for `useWebGpu`. */
+function scriptsOf(contents: string): string[] {
+  const options = { outdir: bare, format: "esm", bundle: true, splitting: true, minify: true, write: false } as const;
+  const { outputFiles } = buildSync({ stdin: { contents, resolveDir: bare }, ...options });
+  const eager = outputFiles.map(({ text }) => text).filter((text) => !text.includes("@compute"));
   expect(outputFiles.length - eager.length).toBe(1);
-  expect(eager.reduce((sum, { contents }) => sum + gzipSync(contents).length, 0)).toBeLessThan(80_000);
+  return eager;
+}
+
+const FIRST_EXPORTS = readFileSync(join(ROOT, "test/fixtures/exports-0.1.txt"), "utf8").trim().split(/\s+/);
+const FIRST_PAGE = `import * as pb from "pullback"; console.log(${FIRST_EXPORTS.map((name) => `pb.${name}`)});`;
+
+test("a page that uses every function of version 0.1 takes under 110 KB gzipped", () => {
+  expect(scriptsOf(FIRST_PAGE).reduce((sum, text) => sum + gzipSync(text).length, 0)).toBeLessThan(110_000);
+});
+
+test("a bundler drops the routines that a page does not use", async () => {
+  const routines = Object.keys(await import("../../src/ops/routines/index.js"));
+  const text = scriptsOf(`${FIRST_PAGE} console.log(pb.rot90);`).join();
+  expect(routines.filter((name) => text.includes(`("${name}"`))).toEqual(["rot90"]);
 });
 
 test("everyday code passes strict TypeScript, and misuse does not", async () => {

@@ -21,6 +21,7 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
 
   matmul,
   dequantize: null,
+  correlate: null,
 
   concatenate: join,
   embed,

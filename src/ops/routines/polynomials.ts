@@ -1,0 +1,135 @@
+// Polynomials, with coefficients from the highest power down.
+import { strict } from "../../core/calls.js";
+import { checkInteger, checkOptions } from "../../core/checks.js";
+import { epsilonOf, inexactOf, isComplex, widestOf } from "../../core/dtype.js";
+import { misuse } from "../../core/errors.js";
+import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { broadcast, hold, reshape } from "../../primitives/layout.js";
+import { copy, fill } from "../../primitives/map.js";
+import { reduce } from "../../primitives/reduce.js";
+import { narrow } from "../../primitives/slices.js";
+import { padLast } from "../../primitives/sliding.js";
+import { add, div, lessEqual, mul, sub } from "../binary.js";
+import { zerosLike } from "../creation.js";
+import { elementwise } from "../elementwise.js";
+import { filledWith, masked, reshapeMasked, unionOf } from "../masks.js";
+import { asDtype, asTensor, converted, promoted, refuseComplex } from "../operands.js";
+import { computingDtype } from "../promotion.js";
+import { transpose } from "../shape.js";
+import { meanOf, norm } from "../statistics.js";
+import { logicalNot } from "../unary.js";
+import { checkEverywhere } from "../values.js";
+import { unstack } from "./stacking.js";
+
+const hornerStep = /* @__PURE__ */ elementwise({
+  name: "polyval",
+  real: (sum, x, coefficient) => sum.mul(x).add(coefficient),
+  complex: (sum, x, coefficient) => sum.mul(x).add(coefficient),
+});
+
+/** The values at `x` of the polynomial whose coefficients lie along the first axis of `p`. */
+export const polyval = /* @__PURE__ */ strict("polyval", (p: TensorLike, x: TensorLike): Tensor => {
+  const [coefficients, points] = promoted("polyval", [p, x]);
+  if (coefficients.ndim === 0) throw misuse("polyval")`expected a vector of coefficients, got ${coefficients}`;
+  const { dtype, device } = points;
+  const [own, at] = [coefficients, points].map((y) => converted(y, computingDtype(dtype, [dtype], device)));
+  const [highest, ...rest] = unstack(own);
+  if (rest.length === 0) return converted(add(zerosLike(at, { mask: at.invalid }), highest ?? 0), dtype);
+  return converted(
+    rest.reduce((sum, coefficient) => hornerStep(sum, at, coefficient), highest),
+    dtype,
+  );
+});
+
+const lessMultiple = /* @__PURE__ */ elementwise({
+  name: "polyfit",
+  real: (x, factor, y) => x.sub(factor.mul(y)),
+  complex: (x, factor, y) => x.sub(factor.mul(y)),
+});
+
+const rowSums = (x: Tensor): Tensor => reduce("sum", x, [1]);
+const rowLengths = (x: Tensor): Tensor => norm(x, 1, { keepdims: true });
+
+/**
+ * Fits each row of `y`, by Forsythe's method: a recurrence makes polynomials that are orthonormal over the weighted
+ * points, and each takes its share of what is left of `y`. That is stabler than a system in the powers of `x`.
+ */
+function fitRows(x: Tensor, y: Tensor, weights: Tensor, degree: number): Tensor {
+  const center = hold(meanOf(x, [1]));
+  const offsets = filledWith(sub(x, center), 0);
+  const timesOffset = (p: Tensor, shift: Tensor): Tensor =>
+    lessMultiple(padLast(narrow(p, 1, 1, degree), 0, 1), add(center, shift), p);
+  // Each polynomial is kept twice: as its weighted values at the points, and as its coefficients.
+  let length = rowLengths(weights);
+  let values = div(weights, length);
+  let terms = div(padLast(fill({ shape: [1, 1], dtype: x.dtype }, 1, x.device), degree, 0), length);
+  let [earlierValues, earlierTerms]: (Tensor | null)[] = [null, null];
+  let [rest, fit] = [mul(y, weights), mul(terms, 0)];
+  const checkRank = (noise: Tensor | number): void =>
+    checkEverywhere(
+      "polyfit",
+      logicalNot(lessEqual(length, noise)),
+      `degree ${degree} needs ${degree + 1} different x with valid y`,
+    );
+  checkRank(0);
+  for (let power = 0; ; power++) {
+    const share = rowSums(mul(rest, values));
+    fit = add(fit, mul(share, terms));
+    if (power === degree) return fit;
+    rest = lessMultiple(rest, share, values);
+    const raised = mul(offsets, values);
+    const shift = rowSums(mul(raised, values));
+    let [nextValues, nextTerms] = [lessMultiple(raised, shift, values), timesOffset(terms, shift)];
+    if (earlierValues && earlierTerms) {
+      [nextValues, nextTerms] = [
+        lessMultiple(nextValues, length, earlierValues),
+        lessMultiple(nextTerms, length, earlierTerms),
+      ];
+    }
+    const reach = add(rowLengths(shift), power > 0 ? length : 0);
+    length = rowLengths(nextValues);
+    checkRank(mul(reach, epsilonOf(x.dtype) ** 0.6));
+    [earlierValues, earlierTerms, values, terms] = [values, terms, div(nextValues, length), div(nextTerms, length)];
+  }
+}
+
+/**
+ * The coefficients of the polynomial that fits `y` at `x` by least squares, or one column of them for each column of
+ * `y`. `w` multiplies the residuals, so it is 1/σ. Points with an invalid coordinate or weight are skipped.
+ * @example const [slope, intercept] = pb.polyfit(x, y, 1);
+ */
+export function polyfit(x: TensorLike, y: TensorLike, degree: number, options?: { w?: TensorLike | null }): Tensor {
+  const { w } = checkOptions("polyfit", options, ["w"]);
+  const [{ dtype, device }, given] = promoted("polyfit", [x, y]);
+  const working = device === "cpu" ? "float64" : "float32";
+  const points = asDtype(
+    "polyfit",
+    Array.isArray(x) ? x : refuseComplex("polyfit", asTensor("polyfit", x, device)),
+    working,
+    device,
+  );
+  const values = asDtype("polyfit", y, isComplex(dtype) ? widestOf(dtype) : working, device);
+  const weights = asDtype("polyfit", w ?? 1, working, device);
+  const count = points.size;
+  if (
+    points.ndim !== 1 ||
+    given.ndim > 2 ||
+    given.shape[0] !== count ||
+    weights.ndim > 1 ||
+    (weights.ndim && weights.size !== count)
+  ) {
+    throw misuse(
+      "polyfit",
+    )`x and the weights must be vectors with an entry for each row of ${given}, got ${points} and ${weights}`;
+  }
+  if (checkInteger("polyfit", "the degree", degree, 0) >= count) {
+    throw misuse("polyfit")`degree ${degree} needs ${degree + 1} points, got ${count}`;
+  }
+  const rows = transpose(reshapeMasked(values, [count, values.size / count]));
+  const shape = rows.invalid ? rows.shape : [1, count];
+  const mask = unionOf([points.invalid, rows.invalid, weights.invalid], shape);
+  const valid = (part: Tensor, own = shape): Tensor =>
+    masked(broadcast(masked(part, null), own), mask && broadcast(mask, own));
+  const fit = fitRows(valid(points), filledWith(valid(rows, rows.shape), 0), filledWith(valid(weights), 0), degree);
+  return reshape(copy(transpose(fit), inexactOf(dtype)), given.shape.with(0, degree + 1));
+}

@@ -1,0 +1,116 @@
+// Medians and quantiles, read from sorted lines.
+import { checkChoice, checkFlag, checkOptions } from "../../core/checks.js";
+import { inexactOf, isInexact } from "../../core/dtype.js";
+import { type Axes, range, sizeOf } from "../../core/shape.js";
+import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { replaceWhere } from "../../primitives/arithmetic.js";
+import { gather } from "../../primitives/indexing.js";
+import { broadcast, permute, reshape, swapLast } from "../../primitives/layout.js";
+import { cast, copy, fill } from "../../primitives/map.js";
+import { keptShape, reduce } from "../../primitives/reduce.js";
+import { narrow } from "../../primitives/slices.js";
+import { padLast } from "../../primitives/sliding.js";
+import { add, equal, greaterEqual, lessEqual, logicalAnd, maximum, minimum, mul, sub } from "../binary.js";
+import { filledWith, masked, rearranged, refuseMask, validityOf } from "../masks.js";
+import { asDtype, asTensor, refuseComplex } from "../operands.js";
+import { type ReduceOptions, type ReductionOp, reducedAxes, termsOf } from "../reductions.js";
+import { round } from "../rounding.js";
+import { sort } from "../sorting.js";
+import { asFloats } from "../statistics.js";
+import { ceil, floor, isnan } from "../unary.js";
+import { checkEverywhere } from "../values.js";
+import { between } from "./between.js";
+import { withoutNan } from "./gaps.js";
+
+/** The options of `quantile`. */
+export interface QuantileOptions extends ReduceOptions {
+  /** What to give between two entries; "linear" by default. */
+  method?: "linear" | "lower" | "higher" | "nearest" | "midpoint";
+}
+
+type Method = NonNullable<QuantileOptions["method"]>;
+
+/** Where each method reads, given the exact place among the sorted entries. */
+const PLACES: Record<Method, (place: Tensor) => Tensor> = {
+  linear: (place) => place,
+  lower: (place) => floor(place),
+  higher: (place) => ceil(place),
+  nearest: (place) => round(place),
+  midpoint: (place) => mul(add(floor(place), ceil(place)), 0.5),
+};
+
+/** The quantiles of each row of floats, as a row. */
+function ofRows(rows: Tensor, shares: Tensor, method: Method): Tensor {
+  const { device, shape } = rows;
+  const spec = { shape: [shape[0], 1], dtype: shares.dtype };
+  if (shape[1] === 0) return add(mul(padLast(rows, 0, shares.size), 0), Number.NaN);
+  const count = rows.invalid ? cast(reduce("sum", validityOf(rows), [1]), spec.dtype) : fill(spec, shape[1], device);
+  // Invalid entries go behind the valid ones, and only NaN goes further.
+  const sorted = sort(filledWith(rows, Infinity), 1);
+  const last = maximum(sub(count, 1), 0);
+  const place = PLACES[method](mul(last, shares));
+  const below = floor(place);
+  const [low, high] = [below, minimum(add(below, 1), last)].map((rank) =>
+    // Bounded, since a compiled function may check the shares only later.
+    gather(sorted, minimum(maximum(cast(rank, "int32"), 0), shape[1] - 1), 1),
+  );
+  const values = replaceWhere(
+    between(low, high, sub(place, below)),
+    isnan(narrow(sorted, 1, shape[1] - 1, 1)),
+    Number.NaN,
+  );
+  return masked(values, rows.invalid && copy(broadcast(equal(count, 0), values.shape)));
+}
+
+function quantilesOf(op: string, x: Tensor, q: TensorLike, axis: Axes | undefined, options: QuantileOptions): Tensor {
+  const axes = reducedAxes(op, axis, refuseComplex(op, x));
+  const others = range(x.ndim).filter((i) => !axes.includes(i));
+  const sizes = others.map((i) => x.shape[i]);
+  const method = checkChoice(op, "method", options.method ?? "linear", Object.keys(PLACES) as Method[]);
+  const shares = refuseMask(op, asDtype(op, q, x.device === "cpu" ? "float64" : "float32", x.device));
+  checkShares(op, q, shares);
+  const rows = rearranged(asFloats(x), (y) =>
+    reshape(permute(y, [...others, ...axes]), [sizeOf(sizes), termsOf(x, axes)]),
+  );
+  const shape = [...shares.shape, ...(checkFlag(op, "keepdims", options.keepdims) ? keptShape(x.shape, axes) : sizes)];
+  return rearranged(ofRows(rows, reshape(shares, [shares.size]), method), (y) =>
+    reshape(copy(swapLast(y), isInexact(y.dtype) ? inexactOf(x.dtype) : y.dtype), shape),
+  );
+}
+
+function checkShares(op: string, given: TensorLike, shares: Tensor): void {
+  if (typeof given === "number" && given >= 0 && given <= 1) return;
+  const areShares = logicalAnd(greaterEqual(shares, 0), lessEqual(shares, 1));
+  checkEverywhere(op, areShares, "q must lie from 0 to 1. For a percentile, divide it by 100.");
+}
+
+type QuantileOp = (x: TensorLike, q: TensorLike, axis?: Axes, options?: QuantileOptions) => Tensor;
+
+function quantileOp(
+  op: string,
+  skipsNan: boolean,
+  known: (keyof QuantileOptions)[] = ["keepdims", "method"],
+): QuantileOp {
+  return (given, q, axis, options) => {
+    const checked = checkOptions(op, options, known);
+    const compute = (x: Tensor): Tensor => quantilesOf(op, x, q, axis, checked);
+    return skipsNan ? withoutNan(asTensor(op, given), axis, checked.keepdims, compute) : compute(asTensor(op, given));
+  };
+}
+
+function medianOp(op: string, skipsNan: boolean): ReductionOp {
+  const compute = quantileOp(op, skipsNan, ["keepdims"]);
+  return (x, axis, options) => compute(x, 0.5, axis, options);
+}
+
+/**
+ * The values below which the shares `q` of the valid entries lie, or NaN if one is NaN. The axes of `q` come first.
+ * @example pb.quantile(samples, [0.025, 0.975], 0)
+ */
+export const quantile: QuantileOp = /* @__PURE__ */ quantileOp("quantile", false);
+/** `quantile` of the entries that are not NaN. */
+export const nanquantile: QuantileOp = /* @__PURE__ */ quantileOp("nanquantile", true);
+/** The middle valid entry, or the mean of the two in the middle. NaN if one is NaN. */
+export const median: ReductionOp = /* @__PURE__ */ medianOp("median", false);
+/** `median` of the entries that are not NaN. */
+export const nanmedian: ReductionOp = /* @__PURE__ */ medianOp("nanmedian", true);
