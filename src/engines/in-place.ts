@@ -1,6 +1,6 @@
 import { DTYPES } from "../core/dtype.js";
 import { allocateArray } from "../core/storage.js";
-import type { Launch, Program, ProgramRunner } from "./engine.js";
+import type { Launch, Program, ProgramRunner, Step } from "./engine.js";
 
 /** Tells how many bytes past a multiple of 64 an array starts. */
 type Misalignment = (array: Uint8Array) => number;
@@ -16,20 +16,44 @@ export function giveArenaArrays({ arena, arenaBytes }: Program, misalignment: Mi
   }
 }
 
-/** Readies a program for an engine that works on arrays where they are. */
-export function prepareInPlace(
-  program: Program,
-  run: (launch: Launch) => void,
-  misalignment?: Misalignment,
+/** What runs consecutive launches. */
+export interface LaunchRunner {
+  run(afterLaunch?: (index: number) => void): void;
+}
+
+/** Runs steps in turn. `prepare` readies each stretch of launches between host steps. */
+export function runnerOf(
+  steps: readonly Step[],
+  prepare: (launches: readonly Launch[]) => LaunchRunner,
 ): ProgramRunner {
-  giveArenaArrays(program, misalignment);
-  const { steps } = program;
-  return (afterStep) => {
-    for (let index = 0; index < steps.length; index++) {
-      const step = steps[index];
-      if ("kernel" in step) run(step);
-      else step.run();
-      afterStep?.(index);
+  const parts: ProgramRunner[] = [];
+  for (let index = 0; index < steps.length; ) {
+    const [first, step] = [index, steps[index++]];
+    if ("kernel" in step) {
+      while (index < steps.length && "kernel" in steps[index]) index++;
+      const launches = prepare(steps.slice(first, index) as Launch[]);
+      parts.push((afterStep) => launches.run(afterStep && ((i) => afterStep(first + i))));
+    } else {
+      parts.push((afterStep) => {
+        step.run();
+        afterStep?.(first);
+      });
     }
+  }
+  return (afterStep) => {
+    for (const part of parts) part(afterStep);
   };
+}
+
+/** Readies a program for an engine that runs one launch at a time. */
+export function prepareInPlace(program: Program, run: (launch: Launch) => void): ProgramRunner {
+  giveArenaArrays(program);
+  return runnerOf(program.steps, (launches) => ({
+    run(afterLaunch) {
+      for (const [index, launch] of launches.entries()) {
+        run(launch);
+        afterLaunch?.(index);
+      }
+    },
+  }));
 }
