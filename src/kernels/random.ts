@@ -4,27 +4,15 @@ import type { View } from "../core/view.js";
 import { kernelFor } from "../engines/kernel-cache.js";
 import { launch, onHost } from "../engines/launch.js";
 import type { KernelBuilder } from "../language/builder.js";
-import type { Int, IntVector } from "../language/values.js";
-import { randomPlainly, THREEFRY_PARITY, THREEFRY_ROTATIONS } from "./plain/random.js";
+import type { Int } from "../language/values.js";
+import { randomPlainly } from "./plain/random.js";
 import { repaysKernel } from "./stream/choice.js";
 import { sweep, waysFor } from "./stream/sweep.js";
+import { threefryLanes } from "./threefry.js";
 
 const BLOCK_WORDS = 8192;
 /** The instructions for a vector of counters. */
 const THREEFRY_COST = 120;
-
-/** The two random words for each counter, in lanes of 32 bits. The counter's second word is 0. */
-export function threefryLanes(key0: IntVector, key1: IntVector, counters: IntVector): [IntVector, IntVector] {
-  const keys = [key0, key1, key0.xor(key1).xor(THREEFRY_PARITY)];
-  let [a, b] = [counters.add(key0), key1];
-  for (let round = 0; round < 20; round++) {
-    a = a.add(b);
-    b = b.rotateLeft(THREEFRY_ROTATIONS[round % 8]).xor(a);
-    const group = (round + 1) / 4;
-    if (Number.isInteger(group)) [a, b] = [a.add(keys[group % 3]), b.add(keys[(group + 1) % 3].add(group))];
-  }
-  return [a, b];
-}
 
 /** The block's first word or element, and how many it has. */
 function blockOf(k: KernelBuilder, size: number): [first: Int, count: Int] {

@@ -7,7 +7,7 @@ import { kernelFor } from "../../engines/kernel-cache.js";
 import { launch, temporary } from "../../engines/launch.js";
 import { storedAs } from "../../language/ir.js";
 import { copyKernel } from "../map.js";
-import { leadOf } from "../matmul/dots.js";
+import { leadOf } from "../matmul/lookahead.js";
 import { packedSize } from "../matmul/pack.js";
 import { copyOfStack, orderOf, rowMajor, stackArguments } from "../matmul/stack.js";
 import { buildBackward } from "./backward.js";
@@ -82,7 +82,7 @@ function launchHeads(
     heads * (queries + 4) * keys * (depth + width + 40),
     stackArguments(named.map(([, view]) => view)),
     { scale, queries, keys, depth, width, parts, keyBlocks, scoreStep },
-    { lead: leadOf(steps[steps.length - 2], DTYPES[dtype].itemsize) },
+    { lead: leadOf(depth, steps[steps.length - 2], DTYPES[dtype].itemsize) },
     { dropoutKey, dropoutP: Math.fround(dropoutP), dropoutScale: dropoutP < 1 ? 1 / (1 - dropoutP) : 0 },
     {
       isPacked: keyBlocks,

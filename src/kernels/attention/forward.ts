@@ -23,7 +23,15 @@ function findScores(k: KernelBuilder, head: Head, first: Int, rows: Int): void {
       head.score(q, "k", scores, rows, depth, run);
     } else {
       const [b, c] = [flipped(head.matrix("k", run.start)), shifted(scores, 0, run.at)];
-      multiplyByDots(k, { a: q, b, c, rows, columns: run.length, depth, lead: k.int("lead") });
+      multiplyByDots(k, {
+        a: q,
+        b,
+        c,
+        rows,
+        columns: run.length,
+        depth,
+        lookahead: { lead: k.int("lead"), isDense: false },
+      });
     }
   });
 }

@@ -27,6 +27,8 @@ export interface Variant {
   readonly types: readonly [a: Stored, b: Stored, sums: Stored];
   /** Whether each strip of the left factor is read from a copy, and in which order that is. */
   readonly strips: "rowMajor" | "columnMajor" | null;
+  /** For dots: whether each column of the right factor begins where the last ended. */
+  readonly isDense: boolean;
   /** With a formula, sums collect in local memory and pass through it. Without, they go straight to the output. */
   readonly formula: Formula | null;
 }
@@ -109,7 +111,8 @@ export function buildProduct(k: KernelBuilder, variant: Variant): void {
         finishRows(k, formula, [{ ...c, start: stripOf(product, first) }, ...others(row.add(first))], height, columns);
       });
     };
-    if (method === "dots") multiplyByDots(k, { ...product, b: right, lead: k.int("lead") }, finish);
+    if (method === "dots")
+      multiplyByDots(k, { ...product, b: right, lookahead: { lead: k.int("lead"), isDense: variant.isDense } }, finish);
     else {
       const alongside = formula ? others(row).filter(({ columnStep }) => columnStep === 1) : [];
       multiply(k, variant.tile, { ...product, ...stageFactors(k, variant, product, right), alongside }, finish);

@@ -5,34 +5,19 @@ import { STORED } from "../../language/ir.js";
 import type { Int } from "../../language/values.js";
 import { loadNumbers } from "../lane-values.js";
 import { addProduct, addTerm, sumEach, zeroFor } from "./entries.js";
+import { type Lookahead, prefetcher, TILE_LINES } from "./lookahead.js";
 import { cursor, eachStrip, type Matrix, type Product, shifted, stripOf, times } from "./tile.js";
 
-/** Columns that are worked on together. */
-export const DOT_COLUMNS = 4;
-
 const LINE_BYTES = 64;
-/** How far ahead of its use a factor that streams from memory is fetched. */
-const LEAD_BYTES = 4096;
-
-/**
- * The `lead` for a right factor whose columns are `step` elements apart: as far as the next tile or two where columns
- * are short, and otherwise a little way along the same column.
- */
-export function leadOf(step: number, itemsize: number): number {
-  const tileBytes = DOT_COLUMNS * Math.abs(step) * itemsize;
-  if (tileBytes === 0 || tileBytes > 4 * LEAD_BYTES) return LEAD_BYTES / DOT_COLUMNS / itemsize;
-  return Math.ceil(LEAD_BYTES / tileBytes) * DOT_COLUMNS * step;
-}
 
 /** `c = a × b` for factors in both of which entries along the depth are neighbours. */
 export interface Dots extends Omit<Product, "b"> {
   readonly b: Matrix;
-  /** How many elements ahead of each load from `b` to prefetch. */
-  readonly lead?: Int;
+  readonly lookahead: Lookahead;
 }
 
 function dotTile(k: KernelBuilder, dots: Dots, row: Int, height: number, column: Int, width: number): void {
-  const { a, b, c, depth, adds, lead } = dots;
+  const { a, b, c, depth, adds, lookahead } = dots;
   const left = cursor(shifted(a, row, 0).start, height, a.rowStep, k.lanes);
   const right = cursor(shifted(b, 0, column).start, width, b.columnStep, k.lanes);
   const sums = range(height).map(() => range(width).map(() => zeroFor(k, c.start)));
@@ -45,9 +30,10 @@ function dotTile(k: KernelBuilder, dots: Dots, row: Int, height: number, column:
   };
   const remaining = depth.variable();
   const vectorsInLine = k.target.isNative ? Math.min(4, LINE_BYTES / (k.lanes * STORED[b.start.stored].bytes)) : 1;
+  const prefetch = prefetcher(lookahead, right.line(0), width, b.columnStep, vectorsInLine * k.lanes);
   for (const unroll of new Set([vectorsInLine, 1])) {
     k.while(remaining.greaterEqual(unroll * k.lanes), () => {
-      if (lead && unroll === vectorsInLine) for (let j = 0; j < width; j++) right.line(j).at(lead).prefetch();
+      if (unroll === vectorsInLine) prefetch();
       for (let pass = 0; pass < unroll; pass++) {
         addProducts();
         left.next();
@@ -58,7 +44,10 @@ function dotTile(k: KernelBuilder, dots: Dots, row: Int, height: number, column:
       remaining.set(remaining.sub(unroll * k.lanes));
     });
   }
-  k.if(remaining.greater(0), () => addProducts(remaining));
+  k.if(remaining.greater(0), () => {
+    prefetch();
+    addProducts(remaining);
+  });
 
   for (const [i, sumsOfRow] of sums.entries()) {
     for (let j = 0; j < width; j += k.lanes) {
@@ -74,6 +63,6 @@ function dotTile(k: KernelBuilder, dots: Dots, row: Int, height: number, column:
 /** Like `multiply`. */
 export function multiplyByDots(k: KernelBuilder, dots: Dots, afterStrip?: (row: Int, height: Int) => void): void {
   const strip = (row: Int, height: number): void =>
-    eachStrip(k, dots.columns, [DOT_COLUMNS, 1], (column, width) => dotTile(k, dots, row, height, column, width));
+    eachStrip(k, dots.columns, [TILE_LINES, 1], (column, width) => dotTile(k, dots, row, height, column, width));
   eachStrip(k, dots.rows, k.target.registers >= 32 ? [4, 2, 1] : [2, 1], strip, afterStrip);
 }

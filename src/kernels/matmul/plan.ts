@@ -11,7 +11,7 @@ import { lanesOf, storedAs, type Target } from "../../language/ir.js";
 import { vectorFormOf } from "../vector-form.js";
 import { buildProduct, type Method, type Variant } from "./blocked.js";
 import { blockShape, cachedBytes, evenPieces, LONGEST_CHUNK } from "./blocking.js";
-import { DOT_COLUMNS, leadOf } from "./dots.js";
+import { leadOf, TILE_LINES } from "./lookahead.js";
 import { packedSize, STRIP_WIDTH } from "./pack.js";
 import { copyOfStack, joinBatchAxes, orderOf, rowMajor, stackArguments } from "./stack.js";
 import { tileFor } from "./tile.js";
@@ -118,15 +118,17 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const holdsSums = !isFloat || (orders[2] === "rowMajor" && c.dtype === dtype);
   const formula = epilogue?.formula ?? (holdsSums ? null : conversion(dtype, c.dtype));
   const tile = tileFor(target, columns / lanes);
-  const [height, width] = method === "dots" ? [4, DOT_COLUMNS] : [tile.heights[0], tile.vectors * lanes];
+  const [height, width] = method === "dots" ? [4, TILE_LINES] : [tile.heights[0], tile.vectors * lanes];
   const strips = stripOrder(a, columns / width, dtype, target);
   const types = [storedAs(a.dtype), storedAs(b.dtype), isFloat ? dtype : storedAs(c.dtype)] as const;
-  const variant: Variant = { method, tile, batchRank: a.shape.length - 2, orders, types, formula, strips };
-  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${types} ${strips} ${formula && vectorFormOf(formula).id}`;
-  const kernel = kernelFor("matmul", dtype, key, (k) => buildProduct(k, variant));
-
   const termsInEntry = method === "pairs" ? 2 : 1;
   const chunk = evenPieces(depth, LONGEST_CHUNK * (method === "dots" ? lanes / 2 : termsInEntry), termsInEntry * lanes);
+  const columnStep = b.steps[b.steps.length - 1];
+  const isDense = method === "dots" && columnStep === Math.min(chunk, depth);
+  const variant: Variant = { method, tile, batchRank: a.shape.length - 2, orders, types, formula, strips, isDense };
+  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${types} ${strips} ${isDense} ${formula && vectorFormOf(formula).id}`;
+  const kernel = kernelFor("matmul", dtype, key, (k) => buildProduct(k, variant));
+
   const count = sizeOf(views[0].shape) / (rows * depth);
   // A thin product is bound by memory, not by arithmetic.
   const work = count * depth * (rows * roundUp(columns, method === "dots" ? 1 : lanes) + 4 * (rows + columns));
@@ -150,7 +152,7 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
     columns,
     depth,
     chunk,
-    lead: leadOf(b.steps[b.steps.length - 1], DTYPES[b.dtype].itemsize),
+    lead: leadOf(Math.min(chunk, depth), columnStep, DTYPES[b.dtype].itemsize),
     blockRows,
     blockColumns,
     rowParts,

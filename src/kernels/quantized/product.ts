@@ -7,7 +7,7 @@ import { launch, temporary } from "../../engines/launch.js";
 import { currentEngine } from "../../engines/select.js";
 import { storedAs } from "../../language/ir.js";
 import { evenPieces } from "../matmul/blocking.js";
-import { DOT_COLUMNS, leadOf } from "../matmul/dots.js";
+import { leadOf, TILE_LINES } from "../matmul/lookahead.js";
 import { matmulKernel } from "../matmul/matmul.js";
 import { packedSize } from "../matmul/pack.js";
 import { rowMajor } from "../matmul/stack.js";
@@ -39,8 +39,8 @@ export function quantizedProductKernel(format: Format, x: View, { codes, scales 
   const work = (rows + 4) * depth * columns;
   if (rows <= FEW_ROWS) {
     const kernel = kernelFor("thin quantized product", "float32", variant, (k) => buildThin(k, digits, types));
-    const blockColumns = roundUp(BLOCK_WORDS / words, DOT_COLUMNS);
-    const lead = leadOf(codesStep, DTYPES.int32.itemsize);
+    const blockColumns = roundUp(BLOCK_WORDS / words, TILE_LINES);
+    const lead = leadOf(words, codesStep, DTYPES.int32.itemsize);
     const scalesLead = Math.ceil(lead / wordsInGroup(format));
     launch(kernel, Math.ceil(columns / blockColumns), work, operands, { blockColumns, lead, scalesLead });
     return;

@@ -2,8 +2,8 @@
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
-import { DOT_COLUMNS } from "../matmul/dots.js";
 import { sumEach } from "../matmul/entries.js";
+import { prefetcher, TILE_LINES } from "../matmul/lookahead.js";
 import { eachStrip, times } from "../matmul/tile.js";
 import type { Digits } from "./digits.js";
 import { groupOf, loadScales } from "./format.js";
@@ -26,7 +26,9 @@ function dotRows(
   const entries = row.variable();
   scaleLines[0].at(k.int("scalesLead")).prefetch();
   scaleLines[width >> 1].at(k.int("scalesLead")).prefetch();
+  const prefetch = prefetcher({ lead: k.int("lead"), isDense: true }, codeLines[0], width, codes.rowStep, k.lanes);
   k.eachVector(k.int("words"), (word, count) => {
+    prefetch();
     const group = groupOf(format, word);
     const byPlace = range(digits.places).map((place) =>
       range(digits.planes).map((plane) => digits.digitsAt(entries, place, plane).loadInts()),
@@ -34,9 +36,7 @@ function dotRows(
     const correction = digits.correctionAt(entries).loadInts();
     const entryScale = digits.scaleAt(entries).load();
     for (const [j, sum] of sums.entries()) {
-      const words = codeLines[j].at(word);
-      words.at(k.int("lead")).prefetch();
-      const planes = digits.split(words.loadInts(count));
+      const planes = digits.split(codeLines[j].at(word).loadInts(count));
       let whole = k.ints(0);
       for (const [place, own] of byPlace.entries()) {
         if (place > 0) whole = whole.shiftLeft(8);
@@ -54,7 +54,7 @@ function dotRows(
 export function buildThin(k: KernelBuilder, digits: Digits, types: Types): void {
   const first = k.block().mul(k.int("blockColumns"));
   const columns = k.int("columns").sub(first).min(k.int("blockColumns"));
-  eachStrip(k, columns, [Math.min(DOT_COLUMNS, k.lanes), 1], (offset, width) => {
+  eachStrip(k, columns, [Math.min(TILE_LINES, k.lanes), 1], (offset, width) => {
     k.for(0, k.int("rows"), 1, (row) => {
       const operands = operandsOf(k, types);
       const { rounded, y } = operands;
