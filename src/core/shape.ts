@@ -63,12 +63,15 @@ export function checkSize(op: string, shape: Shape): void {
 export function checkShape(op: string, given: unknown): Shape {
   const shape: unknown = typeof given === "number" ? [given] : given;
   if (!Array.isArray(shape)) throw misuse(op)`expected a shape such as [2, 3], got ${quote(given)}`;
-  const sizes = Array.from(shape, (size: number) => size);
-  if (!sizes.every((size) => Number.isInteger(size) && size >= 0)) {
-    throw misuse(op)`a shape holds whole numbers from 0 up, got ${shape}`;
+  const sizes: number[] = [];
+  for (let axis = 0; axis < shape.length; axis++) {
+    if (!Number.isInteger(shape[axis]) || shape[axis] < 0) {
+      throw misuse(op)`a shape holds whole numbers from 0 up, got ${shape}`;
+    }
+    sizes.push(Math.abs(shape[axis]));
   }
   checkSize(op, sizes);
-  return sizes.map(Math.abs);
+  return sizes;
 }
 
 /** The shape that both shapes broadcast to, or `null` if there is none. */

@@ -4,7 +4,7 @@ import type { View } from "../core/view.js";
 import { onHost, temporary } from "../engines/launch.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { defineFormula, perDtype } from "../formulas/formula.js";
-import { mapKernel } from "./map.js";
+import { contiguousView, mapKernel } from "./map.js";
 import { checkIndicesPlainly, type IndexRange } from "./plain/indexing.js";
 import { reduceKernel } from "./reduce.js";
 import { repaysKernel } from "./stream/choice.js";
@@ -25,7 +25,8 @@ const checking = /* @__PURE__ */ perDtype((dtype: DType) =>
 );
 
 /** Turns indices of any real dtype into int32 from 0 up. Throws for one that is not whole or is out of range. */
-export function checkIndicesKernel(allowed: IndexRange, given: View, output: View): void {
+export function checkIndicesKernel(allowed: IndexRange, indices: View, output: View): void {
+  const given = contiguousView(indices);
   const size = sizeOf(given.shape);
   const checkPlainly = (): void => checkIndicesPlainly(allowed, given, output);
   if (size < LEAST_INDICES || !repaysKernel(size)) {

@@ -13,7 +13,7 @@ import type { IntLike, Pointer } from "../language/values.js";
 import { copyKernel } from "./map.js";
 import { type Move, movePlainly } from "./plain/indexing.js";
 import { repaysKernel } from "./stream/choice.js";
-import { sweep } from "./stream/sweep.js";
+import { loadFloats, loadInts, sweep } from "./stream/sweep.js";
 import { TILE_ELEMENTS, Tile, type Tiling, tilingOf } from "./stream/tiles.js";
 
 /** Shorter rows are moved as quickly one element at a time. */
@@ -36,8 +36,8 @@ function emitMove(move: Move, table: Pointer, list: Pointer, isFloat: boolean, c
     const [from, to] = move === "take" ? [table, list] : [list, table];
     if (count === 1) to.copyFrom(from);
     else to.store(from.loadInts(count), count);
-  } else if (isFloat) table.store(table.load(count).add(list.load(count)), count);
-  else table.store(table.loadInts(count)[move === "sum" ? "add" : "max"](list.loadInts(count)), count);
+  } else if (isFloat) table.store(loadFloats(table, count).add(loadFloats(list, count)), count);
+  else table.store(loadInts(table, count)[move === "sum" ? "add" : "max"](loadInts(list, count)), count);
 }
 
 function buildMove(k: KernelBuilder, move: Move, dtypes: readonly DType[], rank: number, byRows: boolean): void {

@@ -10,7 +10,7 @@ import type { KernelBuilder } from "../language/builder.js";
 import { storedAs } from "../language/ir.js";
 import type { IntLike, IntVector, Pointer, Vector } from "../language/values.js";
 import { contiguousView } from "./map.js";
-import { sweep } from "./stream/sweep.js";
+import { loadFloats, loadInts, sweep } from "./stream/sweep.js";
 import { TILE_ELEMENTS, Tile, tilingOf } from "./stream/tiles.js";
 
 /** What is carried along. A `recurrence` has two inputs, and each result is the first times the last, plus the second. */
@@ -90,14 +90,14 @@ function lineScanner(
   if (integers) {
     const last: IntVector = k.ints(integers[0]).variable();
     return ([x, y]) => {
-      last.set(last[integers[1]](x.loadInts(count)));
+      last.set(last[integers[1]](loadInts(x, count)));
       y.store(last, count);
     };
   }
   const parts = isComplex(dtype) ? [0, 1] : [0];
   const step = FLOAT_SCANS[kind](k, parts.length);
   return (pointers) => {
-    const results = step(pointers.slice(0, -1).map((x) => parts.map((part) => x.at(part).load(count))));
+    const results = step(pointers.slice(0, -1).map((x) => parts.map((part) => loadFloats(x.at(part), count))));
     for (const part of parts) pointers[pointers.length - 1].at(part).store(results[part], count);
   };
 }

@@ -1,20 +1,25 @@
+import { context } from "../context.js";
 import { strict } from "../core/calls.js";
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { isInteger } from "../core/limits.js";
-import { checkSize, type Shape } from "../core/shape.js";
-import { fromArray } from "../dispatch/devices.js";
+import { checkSize, range, type Shape } from "../core/shape.js";
+import { allocate, fromArray } from "../dispatch/devices.js";
+import { isWatched } from "../dispatch/no-grad.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { takeChecked } from "../primitives/indexing.js";
 import { broadcast } from "../primitives/layout.js";
-import { copy } from "../primitives/map.js";
-import { join } from "../primitives/partition.js";
+import { copy, copyInto } from "../primitives/map.js";
+import { cut, join } from "../primitives/partition.js";
 import { replaced } from "../primitives/selection.js";
-import { embed } from "../primitives/slices.js";
+import { embed, narrow } from "../primitives/slices.js";
 import { checkFit } from "./convert.js";
 import type { Filler } from "./creation.js";
 import { masked, rearranged, refuseMask } from "./masks.js";
 import { asDtype, asTensor } from "./operands.js";
+
+/** Each padded axis triples the pieces. */
+const MOST_PIECED_AXES = 3;
 
 const wrapped = (i: number, period: number): number => ((i % period) + period) % period;
 
@@ -65,15 +70,39 @@ function paddedWith(x: Tensor, value: Filler, pairs: readonly number[][], shape:
   return masked(replaced(broadcast(filler, shape), { stretches, shape: x.shape, axes: [], place: 0 }, [], x), invalid);
 }
 
-function extended(x: Tensor, mode: keyof typeof SOURCES, [before, after]: readonly number[], axis: number): Tensor {
-  if (before + after === 0) return x;
+type Mode = keyof typeof SOURCES;
+
+/** What goes before `x` along an axis, `x` itself, and what goes after. */
+function piecesAlong(x: Tensor, mode: Mode, [before, after]: readonly number[], axis: number): Tensor[] {
   const length = x.shape[axis];
   if (length === 0) throw misuse("pad")`axis ${axis} of ${x} is empty, so it has nothing to pad with`;
   const margin = (start: number, width: number): Tensor => {
     const indices = new Int32Array(width).map((_, i) => SOURCES[mode](start + i, length));
-    return takeChecked(x, fromArray(indices, "int32", [width], x.device), axis);
+    if (width >= length) return takeChecked(x, fromArray(indices, "int32", [width], x.device), axis);
+    // A shorter margin never turns round, so it is a view.
+    const step = width > 1 ? indices[1] - indices[0] : 1;
+    return broadcast(narrow(x, axis, indices[0] ?? 0, step ? width : 1, step || 1), x.shape.with(axis, width));
   };
-  return join([margin(-before, before), x, margin(length, after)], axis);
+  return [margin(-before, before), x, margin(length, after)];
+}
+
+function extended(x: Tensor, mode: Mode, pairs: readonly number[][], shape: Shape): Tensor {
+  const axes = range(x.ndim).filter((axis) => shape[axis] > x.shape[axis]);
+  if (axes.length === 0) return copy(x);
+  if (axes.length > MOST_PIECED_AXES || isWatched(x) || context.tracer) {
+    return axes.reduce((y, axis) => join(piecesAlong(y, mode, pairs[axis], axis), axis), x);
+  }
+  // Where nothing follows the steps, each piece goes straight to its place, and is not copied once for each axis.
+  const place = (source: Tensor, target: Tensor, [axis, ...rest]: readonly number[]): void => {
+    const targets = cut(target, axis, pairs[axis].toSpliced(1, 0, x.shape[axis]));
+    for (const [i, piece] of piecesAlong(source, mode, pairs[axis], axis).entries()) {
+      if (rest.length > 0) place(piece, targets[i], rest);
+      else copyInto(piece, targets[i]);
+    }
+  };
+  const y = allocate("pad", { shape, dtype: x.dtype }, x.device);
+  place(x, y, axes);
+  return y;
 }
 
 /**
@@ -88,8 +117,5 @@ export const pad = /* @__PURE__ */ strict("pad", (x: TensorLike, widths: Widths,
   const shape = source.shape.map((length, axis) => pairs[axis][0] + length + pairs[axis][1]);
   checkSize("pad", shape);
   if (mode === "constant") return paddedWith(source, value, pairs, shape);
-  return rearranged(source, (y) => {
-    const padded = pairs.reduce((z, pair, axis) => extended(z, mode, pair, axis), y);
-    return padded === y ? copy(y) : padded;
-  });
+  return rearranged(source, (y) => extended(y, mode, pairs, shape));
 });

@@ -2,14 +2,25 @@
 
 import { strict } from "../core/calls.js";
 import { checkInteger, checkOptions } from "../core/checks.js";
-import { DTYPES, type DType, getDefaultDtype, isComplex, isHalf, isInexact, realOf } from "../core/dtype.js";
+import {
+  DTYPES,
+  type DType,
+  getDefaultDtype,
+  isComplex,
+  isHalf,
+  isInexact,
+  isLaneType,
+  type LaneType,
+  realOf,
+} from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { checkShape, type Shape } from "../core/shape.js";
+import { checkShape, type Shape, sizeOf } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
+import { fromArray } from "../dispatch/devices.js";
 import type { CreationOptions, Made, Making, Tensor, TensorLike } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
 import { cast, mapper } from "../primitives/map.js";
-import { draw, type Stream } from "../primitives/random.js";
+import { draw, drawNumbers, isPlainDraw, type Stream } from "../primitives/random.js";
 import { add, complex, div, mod, mul } from "./binary.js";
 import { CREATION_KEYS, create } from "./creation.js";
 import { type DrawOptions, generatorAmong, streamOf } from "./generator.js";
@@ -30,6 +41,7 @@ function createRandom<Grad extends boolean>(
 ): Made<Grad> {
   if (typeof options === "number")
     throw misuse(op)`expected options, got ${options}. A shape is one array, as in [2, 3].`;
+  if (options === undefined) return make(dtype, "cpu", streamOf(op, null)) as Made<Grad>;
   const { generator, ...others } = checkOptions(op, options, [...CREATION_KEYS, "generator"]);
   const stream = streamOf(op, generator);
   return create(op, others as Making<Grad>, { dtype }, (own, device) => make(own, device, stream));
@@ -51,6 +63,18 @@ const boxMuller = (precision: DType) =>
 
 /** Rounded from float64, float32 draws are the same to the last bit on every engine. A GPU has no float64. */
 const NORMALS = { cpu: /* @__PURE__ */ boxMuller("float64"), webgpu: /* @__PURE__ */ boxMuller("float32") };
+
+/** The same in plain JavaScript, rounded at the same steps. */
+function fewNormals(shape: Shape, dtype: LaneType, stream: Stream): Tensor {
+  const u = drawNumbers(sizeOf(shape), dtype, stream);
+  const v = drawNumbers(u.length, dtype, stream);
+  const round = dtype === "float32" ? Math.fround : Number;
+  for (let i = 0; i < u.length; i++) {
+    const radius = round(Math.sqrt(-2 * round(Math.log(1 - u[i]))));
+    u[i] = radius * round(Math.cos(round(v[i] * round(2 * Math.PI))));
+  }
+  return fromArray(u, dtype, shape);
+}
 
 function floats<Grad extends boolean>(
   op: string,
@@ -86,6 +110,7 @@ export function randn<Grad extends boolean = false>(
   options?: Making<Grad, RandomOptions>,
 ): Made<Grad> {
   return floats("randn", shape, options, (own, dtype, device, stream) => {
+    if (isLaneType(dtype) && isPlainDraw(sizeOf(own), device)) return fewNormals(own, dtype, stream);
     const normal = NORMALS[device]([uniform(own, dtype, device, stream), uniform(own, dtype, device, stream)]);
     return isComplex(dtype) ? mul(normal, Math.SQRT1_2) : normal;
   });

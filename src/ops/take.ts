@@ -1,13 +1,14 @@
 // Ops that pick elements by their indices along one axis.
 import { strict } from "../core/calls.js";
 import { misuse } from "../core/errors.js";
-import { broadcastPair, broadcastsTo, checkAxis, type Shape } from "../core/shape.js";
+import { broadcastPair, broadcastsTo, checkAxis, type Shape, sizeOf } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { nonzeroPlainly } from "../kernels/plain/nonzero.js";
+import { type Expr, scalar } from "../formulas/expr.js";
+import { placesOfFlags } from "../kernels/nonzero.js";
 import { gather, scatter, takeChecked } from "../primitives/indexing.js";
 import { broadcast } from "../primitives/layout.js";
-import { cast } from "../primitives/map.js";
+import { cast, mapper } from "../primitives/map.js";
 import { filledWith, masked, rearranged, reshapeMasked, shielded } from "./masks.js";
 import { asDtype, asIndices, asTensor, converted } from "./operands.js";
 import { dataOf } from "./values.js";
@@ -63,10 +64,17 @@ export const scatterAdd = /* @__PURE__ */ strict(
   },
 );
 
+const digitOf = /* @__PURE__ */ mapper("nonzero", (place: Expr) =>
+  place.call("floorDiv", scalar(0, "int32")).call("mod", scalar(1, "int32")),
+);
+
 /** The int32 indices of the valid elements that are not 0: a vector for each axis. */
 export const nonzero = /* @__PURE__ */ strict("nonzero", (x: TensorLike): Tensor[] => {
   const source = asTensor("nonzero", x);
   if (source.ndim === 0) throw misuse("nonzero")`${source} has no axis`;
   const flags = dataOf("nonzero", filledWith(converted(source, "bool"), 0)) as Uint8Array;
-  return nonzeroPlainly(flags, source.shape).map((indices) => fromArray(indices, "int32", [indices.length]));
+  const found = placesOfFlags(fromArray(flags, "bool", [flags.length]));
+  const places = fromArray(found, "int32", [found.length]);
+  if (source.ndim === 1) return [places];
+  return source.shape.map((length, axis) => digitOf([places], [sizeOf(source.shape.slice(axis + 1)), length]));
 });

@@ -1,13 +1,14 @@
 // Random numbers are a function of a key and a position, so a seed gives the same ones on every engine and device.
 
-import type { DType } from "../core/dtype.js";
-import type { Shape } from "../core/shape.js";
-import type { Device } from "../core/storage.js";
+import { context } from "../context.js";
+import type { DType, NumberArray } from "../core/dtype.js";
+import { type Shape, sizeOf } from "../core/shape.js";
+import { allocateArray, type Device } from "../core/storage.js";
 import { apply } from "../dispatch/apply.js";
-import { liveNumbers } from "../dispatch/devices.js";
+import { fromArray, liveNumbers } from "../dispatch/devices.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { threefry } from "../kernels/plain/random.js";
+import { fillRandomly, threefry } from "../kernels/plain/random.js";
 import { randomKernel } from "../kernels/random.js";
 import { kernelPrimitive } from "./define.js";
 import { copy } from "./map.js";
@@ -24,12 +25,13 @@ export const defaultStream: Stream = unseededStream();
 /** While set, gives the key of each draw in place of `next`, as `checkpoint` needs. */
 export const keySource: { intercept: ((next: () => Tensor) => Tensor) | null } = { intercept: null };
 
+const key = /* @__PURE__ */ new Int32Array(2);
+
 function nextKey(stream: Stream): number[] {
-  const key = new Int32Array(2);
   threefry(stream[0], stream[1], stream[2], stream[3], key);
   stream[2]++;
   if (stream[2] === 0) stream[3]++;
-  return [...key];
+  return [key[0], key[1]];
 }
 
 /** Random bits as int32, or float32 or float64 from 0 up to 1. Its input is the key. */
@@ -58,6 +60,23 @@ export function nextDrawKey(device: Device, stream = defaultStream): Tensor {
 export const drawWith = (key: Tensor, shape: Shape, dtype: Drawn): Tensor =>
   apply(randomPrimitive, [key], { shape, dtype })[0];
 
+/** For no more numbers than this, applying primitives takes longer than drawing them. */
+const FEW = 32;
+
+/** Whether a draw is better made by `drawNumbers`: it is small, and no transform or trace has to see it. */
+export const isPlainDraw = (size: number, device: Device): boolean =>
+  size <= FEW && device === "cpu" && context.tracer === null && context.level === null && context.observer === null;
+
+/** The numbers of the next draw, with no tensor around them. */
+export function drawNumbers(size: number, dtype: Drawn, stream: Stream): NumberArray {
+  const numbers = allocateArray(dtype, size) as NumberArray;
+  const words = nextKey(stream);
+  fillRandomly(words[0], words[1], numbers);
+  return numbers;
+}
+
 /** The next draw. */
 export const draw = (shape: Shape, dtype: Drawn, device: Device, stream = defaultStream): Tensor =>
-  drawWith(nextDrawKey(device, stream), shape, dtype);
+  isPlainDraw(sizeOf(shape), device)
+    ? fromArray(drawNumbers(sizeOf(shape), dtype, stream), dtype, shape)
+    : drawWith(nextDrawKey(device, stream), shape, dtype);

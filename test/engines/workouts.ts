@@ -105,6 +105,8 @@ function runSequenceKernels(): void {
       pb.cummax(x, axis);
       x.scatterAdd(picks, x.takeAlongAxis(picks, axis), axis);
     }
+    x.nonzero();
+    x.flatten().topk(3);
     x.set(x.take(picks.get(0), 0), picks.get(0))
       .set(1, picks, picks)
       .pad(1);

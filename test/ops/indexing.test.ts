@@ -132,7 +132,7 @@ test("set reads all of its value before it writes", () => {
   expect(
     x
       .set(x, pb.arange(299, -1, -1))
-      .get(["0", "299"].map(Number))
+      .get([0, 299])
       .toArray(),
   ).toEqual([299, 0]);
 });
@@ -178,6 +178,19 @@ test("eye, pad and repeat take NumPy's arguments", () => {
   assertClose(pb.eye(2, { k: 5 }), pb.zeros([2, 2]), 0);
   expect(pb.pad([1, 2], 1, { value: 7 }).toArray()).toEqual([7, 1, 2, 7]);
   expect(pb.pad([1, 2], [3, 1], { mode: "symmetric" }).toArray()).toEqual([2, 2, 1, 1, 2, 2]);
+  const x = pb.randn([3, 4, 5], { requiresGrad: true });
+  for (const mode of ["edge", "reflect", "symmetric", "wrap"] as const) {
+    const padded = (y) =>
+      y.pad(
+        [
+          [0, 2],
+          [3, 4],
+          [2, 1],
+        ],
+        { mode },
+      );
+    assertClose(padded(x.detach()), padded(x), 0, mode);
+  }
   expect(pb.repeat([5, 6, 7], pb.tensor([2, 0, 1])).toArray()).toEqual([5, 5, 7]);
   expect(() => pb.repeat([5, 6], pb.tensor([1, -1]))).toThrow("a count must be a whole number from 0 up");
 });

@@ -20,14 +20,14 @@ describe.each(REAL_DTYPES)("in %s", (dtype) => {
   const dice = new Dice(dtype.length);
 
   test("sort, argsort and topk are stable, with NaN as the largest value", () => {
-    const shapes = [[5], [77, 7], [9, 3, 21], [3, 65], [1300, 2], ...(/32|64/.test(dtype) ? [[19, 63], [35_000]] : [])];
+    const shapes = [[5], [77, 7], [9, 3, 21], [3, 65], [1300, 2], ...(/32|64/.test(dtype) ? [[19, 63], [33_000]] : [])];
     for (const shape of shapes) {
       const [axis, descending] = [shape.at(-1) === 2 || shape.length === 3 ? 0 : -1, dice.chance(0.5)];
       const plain = awkward(dice, dtype, shape);
       const x = dice.chance(0.3) ? scrambled(plain) : plain;
       const lines = linesOf(x, axis);
       const orders = lines.map((line) => orderOf(line, descending));
-      const count = Math.ceil(lines[0].length / 100);
+      const count = Math.ceil(lines[0].length / 400);
       onEngines((engine) => {
         const label = `[${shape}] on ${engine}`;
         expectSame(linesOf(x.argsort(axis, { descending }), axis).flat(), orders.flat(), `argsort of ${label}`);

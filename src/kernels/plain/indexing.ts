@@ -1,8 +1,8 @@
 import { DTYPES, isHalf, type NumberArray } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { HALF } from "../../core/half.js";
-import { coalesce, forEachPosition, partView, relayout, type View } from "../../core/view.js";
-import { transformLines } from "./runs.js";
+import { sizeOf } from "../../core/shape.js";
+import { coalesce, forEachPosition, partView, type View } from "../../core/view.js";
 
 /** What indices may be. */
 export interface IndexRange {
@@ -13,19 +13,20 @@ export interface IndexRange {
   readonly wraps: boolean;
 }
 
-/** Turns indices of any real dtype into int32 from 0 up, now. Throws for one that is not whole or is out of range. */
+/** `checkIndicesKernel` for row-major views, now. */
 export function checkIndicesPlainly({ op, length, wraps }: IndexRange, given: View, output: View): void {
-  const lift = (view: View): View => (view.shape.length > 0 ? view : relayout(view, [1], [1]));
-  transformLines([lift(given)], [lift(output)], Math.max(given.shape.length - 1, 0), ([line], [checked]) => {
-    for (let i = 0; i < line.length; i++) {
-      const index = Number(line[i]);
-      if (!Number.isInteger(index)) throw misuse(op)`an index must be a whole number, got ${index}`;
-      if (index >= length || index < (wraps ? -length : 0)) {
-        throw misuse(op)`index ${line[i]} is out of range for an axis of length ${length}`;
-      }
-      checked[i] = index < 0 ? index + length : index;
+  const { array } = given.storage;
+  const checked = output.storage.array as Int32Array;
+  const decode = isHalf(given.dtype) ? HALF[given.dtype].decode : null;
+  for (let i = 0, size = sizeOf(given.shape); i < size; i++) {
+    const stored = array[given.offset + i];
+    const index = decode ? decode(stored as number) : Number(stored);
+    if (!Number.isInteger(index)) throw misuse(op)`an index must be a whole number, got ${index}`;
+    if (index >= length || index < (wraps ? -length : 0)) {
+      throw misuse(op)`index ${decode ? index : stored} is out of range for an axis of length ${length}`;
     }
-  });
+    checked[output.offset + i] = index < 0 ? index + length : index;
+  }
 }
 
 /** What passes between a table and a list: `take` reads the table, and the others write it. */

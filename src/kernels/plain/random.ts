@@ -37,20 +37,28 @@ export function threefry(key0: number, key1: number, counter0: number, counter1:
   words[1] = b;
 }
 
-/** Fills a row-major view now. Counter `i` gives elements `2i` and `2i + 1`, or element `i` of float64. */
-export function randomPlainly(key: View, output: View): void {
-  const [key0, key1] = [0, 1].map((i) => key.storage.array[key.offset + i] as number);
-  const array = output.storage.array as NumberArray;
-  const words = new Int32Array(2);
-  const { dtype, offset } = output;
-  const size = sizeOf(output.shape);
-  for (let i = 0; i < size; i++) {
-    if (dtype === "float64") {
+const words = /* @__PURE__ */ new Int32Array(2);
+
+/** Fills an int32, float32 or float64 array. Counter `i` gives elements `2i` and `2i + 1`, or element `i` of float64. */
+export function fillRandomly(key0: number, key1: number, array: NumberArray): void {
+  for (let i = 0; i < array.length; i++) {
+    if (array instanceof Float64Array) {
       threefry(key0, key1, i, 0, words);
-      array[offset + i] = (words[0] >>> 5) * 2 ** -27 + (words[1] >>> 6) * 2 ** -53;
+      array[i] = (words[0] >>> 5) * 2 ** -27 + (words[1] >>> 6) * 2 ** -53;
       continue;
     }
     if ((i & 1) === 0) threefry(key0, key1, i >> 1, 0, words);
-    array[offset + i] = dtype === "int32" ? words[i & 1] : (words[i & 1] >>> 8) * 2 ** -24;
+    array[i] = array instanceof Int32Array ? words[i & 1] : (words[i & 1] >>> 8) * 2 ** -24;
   }
+}
+
+/** Fills a row-major view now. */
+export function randomPlainly(key: View, { storage, offset, shape }: View): void {
+  const [keys, array] = [key.storage.array, storage.array] as NumberArray[];
+  const size = sizeOf(shape);
+  fillRandomly(
+    keys[key.offset],
+    keys[key.offset + 1],
+    size === array.length ? array : array.subarray(offset, offset + size),
+  );
 }

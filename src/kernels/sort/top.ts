@@ -1,14 +1,16 @@
 // The first few places of a sort, without sorting the rest.
 import type { NumberArray } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
-import { narrowView, type View } from "../../core/view.js";
+import { narrowView, relayout, type View } from "../../core/view.js";
 import { onHost, temporary } from "../../engines/launch.js";
 import { copyKernel } from "../map.js";
+import { reduceKernel } from "../reduce.js";
 import { orderedTypeOf } from "./keys.js";
 import { argsortKernel, type Ordering, rowsOf, writeRows } from "./sort.js";
 
 /** Unless the axis is this many times longer than what is kept of it, a whole sort is quicker. */
-const LEAST_SURPLUS = 64;
+const LEAST_SURPLUS = 256;
+const CHUNK = 64;
 
 /** The best entries of a row so far, in a binary heap with the worst of them on top. */
 class Best {
@@ -24,18 +26,21 @@ class Best {
     this.scores = new Float64Array(count);
   }
 
-  /** Leaves in `places` the best of `length` values from `start` on, in order. */
-  select(values: NumberArray, start: number, length: number): void {
+  /**
+   * Leaves in `places` the best of `length` values from `start` on, in order. `extremes` has the best value of each whole
+   * chunk from `first` on, by which most chunks are passed over.
+   */
+  select(values: NumberArray, start: number, length: number, extremes: NumberArray, first: number): void {
     const { places, scores, sign } = this;
     const count = places.length;
     // A heap grows from its leaves.
     for (let i = count - 1; i >= 0; i--) this.sink(i, sign * values[start + i], i, count);
-    let worst = scores[0];
-    for (let i = count; i < length; i++) {
-      const score = sign * values[start + i];
-      if (score <= worst || this.isWorse(score, i, worst, places[0])) continue;
-      this.sink(0, score, i, count);
-      worst = scores[0];
+    for (let chunk = 0, end = CHUNK; end - CHUNK < length; chunk++, end += CHUNK) {
+      if (end <= length && sign * extremes[first + chunk] <= scores[0]) continue;
+      for (let i = Math.max(end - CHUNK, count); i < end && i < length; i++) {
+        const score = sign * values[start + i];
+        if (!(score <= scores[0] || this.isWorse(score, i, scores[0], places[0]))) this.sink(0, score, i, count);
+      }
     }
     for (let end = count - 1; end > 0; end--) {
       const place = places[0];
@@ -78,11 +83,15 @@ export function topKernel({ axis, descending }: Ordering, x: View, output: View)
     return;
   }
   const rows = rowsOf(x, axis, orderedTypeOf(x.dtype));
+  const chunks = relayout(rows, [rows.shape[0], Math.floor(length / CHUNK), CHUNK], [length, CHUNK, 1]);
+  const extremes = temporary(rows.dtype, chunks.shape.with(2, 1));
+  reduceKernel({ kind: descending ? "max" : "min", axes: [2] }, [chunks], extremes);
   writeRows(output, axis, "int32", (tops) =>
-    onHost([rows], [tops], () => {
+    onHost([rows, extremes], [tops], () => {
+      const [values, bests] = [rows, extremes].map(({ storage }) => storage.array as NumberArray);
       const best = new Best(count, descending ? 1 : -1);
       for (let row = 0; row < rows.shape[0]; row++) {
-        best.select(rows.storage.array as NumberArray, rows.offset + row * length, length);
+        best.select(values, rows.offset + row * length, length, bests, extremes.offset + row * chunks.shape[1]);
         (tops.storage.array as Int32Array).set(best.places, tops.offset + row * count);
       }
     }),

@@ -1,7 +1,7 @@
 // Loops along a row of elements, a few vectors at a time.
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Target } from "../../language/ir.js";
-import type { Int, IntLike, Pointer, Vector, VectorLike } from "../../language/values.js";
+import type { Int, IntLike, IntVector, Pointer, Vector, VectorLike } from "../../language/values.js";
 import { choose, type Numbers } from "../lane-values.js";
 
 /** The elements of a row that one vector covers. */
@@ -58,3 +58,11 @@ export function waysFor({ vectorBytes, isNative, registers }: Target, cost: numb
   if (vectorBytes === 0 || cost > (isNative ? 128 : 8)) return 1;
   return registers >= 32 || cost <= 8 ? 4 : 2;
 }
+
+/** Loads `count` floats, or a whole vector. A single one goes to every lane, which needs no mask. */
+export const loadFloats = (from: Pointer, count?: IntLike): Vector =>
+  count === 1 ? from.loadSplat() : from.load(count);
+
+/** The same for integers. */
+export const loadInts = (from: Pointer, count?: IntLike): IntVector =>
+  count === 1 ? from.loadIntsSplat() : from.loadInts(count);
