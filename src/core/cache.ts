@@ -1,33 +1,42 @@
-/** A map that forgets its least recently used entries beyond a limit. */
-export class BoundedCache<Key, Value> {
-  private readonly entries = new Map<Key, { value: Value; used: number }>();
-  private clock = 0;
+/** About what the heap takes for an entry, apart from its key and its value. */
+const ENTRY_BYTES = 128;
 
+/** A map that forgets its least recently used entries once they take more than so many bytes. */
+export class BoundedCache<Value> {
+  private readonly entries = new Map<string, { readonly value: Value; readonly bytes: number; used: number }>();
+  private clock = 0;
+  private heldBytes = 0;
+
+  /** `bytesOf` estimates what a value keeps alive. Keys are counted too. */
   constructor(
-    private readonly limit: number,
+    private readonly mostBytes: number,
+    private readonly bytesOf: (value: Value) => number,
     private readonly onForget?: (value: Value) => void,
   ) {}
 
-  /** How many entries it holds. */
-  get size(): number {
-    return this.entries.size;
-  }
-
-  /** The value for a key, made now if it is missing. */
-  obtain(key: Key, make: () => Value): Value {
-    let entry = this.entries.get(key);
-    if (!entry) {
-      entry = { value: make(), used: 0 };
-      if (this.entries.size >= this.limit) this.forgetOldest();
-      this.entries.set(key, entry);
+  /** The value for a key, made now if it is missing. One that is larger than the whole cache is not kept. */
+  obtain(key: string, make: () => Value): Value {
+    const known = this.entries.get(key);
+    if (known) {
+      known.used = ++this.clock;
+      return known.value;
     }
-    entry.used = ++this.clock;
-    return entry.value;
+    const value = make();
+    const bytes = ENTRY_BYTES + 2 * key.length + this.bytesOf(value);
+    if (bytes > this.mostBytes) return value;
+    // A quarter goes at a time, so that the entries are seldom sorted.
+    if (this.heldBytes + bytes > this.mostBytes) this.shrinkTo(0.75 * (this.mostBytes - bytes));
+    this.entries.set(key, { value, bytes, used: ++this.clock });
+    this.heldBytes += bytes;
+    return value;
   }
 
-  private forgetOldest(): void {
-    const [key, { value }] = [...this.entries].reduce((a, b) => (a[1].used <= b[1].used ? a : b));
-    this.entries.delete(key);
-    this.onForget?.(value);
+  private shrinkTo(mostBytes: number): void {
+    for (const [key, { value, bytes }] of [...this.entries].sort(([, a], [, b]) => a.used - b.used)) {
+      if (this.heldBytes <= mostBytes) return;
+      this.entries.delete(key);
+      this.heldBytes -= bytes;
+      this.onForget?.(value);
+    }
   }
 }

@@ -4,10 +4,14 @@ import { KernelBuilder } from "../language/builder.js";
 import type { Engine, Kernel } from "./engine.js";
 import { currentEngine } from "./select.js";
 
-const MOST_KERNELS = 1024;
+const MOST_BYTES = 2 ** 25;
+/** About what any engine keeps for a kernel, and for each value that the kernel computes. */
+const [KERNEL_BYTES, REGISTER_BYTES] = [16_384, 32];
 
-const kernels = new BoundedCache<string, { kernel: Kernel; engine: Engine }>(MOST_KERNELS, ({ kernel, engine }) =>
-  engine.forget(kernel),
+const kernels = new BoundedCache<{ kernel: Kernel; engine: Engine; bytes: number }>(
+  MOST_BYTES,
+  ({ bytes }) => bytes,
+  ({ kernel, engine }) => engine.forget(kernel),
 );
 
 /**
@@ -21,6 +25,7 @@ export function kernelFor(name: string, dtype: LaneType, variant: string, build:
     build(builder);
     const source = builder.finish(name);
     const { lanes, parameters, shortcut } = source;
-    return { kernel: { name, dtype, lanes, parameters, shortcut, code: engine.translate(source) }, engine };
+    const bytes = KERNEL_BYTES + REGISTER_BYTES * source.registerCount;
+    return { kernel: { name, dtype, lanes, parameters, shortcut, code: engine.translate(source) }, engine, bytes };
   }).kernel;
 }

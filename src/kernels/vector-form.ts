@@ -28,7 +28,8 @@ export interface VectorForm {
   readonly cost: number;
 }
 
-const forms = new BoundedCache<string, VectorForm>(4096);
+/** Nearly all of its bytes are keys. */
+const forms = new BoundedCache<VectorForm>(2 ** 23, () => 0);
 
 let formsMade = 0;
 

@@ -101,7 +101,7 @@ function makeRecipe(op: string, pattern: string, x: Tensor, given: AxisSizes): R
   };
 }
 
-const recipes = new BoundedCache<string, Recipe>(256);
+const recipes = new BoundedCache<Recipe>(2 ** 20, (recipe) => 16 * JSON.stringify(recipe).length);
 
 function recipeFor(op: string, pattern: string, x: Tensor, sizes: AxisSizes = {}): Recipe {
   if (!isPlainObject(sizes)) throw misuse(op)`expected sizes such as { h: 4 }, got ${quote(sizes)}`;

@@ -114,8 +114,10 @@ export const copy = (x: Tensor, dtype = x.dtype): Tensor => map(conversion(x.dty
 export const cast = (x: Tensor, dtype: DType): Tensor => (x.dtype === dtype ? x : copy(x, dtype));
 
 /** A new tensor with one value everywhere. */
-export const fill = ({ shape, dtype }: Spec, value: number, device: Device): Tensor =>
-  apply(mapPrimitive, [], { ...fillingWith(value, dtype), shape, device })[0];
+export function fill({ shape, dtype }: Spec, value: number, device: Device): Tensor {
+  const { formula, scalars } = fillingWith(value, dtype);
+  return apply(mapPrimitive, [], { formula, scalars, shape, device })[0];
+}
 
 /** One value, broadcast. */
 export const spread = ({ shape, dtype }: Spec, value: number, device: Device): Tensor =>

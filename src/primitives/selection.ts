@@ -109,8 +109,9 @@ export const replaced = (x: Tensor, selection: Selection, picks: readonly Tensor
 
 /** The same in place, unrecorded. No operand may be under a transform. The values are read before any is written. */
 export function replaceInPlace(x: Tensor, selection: Selection, picks: readonly Tensor[], values: Tensor): void {
-  const target = select(x, { ...selection, axes: [] }, []);
-  const within = { ...selection, stretches: selection.shape.map(wholeAxis) };
+  const { stretches, shape, axes, place } = selection;
+  const target = reshape(slice(x, stretches), shape);
+  const within = { stretches: shape.map(wholeAxis), shape, axes, place };
   if (picks.length === 0 || x.device !== "cpu") {
     copyInto(picks.length === 0 ? values : replaced(target, within, picks, values), target);
     return;

@@ -9,6 +9,9 @@ import type { IndexRange } from "../kernels/plain/indexing.js";
 import { Buffers, USAGE } from "./buffers.js";
 import { GROUP_THREADS, type Shader } from "./shader.js";
 
+/** A guess at what a driver keeps for a shader, besides its text. */
+const PIPELINE_BYTES = 2 ** 16;
+
 /** A batch is submitted when its arguments fill this, which is after at most 256 kernels. */
 const ARGUMENT_WORDS = 2 ** 14;
 const ALIGNMENT_WORDS = 64;
@@ -23,8 +26,9 @@ export class Gpu {
    */
   readonly complaint: View;
   private readonly ranges = new Map<string, IndexRange & { code: number }>();
-  private readonly pipelines = new BoundedCache<string, { pipeline: GPUComputePipeline; layout: GPUBindGroupLayout }>(
-    1024,
+  private readonly pipelines = new BoundedCache<{ pipeline: GPUComputePipeline; layout: GPUBindGroupLayout }>(
+    1024 * PIPELINE_BYTES,
+    () => PIPELINE_BYTES,
   );
   private readonly words = new Int32Array(ARGUMENT_WORDS);
   private readonly argumentBuffer: GPUBuffer;

@@ -1,18 +1,14 @@
 // The constants that transforms read: roots of unity, and what is derived from them. Each is made once for a length.
 import { BoundedCache } from "../../../core/cache.js";
 import type { DType, NumberArray } from "../../../core/dtype.js";
-import { type Shape, sizeOf } from "../../../core/shape.js";
+import type { Shape } from "../../../core/shape.js";
 import { allocateView, type View } from "../../../core/view.js";
 
-/** Tables beyond this many elements are few in the cache, since each is as large as the data. */
-const LARGEST_SMALL_TABLE = 8192;
-const smallTables = new BoundedCache<string, View>(128);
-const largeTables = new BoundedCache<string, View>(8);
+const tables = new BoundedCache<View>(2 ** 27, ({ storage }) => storage.array.byteLength);
 
 /** The table that `name`, the dtype and the shape determine. `fill` writes it on first use. */
 export function table(name: string, dtype: DType, shape: Shape, fill: (view: View) => void): View {
-  const cache = sizeOf(shape) <= LARGEST_SMALL_TABLE ? smallTables : largeTables;
-  return cache.obtain(`${name} ${dtype} ${shape}`, () => {
+  return tables.obtain(`${name} ${dtype} ${shape}`, () => {
     const view = allocateView(dtype, shape);
     fill(view);
     return view;
