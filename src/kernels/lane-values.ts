@@ -47,13 +47,25 @@ export function asFloats(value: LaneValue, dtype: DType): Vector {
 
 /** Drops the fraction and keeps the low 32 or 64 bits, as a store into an integer array does. NaN and infinity give 0. */
 function wrapped(x: Vector, bits: number): IntVector {
-  const whole = x.trunc();
-  const rest = whole
-    .mul(2 ** -bits)
-    .round()
-    .negMulAdd(2 ** bits, whole);
-  const half = 2 ** (bits - 1);
-  return rest.less(half).select(rest, rest.equal(half).select(-half, 0)).toInts(bits);
+  const easyBits = x.emitter.has("toInts") ? bits : 32;
+  const result = x.toInts(easyBits).variable();
+  x.emitter.if(
+    x
+      .abs()
+      .less(2 ** (easyBits - 1))
+      .not()
+      .any(),
+    () => {
+      const whole = x.trunc();
+      const rest = whole
+        .mul(2 ** -bits)
+        .round()
+        .negMulAdd(2 ** bits, whole);
+      const half = 2 ** (bits - 1);
+      result.set(rest.less(half).select(rest, rest.equal(half).select(-half, 0)).toInts(bits));
+    },
+  );
+  return result;
 }
 
 /** A value of dtype `from` in the kind of lanes that dtype `to` has. It may still need `fitted`. */

@@ -44,11 +44,13 @@ export class Mask extends Value {
   /** `set` in the lanes that are set, and `unset` in the others. */
   select(set: VectorLike, unset: VectorLike): Vector {
     const { emitter } = this;
+    if (Object.is(unset, 0)) return emitter.compute("vector", "and", [this, emitter.constant(set)]);
     return emitter.compute("vector", "select", [this, emitter.constant(set), emitter.constant(unset)]);
   }
   /** `select` for integer lanes. */
   selectInts(set: IntVectorLike, unset: IntVectorLike): IntVector {
     const { emitter } = this;
+    if (unset === 0) return emitter.compute("ints", "and", [this, emitter.ints(set)]);
     return emitter.compute("ints", "select", [this, emitter.ints(set), emitter.ints(unset)]);
   }
 }

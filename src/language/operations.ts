@@ -113,7 +113,7 @@ export type Operation =
   /** (ints, ints) → mask, comparing with signs. */
   | "equalInts"
   | "lessInts"
-  /** Bit by bit, on masks or on ints. */
+  /** Bit by bit, on masks or on ints. `and` also takes (mask, lanes), and clears the lanes that are not set. */
   | "and"
   | "or"
   | "xor"

@@ -2,7 +2,7 @@
 import type { LaneType } from "../core/dtype.js";
 import type { Int } from "./int.js";
 import type { IntVector } from "./int-vector.js";
-import type { Operand, Operation, OptionalOperation, Register, Stored } from "./ir.js";
+import type { Condition, Operand, Operation, OptionalOperation, Register, Stored } from "./ir.js";
 import type { Mask } from "./mask.js";
 import type { Pointer } from "./pointer.js";
 import type { Vector } from "./vector.js";
@@ -41,6 +41,7 @@ export interface Emitter {
   ): Values[T];
   /** Appends an instruction that writes an existing value, or none. */
   perform(target: Value | null, op: Operation, args: readonly Argument[], at?: number): void;
+  if(condition: Condition, body: () => void): void;
   constant(value: VectorLike): Vector;
   ints(value: IntVectorLike | readonly number[]): IntVector;
 }

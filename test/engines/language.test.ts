@@ -152,6 +152,7 @@ const ON_FLOATS: LaneWise = {
       ({ x }) =>
         x.roundTo(stored),
   ),
+  "select or 0": ({ x, y }) => y.less(0).select(x, 0),
   copySign: ({ x, a }) => x.copySign(small(a)),
   powerOfTwo: ({ a }) => a.field(0, 7, true).toFloats().powerOfTwo(),
   scaleByPowerOfTwo: ({ a, b }) => small(a).scaleByPowerOfTwo(b.field(0, 8, true).toFloats()),
@@ -198,6 +199,7 @@ const ON_INTS: LaneWise = {
       ({ a }) =>
         a.wrapTo(stored),
   ),
+  "select or 0": ({ a, b }) => b.less(0).selectInts(a, 0),
   rotateLeft: ({ a }) => a.rotateLeft(13),
   field: ({ a }) => a.field(4, 4).add(a.field(8, 8, true)),
   constant: ({ a }) => a.add(-5).xor(0x1234_5678_9abc_def0n),

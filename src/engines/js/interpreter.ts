@@ -102,6 +102,9 @@ function translateInstruction(instruction: Instruction, machine: Machine): Actio
   const { op, target, args, at } = instruction;
   const countPlace = COUNT_PLACES[op];
   if (countPlace) return translateAccess(instruction, machine, countPlace);
+  if (op === "and" && target?.type !== (args[0] as Register).type) {
+    return translateInstruction({ ...instruction, op: "select", args: [...args, 0] }, machine);
+  }
   if (target?.type === "ints") return translateInts(instruction, machine);
   const { values: v, wholes: w, memories, slot, dtype } = machine;
   const [t, a, b, c] = [target ?? undefined, args[0], args[1], args[2]].map(slot);
@@ -206,7 +209,7 @@ function translate(statements: readonly Statement[], machine: Machine): Action {
 export function interpret({ dtype, body, parameters, registerCount }: KernelSource): Interpreted {
   const blockSlot = registerCount + parameters.length;
   // An absent operand is a count, and stands for the one lane.
-  const numbers = new Set([1]);
+  const numbers = new Set([0, 1]);
   forEachStatement(body, (statement) => {
     for (const operand of operandsOf(statement)) if (typeof operand === "number") numbers.add(operand);
   });

@@ -40,12 +40,16 @@ function unpack({ dtype }: Context, stored: Stored, packed: Code): Code {
 }
 
 /** The reverse. `lanes` may be repeated at no cost. */
-function pack({ dtype }: Context, stored: Stored, lanes: Code): Code {
+function pack({ dtype, bytes }: Context, stored: Stored, lanes: Code): Code {
   const [size, laneBytes] = [STORED[stored].bytes, STORED[dtype].bytes];
   if (size === laneBytes) return lanes;
   if (stored === "float32") return v128.narrowDoubles(lanes);
-  const lowBytes = range(16).map((byte) => (Math.floor(byte / size) * laneBytes + (byte % size)) % 16);
-  return v128.shuffle(lanes, lanes, lowBytes);
+  if (size === 4) return v128.shuffle(lanes, lanes, [0, 2, 0, 2]);
+  // V8 builds the pattern of a shuffle of bytes on the stack, each time. A swizzle finds it in memory.
+  return v128.swizzle(
+    lanes,
+    bytes((byte) => (Math.floor(byte / size) * laneBytes + (byte % size)) % 16),
+  );
 }
 
 const isBelow = (lane: number, count: Code): Code => i32.less(i32.constant(lane), count);

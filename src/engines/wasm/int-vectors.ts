@@ -1,5 +1,4 @@
 // The operations on integer lanes that have no instruction of the same meaning at both widths.
-import { range } from "../../core/shape.js";
 import type { Operation } from "../../language/ir.js";
 import { type Code, i32, type Operator, simd, v128 } from "./binary.js";
 import type { Context } from "./lanes.js";
@@ -8,15 +7,8 @@ import type { Context } from "./lanes.js";
 const OPCODES = { minInts: 182, maxInts: 184, toInts: 248, toFloats: 250 } as const;
 
 /** Operands may be repeated at no cost. `wasmTarget` tells which of these a kernel may use. */
-export function intVectorOperators({
-  lanes,
-  instructions: f,
-  vector,
-  reuse,
-}: Context): Partial<Record<Operation, Operator>> {
+export function intVectorOperators({ lanes, instructions: f, bytes }: Context): Partial<Record<Operation, Operator>> {
   const laneBytes = 16 / lanes;
-  const bytes = (byte: (place: number) => number): Code =>
-    vector(new Int32Array(Uint8Array.from(range(16), byte).buffer));
   const lowWords = (x: Code): Code => v128.shuffle(x, x, [0, 2, 0, 2]);
   const byteIndices = (indices: Code): Code => {
     const firstBytes = f.shiftLeft(
@@ -26,12 +18,9 @@ export function intVectorOperators({
       ),
       i32.constant(Math.log2(laneBytes)),
     );
-    const spread = reuse(firstBytes, (x) =>
-      v128.shuffle(
-        x,
-        x,
-        range(16).map((byte) => byte - (byte % laneBytes)),
-      ),
+    const spread = v128.swizzle(
+      firstBytes,
+      bytes((byte) => byte - (byte % laneBytes)),
     );
     return v128.or(
       spread,

@@ -56,6 +56,8 @@ export interface Context {
   readonly instructions: LaneInstructions;
   /** The vector with these 16 bytes. */
   vector(values: Float32Array | Float64Array | Int32Array): Code;
+  /** The vector whose bytes are a function of their place. */
+  bytes(byte: (place: number) => number): Code;
   /** A number in every lane, or one for each. */
   constant(value: number | readonly number[]): Code;
   /** Computes a vector once for code that needs it several times. */

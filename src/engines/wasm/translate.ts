@@ -95,6 +95,8 @@ class Translation implements Context {
     return flow.getGlobal(known.index);
   };
 
+  readonly bytes: Context["bytes"] = (byte) => this.vector(new Int32Array(Uint8Array.from(range(16), byte).buffer));
+
   readonly constant: Context["constant"] = (value) => {
     const values = typeof value === "number" ? Array<number>(this.lanes).fill(value) : value;
     return this.vector(this.dtype === "float32" ? new Float32Array(values) : new Float64Array(values));

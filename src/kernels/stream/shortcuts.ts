@@ -3,7 +3,7 @@ import { DTYPES, type NumberArray } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import { checkReadable } from "../../core/storage.js";
 import { broadcastSteps, coalesce, forEachPosition, isContiguous, relayout, type View } from "../../core/view.js";
-import type { Formula } from "../../formulas/formula.js";
+import { conversion, type Formula } from "../../formulas/formula.js";
 import type { Shortcut } from "../../language/ir.js";
 import { mapPlainly } from "../plain/map.js";
 
@@ -42,11 +42,11 @@ function fill(formula: Formula, scalars: readonly number[], target: View): boole
 /** The shortcut for a map's kernel, if its formula only copies, or gives one number. */
 export function shortcutFor(formula: Formula): Shortcut | undefined {
   const { inputs, lines, results } = formula;
-  if (lines.length > 1 || results.length > 1) return undefined;
+  if (results.length > 1) return undefined;
   const [{ op, value }] = lines;
-  if (op === "input" && inputs[value] === results[0].dtype) {
-    return (argument) => copyRuns(argument("inputs", value) as View, argument("outputs", 0) as View);
+  if (inputs.length === 1 && formula.key === conversion(results[0].dtype, results[0].dtype).key) {
+    return (argument) => copyRuns(argument("inputs", 0) as View, argument("outputs", 0) as View);
   }
-  if (op !== "scalar" || value !== 0) return undefined;
+  if (lines.length > 1 || op !== "scalar" || value !== 0) return undefined;
   return (argument) => fill(formula, [argument("scalars", 0) as number], argument("outputs", 0) as View);
 }
