@@ -1,5 +1,19 @@
 // The two 16-bit floats, which are stored as their bits.
 
+const word = /* @__PURE__ */ new DataView(/* @__PURE__ */ new ArrayBuffer(8));
+
+/** This and the next work on the bits of a double, which is much quicker than `Math.log2` and `**`. */
+function exponentOf(size: number): number {
+  word.setFloat64(0, size);
+  return (word.getUint32(0) >> 20) - 1023;
+}
+
+function twoToThe(exponent: number): number {
+  word.setUint32(0, (exponent + 1023) << 20);
+  word.setUint32(4, 0);
+  return word.getFloat64(0);
+}
+
 function halfFormat(fractionBits: number): { decode(bits: number): number; encode(value: number): number } {
   const unit = 1 << fractionBits;
   const infinity = 0x8000 - unit;
@@ -8,7 +22,7 @@ function halfFormat(fractionBits: number): { decode(bits: number): number; encod
     decode(bits) {
       const field = (bits & 0x7fff) >> fractionBits;
       const fraction = bits & (unit - 1);
-      let size = (field ? unit + fraction : fraction) * 2 ** (Math.max(field - 1, 0) + leastExponent - fractionBits);
+      let size = (field ? unit + fraction : fraction) * twoToThe(Math.max(field - 1, 0) + leastExponent - fractionBits);
       if ((bits & infinity) === infinity) size = fraction ? Number.NaN : Infinity;
       return bits & 0x8000 ? -size : size;
     },
@@ -17,9 +31,8 @@ function halfFormat(fractionBits: number): { decode(bits: number): number; encod
       const sign = value < 0 || Object.is(value, -0) ? 0x8000 : 0;
       const size = Math.abs(value);
       if (size === Infinity) return sign | infinity;
-      // Just below a power of two log2 may round up, but so does the fraction, to the same bits.
-      const exponent = Math.max(Math.floor(Math.log2(size)), leastExponent);
-      const steps = roundToEven(size * 2 ** (fractionBits - exponent));
+      const exponent = Math.max(exponentOf(size), leastExponent);
+      const steps = roundToEven(size * twoToThe(fractionBits - exponent));
       return sign | Math.min((exponent - leastExponent) * unit + steps, infinity);
     },
   };

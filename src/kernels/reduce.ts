@@ -1,12 +1,15 @@
 import { isComplex } from "../core/dtype.js";
 import { broadcastShapes, sizeOf } from "../core/shape.js";
-import { partView, type View } from "../core/view.js";
+import { coalesce, partView, relayout, type View } from "../core/view.js";
 import { onHost, temporary } from "../engines/launch.js";
+import type { Expr } from "../formulas/expr.js";
+import { defineFormula, perDtype } from "../formulas/formula.js";
 import { copying, type Mapping, NO_SCALARS, reaches } from "../formulas/mapping.js";
 import { copyKernel, mapKernel } from "./map.js";
 import { argReducePlainly, type Reduction, reducePlainly } from "./plain/reduce.js";
 import { repaysKernel } from "./stream/choice.js";
 import { reduceOnVectors } from "./stream/reduce.js";
+import { NOWHERE, SEARCHED_STRETCH, searchRows } from "./stream/search.js";
 
 /** What to reduce. */
 export interface ReduceParams {
@@ -39,11 +42,41 @@ export function reduceKernel({ kind, axes, prologue }: ReduceParams, inputs: rea
   } else onHost([x], [output], () => reducePlainly(kind, axes, x, output));
 }
 
+/** Shorter rows are searched side by side, in two passes. */
+const LEAST_SEARCHED_ROW = 128;
+
+const placeIfExtreme = /* @__PURE__ */ perDtype((dtype) =>
+  defineFormula("place", [dtype, dtype, "int32"], (x: Expr, extreme: Expr, place: Expr) => [
+    x.equal(extreme).or(x.isNaN()).select(place, NOWHERE),
+  ]),
+);
+
+/** `argReduceKernel` along an axis whose entries are neighbours. */
+function searchAlong(kind: "max" | "min", axis: number, x: View, output: View): void {
+  const others = coalesce(output.shape, [x.steps, output.steps]);
+  const withLast = (view: View, operand: number): View =>
+    relayout(view, [...others.shape, view.shape[axis]], [...others.steps[operand], 1]);
+  const [rows, answers] = [x, output].map(withLast);
+  const stretches = [...others.shape, Math.ceil(x.shape[axis] / SEARCHED_STRETCH)];
+  const extremes = temporary(x.dtype, stretches);
+  const places = x.shape[axis] > SEARCHED_STRETCH ? temporary("int32", stretches) : answers;
+  searchRows(kind, rows, extremes, places);
+  if (places === answers) return;
+  const [axes, extreme] = [[others.shape.length], temporary(x.dtype, answers.shape)];
+  reduceKernel({ kind, axes }, [extremes], extreme);
+  const prologue = { formula: placeIfExtreme(x.dtype), scalars: NO_SCALARS };
+  reduceKernel({ kind: "min", axes, prologue }, [extremes, extreme, places], answers);
+}
+
 /** Writes the int32 index of the first largest or smallest entry, or of the first NaN. The output keeps the axis. */
 export function argReduceKernel(kind: "max" | "min", axis: number, x: View, output: View): void {
   const size = sizeOf(x.shape);
   if (x.shape[axis] === 1 || size === 0 || !repaysKernel(size)) {
     onHost([x], [output], () => argReducePlainly(kind, axis, x, output));
+    return;
+  }
+  if (x.steps[axis] === 1 && x.shape[axis] >= LEAST_SEARCHED_ROW) {
+    searchAlong(kind, axis, x, output);
     return;
   }
   const extreme = temporary(x.dtype, output.shape);

@@ -139,6 +139,7 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("on %s", (engine) => 
         relayout(x, [300, 3], [1, 0]),
         relayout(x, [99, 5], [7, 1]),
       );
+      for (const step of [-1, 2, 3, 4]) layouts.push(relayout(x, [1000], [step], 2000));
       for (const view of layouts) checkMap(conversion(dtype, dtype), [view]);
     });
 
@@ -148,6 +149,7 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("on %s", (engine) => 
       const isFloat = isInexact(dtype);
       for (const [shape, axis] of [
         [[20011], 0],
+        [[3, 700], 1],
         [[300, 37], 0],
         [[37, 75], 1],
         [[400, 3], 1],

@@ -3,6 +3,8 @@ import type { IntVector } from "../../language/values.js";
 import type { Site } from "../table/row.js";
 
 type Division = [quotient: IntVector, remainder: IntVector];
+/** Toward zero, or toward minus infinity, where the remainder has the sign of the divisor. */
+type Rounding = "trunc" | "floor";
 
 /** A double has too few digits for the quotient, so two estimates that fall just short close in on it. */
 function divideLongs(a: IntVector, b: IntVector): Division {
@@ -17,24 +19,35 @@ function divideLongs(a: IntVector, b: IntVector): Division {
   return [exact, a.sub(exact.mul(b))];
 }
 
-/** Division toward zero of integers that have `bits` bits. Unless they are 64, the lanes must have more. */
-export function divide(a: IntVector, b: IntVector, bits: number): Division {
-  const isZero = b.equal(0);
-  const zeroed = ([quotient, remainder]: Division): Division => [
-    isZero.selectInts(0, quotient),
-    isZero.selectInts(0, remainder),
-  ];
-  if (bits === 64) return zeroed(divideLongs(a, b));
+/** Divides integers whose quotient, as a float, lies on the right side of every whole number. */
+function divideAsFloats(a: IntVector, b: IntVector, bits: number, rounding: Rounding): Division {
   const [x, y] = [a.toFloats(bits), b.toFloats(bits)];
-  const quotient = x.div(y).trunc();
-  return zeroed([quotient.toInts(bits), quotient.negMulAdd(y, x).toInts(bits)]);
+  const quotient = x.div(y)[rounding]();
+  return [quotient.toInts(bits), quotient.negMulAdd(y, x).toInts(bits)];
 }
 
-/** Division toward minus infinity, whose remainder has the sign of the divisor. */
-export function divideDown(a: IntVector, b: IntVector, bits: number): Division {
-  const [quotient, remainder] = divide(a, b, bits);
-  const excess = remainder.equal(0).selectInts(0, remainder.xor(b).less(0).selectInts(-1, 0));
+function roundedDown([quotient, remainder]: Division, b: IntVector): Division {
+  const excess = remainder.notEqual(0).and(remainder.xor(b).less(0)).selectInts(-1, 0);
   return [quotient.add(excess), remainder.add(b.and(excess))];
+}
+
+/** Both results are 0 for a divisor of 0. Unless the integers have 64 bits, the lanes must have more than they. */
+export function divide(a: IntVector, b: IntVector, { k, bits }: Site, rounding: Rounding): Division {
+  let results = divideAsFloats(a, b, Math.min(bits, 32), rounding);
+  if (bits === 64) {
+    results = [results[0].variable(), results[1].variable()];
+    const isLarge = a
+      .add(2 ** 31)
+      .or(b.add(2 ** 31))
+      .shiftRightUnsigned(32)
+      .greater(0);
+    k.if(isLarge.any(), () => {
+      const exact = rounding === "floor" ? roundedDown(divideLongs(a, b), b) : divideLongs(a, b);
+      for (const [i, result] of results.entries()) result.set(exact[i]);
+    });
+  }
+  const isDefined = b.notEqual(0);
+  return [isDefined.selectInts(results[0], 0), isDefined.selectInts(results[1], 0)];
 }
 
 /** A power by squaring. A negative exponent gives the power rounded toward zero. */

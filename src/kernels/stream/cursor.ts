@@ -2,25 +2,48 @@
 import { type DType, isComplex } from "../../core/dtype.js";
 import { range } from "../../core/shape.js";
 import type { Formula } from "../../formulas/formula.js";
+import type { KernelBuilder } from "../../language/builder.js";
 import { storedAs } from "../../language/ir.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
 import { stageFormula, type Use } from "../emit-formula.js";
-import { laneStored, loadNumbers, type Numbers } from "../lane-values.js";
+import { choose, laneStored, loadNumbers, type Numbers } from "../lane-values.js";
 import type { Span } from "./sweep.js";
 import type { Tile } from "./tiles.js";
 
+/** Steps so small that loading everything and picking out the wanted elements can beat loading them one by one. */
+const SMALL_STEPS = [-1, 2, 3, 4] as const;
+
 /**
- * How an operand lies along the columns: one value for all, neighbours either way round, or any step apart. A "turned" input has its
- * neighbours down the rows, and each tile of it is transposed before use.
+ * How an operand lies along the columns: one value for all, neighbours, a small step apart, or any step apart. A
+ * "turned" input has its neighbours down the rows, and each tile of it is transposed before use.
  */
-export type Access = "fixed" | "dense" | "reversed" | "strided" | "turned";
+export type Access = "fixed" | "dense" | (typeof SMALL_STEPS)[number] | "strided" | "turned";
 
 /** The most rows and columns in a tile that is turned. The launch passes its square as `turned`. */
 export const TURNED_SIDE = 64;
 
 /** The access for a step between columns. */
 export const accessFor = (step: number): Access =>
-  step === 0 ? "fixed" : step === 1 ? "dense" : step === -1 ? "reversed" : "strided";
+  step === 0 ? "fixed" : step === 1 ? "dense" : (SMALL_STEPS.find((small) => small === step) ?? "strided");
+
+/** Whether the elements lie apart, or backward. */
+export const isStepped = (access: Access): boolean => access === "strided" || typeof access === "number";
+
+/** Loads whole vectors from the first element to the last, and picks those that are `step` apart. */
+function pickEvery(k: KernelBuilder, first: Pointer, step: number): Numbers {
+  const { lanes } = k;
+  const lowest = Math.min(0, step * (lanes - 1));
+  const reach = Math.abs(step) * (lanes - 1) + 1;
+  let picked: Numbers | undefined;
+  for (let done = 0; done < reach; done += lanes) {
+    // The last vector steps back, so as to end with the last element.
+    const start = lowest + Math.min(done, reach - lanes);
+    const own = loadNumbers(first.at(start), 1).shuffle((lane) => lane * step - start);
+    const isNew = k.ints(range(lanes).map((lane) => Number(lane * step >= start))).greater(0);
+    picked = picked ? choose(isNew, own, picked) : own;
+  }
+  return picked as Numbers;
+}
 
 /** Transposes an input's tile into local memory. */
 function turn(tile: Tile, source: Pointer, operand: number): Pointer {
@@ -68,12 +91,13 @@ export class Cursor {
   }
 
   load(span: Span): readonly Numbers[] {
-    if (this.access === "reversed" && this.parts.length === 1 && !span.count) {
-      const { lanes } = this.tile.k;
-      const backward = loadNumbers(this.row.at(span.start.mul(-1)).at(1 - span.ahead - lanes), 1);
-      return [backward.shuffle((lane) => lanes - 1 - lane)];
+    const { k } = this.tile;
+    const known = typeof this.access === "number" ? this.access * this.parts.length : Infinity;
+    if (!span.count && (known === -1 || (known > 0 && 2 * known <= k.lanes))) {
+      const first = this.row.at(span.start.mul(known)).at(span.ahead * known);
+      return this.parts.map((part) => pickEvery(k, first.at(part), known));
     }
-    if (this.isApart) {
+    if (isStepped(this.access)) {
       const [start, step] = this.strided(span);
       return this.parts.map((part) => loadNumbers(start.at(part), step, span.count));
     }
@@ -83,7 +107,7 @@ export class Cursor {
   }
 
   store(span: Span, value: readonly Numbers[]): void {
-    if (this.isApart) {
+    if (isStepped(this.access)) {
       const [start, step] = this.strided(span);
       for (const part of this.parts) start.at(part).storeStrided(step, value[part], span.count);
     } else if (this.parts.length === 1) span.store(this.row, value[0]);
@@ -91,10 +115,6 @@ export class Cursor {
       const zipped = (value[0] as Vector).zip(value[1] as Vector);
       for (const [half, [start, count]] of this.halves(span).entries()) start.store(zipped[half], count);
     }
-  }
-
-  private get isApart(): boolean {
-    return this.access === "strided" || this.access === "reversed";
   }
 
   private strided({ start, ahead }: Span): [start: Pointer, step: Int] {

@@ -7,7 +7,7 @@ import { conversion, type Formula } from "../../formulas/formula.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { storedAs } from "../../language/ir.js";
 import { vectorFormOf } from "../vector-form.js";
-import { type Access, accessFor, Cursor, inputCursors, stageRow, TURNED_SIDE } from "./cursor.js";
+import { type Access, accessFor, Cursor, inputCursors, isStepped, stageRow, TURNED_SIDE } from "./cursor.js";
 import { shortcutFor } from "./shortcuts.js";
 import { sweep, waysFor } from "./sweep.js";
 import { moveAxis, TILE_ELEMENTS, Tile, type Tiling, tilingOf, walkInOrder } from "./tiles.js";
@@ -23,7 +23,7 @@ function buildMap(k: KernelBuilder, formula: Formula, rank: number, accesses: re
     const operand = formula.inputs.length + i;
     return new Cursor(tile, k.output("outputs", storedAs(dtype), i), operand, dtype, accesses[operand]);
   });
-  const ways = accesses.includes("strided") ? 1 : waysFor(k.target, vectorFormOf(formula).cost);
+  const ways = accesses.some(isStepped) ? 1 : waysFor(k.target, vectorFormOf(formula).cost);
   k.for(0, tile.rows, 1, () => {
     const compute = stageRow(tile, formula, inputs);
     sweep(k, tile.columns, ways, (span) => {
@@ -66,7 +66,7 @@ function plan(views: readonly View[], firstOutput: number): [Tiling, Access[]] {
   const rows = walk.shape[down];
   if (rows < LEAST_TURNED_ROWS) return [tilingOf(walk, views, TILE_ELEMENTS / LEAST_TURNED_ROWS, rows), accesses];
   for (let i = 0; i < firstOutput; i++) {
-    if (accesses[i] === "strided" && walk.steps[i][down] === 1 && !isComplex(views[i].dtype)) accesses[i] = "turned";
+    if (isStepped(accesses[i]) && walk.steps[i][down] === 1 && !isComplex(views[i].dtype)) accesses[i] = "turned";
   }
   return [tilingOf(walk, views, TURNED_SIDE, TURNED_SIDE), accesses];
 }

@@ -15,6 +15,7 @@ import type { Reduction } from "../plain/reduce.js";
 import { vectorFormOf } from "../vector-form.js";
 import { type Access, accessFor, inputCursors, stageRow } from "./cursor.js";
 import { FOLDS, type Fold, foldLanes, identityOf, intFold, MOST_TERMS } from "./fold.js";
+import { NOWHERE } from "./search.js";
 import { sweep, waysFor } from "./sweep.js";
 import { moveAxis, Tile, tilingOf, walkInOrder } from "./tiles.js";
 
@@ -26,7 +27,7 @@ export interface VectorReduction {
   readonly kind: Reduction;
   readonly formula: Formula;
   readonly scalars: readonly number[];
-  /** Reduces, in place of a bool formula, its positions along the one reduced axis where it holds, else the largest int32. */
+  /** Reduces, in place of a bool formula, its positions along the one reduced axis where it holds, else `NOWHERE`. */
   readonly ofPositions?: boolean;
 }
 
@@ -38,7 +39,7 @@ interface Layout {
 }
 
 const termOf = ({ ofPositions }: VectorReduction, [[value]]: Numbers[][], positions: () => IntVector): Numbers =>
-  ofPositions ? value.equal(0).selectInts(2 ** 31 - 1, positions()) : value;
+  ofPositions ? value.equal(0).selectInts(NOWHERE, positions()) : value;
 
 const foldFor = (k: KernelBuilder, { kind, formula }: VectorReduction): Fold<Numbers> =>
   isInexact(formula.results[0].dtype) ? FOLDS[kind] : intFold(k, kind);
@@ -60,7 +61,7 @@ function buildAlongRows(k: KernelBuilder, task: VectorReduction, { rank, accesse
   k.for(0, tile.rows, 1, () => {
     const compute = stageRow(tile, task.formula, inputs, "compute");
     const [total] = foldLanes(k, fold, [0, tile.columns], ways, 1, (span) => [
-      termOf(task, compute(span), () => span.start.add(span.ahead).add(tile.firstColumn).toInts().add(k.laneIndices())),
+      termOf(task, compute(span), () => span.indices(tile.firstColumn)),
     ]);
     output.store(fold.overLanes(total), 1);
     output.advance(tile.rowStep(last));

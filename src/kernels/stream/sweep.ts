@@ -29,6 +29,10 @@ export class Span {
   positions(origin: IntLike = 0): Vector {
     return this.start.add(this.ahead).add(origin).toVector().add(this.k.laneNumbers());
   }
+  /** The same as integers. */
+  indices(origin: IntLike = 0): IntVector {
+    return this.start.add(this.ahead).add(origin).toInts().add(this.k.laneIndices());
+  }
 }
 
 /**
