@@ -36,6 +36,8 @@ export interface Target {
   readonly registers: number;
   /** Whether part of a vector is loaded or stored as cheaply as a whole one. */
   readonly maskedLoads: boolean;
+  /** Whether a factor may be one lane of a vector, spread by `shuffle`, at no cost. */
+  readonly multipliesByLane?: boolean;
   /** Whether kernels become machine code as they are written, with no other compiler in between. */
   readonly isNative: boolean;
   /** Whether the engine translates this operation itself, in kernels of this dtype. */

@@ -17,7 +17,12 @@ const onPath = (name: string) =>
 
 export const CHROMIUM = process.env.PULLBACK_CHROMIUM ?? onPath("chromium");
 export const MPIRUN = process.env.PULLBACK_MPIRUN ?? onPath("mpirun");
-export const OBJDUMP = process.platform === "linux" ? onPath("objdump") : undefined;
+export const OBJDUMP = process.platform === "linux" && process.arch === "x64" ? onPath("objdump") : undefined;
+export const ARM_OBJDUMP = onPath("aarch64-linux-gnu-objdump");
+/** Older releases have no model of the Neoverse V2. */
+export const LLVM_MCA = onPath("llvm-mca-22");
+/** Only on request, since its suite is slow. */
+export const FIREFOX = process.env.PULLBACK_FIREFOX;
 /** Chromium's software Vulkan driver, on which Node's WebGPU can run. */
 export const SOFTWARE_GPU = ["/usr/lib/chromium/vk_swiftshader_icd.json"].find(existsSync);
 

@@ -143,15 +143,19 @@ export class Assembler implements Assembly {
     this.word(bits | widthField(arrangement), target, a, b);
   }
 
-  /** Multiplies each lane of `a` by the first of `b`. */
+  /** Multiplies each lane of `a` by one lane of `b`. */
   byElement(
     mnemonic: keyof typeof A64.BY_ELEMENT,
     arrangement: A64.Arrangement,
     target: number,
     a: number,
     b: number,
+    lane: number,
   ): void {
-    this.word(A64.BY_ELEMENT[mnemonic] | floatField(arrangement) | widthField(arrangement), target, a, b);
+    // The lane is named by its first word, whose two bits lie apart.
+    const word = arrangement === "2d" ? 2 * lane : lane;
+    const fields = ((word >> 1) << 11) | ((word & 1) << 21) | floatField(arrangement) | widthField(arrangement);
+    this.word(A64.BY_ELEMENT[mnemonic] | fields, target, a, b);
   }
 
   convert(mnemonic: keyof typeof A64.CONVERSIONS, wide: A64.Arrangement, target: number, a: number): void {

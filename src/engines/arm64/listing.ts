@@ -14,14 +14,14 @@ export const FULL = { 1: "16b", 2: "8h", 4: "4s", 8: "2d" } as const;
 export const HALF = { 1: "8b", 2: "4h", 4: "2s", 8: "1d" } as const;
 
 /** Emits one instruction whose operands are all registers. */
-type Emit = (code: Assembler, target: number, a: number, b: number) => void;
+export type Emit = (code: Assembler, target: number, a: number, b: number) => void;
 
 /** The pieces and constants of one kernel for NEON. */
 export class NeonListing extends Listing<Assembler> {
   readonly laneBytes: Size = this.isDouble ? 8 : 4;
   readonly arrangement: Arrangement = FULL[this.laneBytes];
-  /** For a vector that repeats one value, a slot with that value in its first lane. A product can use it from there. */
-  readonly scalars = new Map<Slot, Slot>();
+  /** For a vector that repeats one value, the lane that it came from. A product can use it from there. */
+  readonly origins = new Map<Slot, { vector: Slot; lane: number }>();
 
   /** One instruction with one or two operands. */
   instruction(operands: readonly Slot[], emit: Emit): Slot {
@@ -51,10 +51,12 @@ export class NeonListing extends Listing<Assembler> {
     return this.compute(operands, whole, { writesEarly: true, mayBeMemory: 1 });
   }
 
-  /** The first lane in every lane. */
-  splat(scalar: Slot): Slot {
-    const repeated = this.instruction([scalar], (code, target, a) => code.withLane("dup", this.laneBytes, target, a));
-    this.scalars.set(repeated, scalar);
+  /** One lane in every lane. */
+  splat(vector: Slot, lane = 0): Slot {
+    const repeated = this.instruction([vector], (code, target, a) =>
+      code.withLane("dup", this.laneBytes, target, a, lane),
+    );
+    if (!vector.isVariable) this.origins.set(repeated, { vector, lane });
     return repeated;
   }
 
@@ -66,6 +68,6 @@ export class NeonListing extends Listing<Assembler> {
   /** The pieces without the splats that only products have used. */
   withoutIdleSplats(pieces: readonly Piece[]): Piece[] {
     const read = new Set(pieces.flatMap(({ sources }) => sources));
-    return pieces.filter(({ target }) => !target || !this.scalars.has(target) || read.has(target));
+    return pieces.filter(({ target }) => !target || !this.origins.has(target) || read.has(target));
   }
 }

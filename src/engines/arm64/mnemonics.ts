@@ -19,7 +19,6 @@ export const ON_INTS = {
   sshl: 0x0e204400,
   ushl: 0x2e204400,
   addp: 0x0e20bc00,
-  umaxp: 0x2e20a400,
   addv: 0x0e31b800,
   saddlp: 0x0e202800,
   smull: 0x0e20c000,
@@ -61,18 +60,17 @@ export const ON_FLOATS = {
 /** Between floats in the lower half of a vector and floats twice as wide, whose arrangement they take. */
 export const CONVERSIONS = { fcvtl: 0x0e217800, fcvtn: 0x0e216800, fcvtxn: 0x2e216800 } as const;
 
-/** Whose second factor is the first lane of a vector. */
+/** Whose second factor is one lane of a vector. */
 export const BY_ELEMENT = { fmla: 0x0f801000, fmls: 0x0f805000, fmul: 0x0f809000 } as const;
 
 /** On whole vectors, with only one arrangement. */
 export const WHOLE = {
   and: 0x4e201c00,
-  bic: 0x4e601c00,
   orr: 0x4ea01c00,
   eor: 0x6e201c00,
   bsl: 0x6e601c00,
   bit: 0x6ea01c00,
-  mvn: 0x6e205800,
+  not: 0x6e205800,
   cnt: 0x4e205800,
   tbl: 0x4e000000,
   sdot: 0x4e809400,

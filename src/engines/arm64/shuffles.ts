@@ -15,6 +15,7 @@ function byteIndices(listing: NeonListing, source: (lane: number) => number): Sl
 
 /** Appends a permutation that is known. */
 export function shuffle(listing: NeonListing, x: Slot, sources: readonly number[]): Slot {
+  if (sources.every((source) => source === sources[0])) return listing.splat(x, sources[0]);
   const indices = byteIndices(listing, (lane) => sources[lane]);
   return listing.whole("tbl", x, indices);
 }

@@ -28,6 +28,7 @@ export function arm64Target(features: readonly ArmFeature[]): Target {
     vectorBytes: 16,
     registers: 32,
     maskedLoads: false,
+    multipliesByLane: true,
     isNative: true,
     has: (op, dtype) => operations[op][dtype === "float32" ? 0 : 1],
   };

@@ -3,15 +3,17 @@ import type { Slot } from "../native/listing.js";
 import type { LaneOperator, LaneOperators } from "../native/selection.js";
 import { type Mnemonic, XZR } from "./assembler.js";
 import { narrow, widen } from "./conversions.js";
-import { type NeonListing, V31 } from "./listing.js";
+import { type Emit, type NeonListing, V31 } from "./listing.js";
 
 /** Appends `a × b`, or adds that to a `term` or takes it away. A factor that repeats one value is not spread first. */
 function product(listing: NeonListing, mnemonic: "fmul" | "fmla" | "fmls", [a, b, term]: readonly Slot[]): Slot {
-  const [other, factor] = listing.scalars.has(a) ? [b, a] : [a, b];
-  const scalar = listing.scalars.get(factor);
-  const factors = [other, scalar ?? factor];
-  const emit: Parameters<NeonListing["instruction"]>[1] = (code, target, x, y) =>
-    code[scalar ? "byElement" : "vector"](mnemonic, listing.arrangement, target, x, y);
+  const [other, factor] = listing.origins.has(a) ? [b, a] : [a, b];
+  const origin = listing.origins.get(factor);
+  const factors = [other, origin?.vector ?? factor];
+  const emit: Emit = (code, target, x, y) => {
+    if (origin) code.byElement(mnemonic, listing.arrangement, target, x, y, origin.lane);
+    else code.vector(mnemonic, listing.arrangement, target, x, y);
+  };
   return term ? listing.overwriting([term, ...factors], emit) : listing.instruction(factors, emit);
 }
 
@@ -32,7 +34,7 @@ export function maskOperators(listing: NeonListing) {
       listing.vector(mnemonic, [b, a]);
   return {
     equal: swapped("fcmeq"),
-    notEqual: (operands) => listing.whole("mvn", listing.vector("fcmeq", operands)),
+    notEqual: (operands) => listing.whole("not", listing.vector("fcmeq", operands)),
     less: swapped("fcmgt"),
     lessEqual: swapped("fcmge"),
     equalInts: swapped("cmeq"),
@@ -40,7 +42,7 @@ export function maskOperators(listing: NeonListing) {
     and: ([a, b]) => listing.whole("and", a, b),
     or: ([a, b]) => listing.whole("orr", a, b),
     xor: ([a, b]) => listing.whole("eor", a, b),
-    not: ([x]) => listing.whole("mvn", x),
+    not: ([x]) => listing.whole("not", x),
     select: (operands) => select(listing, operands),
     anyLane: (operands) =>
       listing.computeInt(operands, (code, target, [mask]) => {

@@ -15,7 +15,11 @@ export class Slot {
   end = 0;
   weight = 0;
 
-  constructor(readonly isVector: boolean) {}
+  /** @param isVariable Whether more than one piece writes it. */
+  constructor(
+    readonly isVector: boolean,
+    readonly isVariable = false,
+  ) {}
 }
 
 /** An int in a slot, or one that is known. */

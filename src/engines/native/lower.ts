@@ -90,7 +90,7 @@ class Lowering<Code extends Assembly> {
       this.slots[target.id] = result;
       return;
     }
-    this.slots[target.id] ??= new Slot(result.isVector);
+    this.slots[target.id] ??= new Slot(result.isVector, true);
     const variable = this.slots[target.id];
     const last = pieces[pieces.length - 1];
     // The last piece writes the variable itself, unless it would do so before it has read it.

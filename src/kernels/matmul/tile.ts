@@ -1,8 +1,8 @@
 // The register tile: the innermost loops of matrix products, convolution and attention.
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
-import type { Target } from "../../language/ir.js";
-import type { Int, IntLike, Pointer } from "../../language/values.js";
+import { STORED, type Target } from "../../language/ir.js";
+import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
 import { loadNumbers, type Numbers } from "../lane-values.js";
 import { addProduct, addTerm, zeroFor } from "./entries.js";
 
@@ -104,6 +104,8 @@ export interface Cursor {
   line(line: number): Pointer;
   /** Moves one step along the lines. */
   next(): void;
+  /** Loads a vector from each line, whose elements are neighbours, and moves past it. */
+  takeVectors(lanes: number): Vector[];
   /** Must end each pass of a loop that called `next`. */
   settle(): void;
 }
@@ -120,6 +122,12 @@ export function cursor(start: Pointer, count: number, lineStep: IntLike, step: I
       if (typeof step === "number") ahead += step;
       else for (const pointer of pointers) pointer.advance(step);
     },
+    takeVectors: (lanes) =>
+      pointers.flatMap((pointer) => {
+        const vectors = range(shared ? count : 1).map((line) => pointer.at(times(line, lineStep)).at(ahead).load());
+        pointer.advance(lanes);
+        return vectors;
+      }),
     settle(): void {
       if (ahead !== 0) for (const pointer of pointers) pointer.advance(ahead);
       ahead = 0;
@@ -152,18 +160,34 @@ function multiplyTile(
 
   const left = cursor(a.start, height, a.rowStep, a.columnStep);
   const right = cursor(b.start, vectors, k.lanes, b.rowStep);
+  const loadRight = (j: number): Numbers => loadNumbers(right.line(j), 1, b.padded ? undefined : countOf(j));
+  const addOnePass = (): void => {
+    const row = range(vectors).map(loadRight);
+    for (const [i, sumsOfRow] of sums.entries()) {
+      const factor = loadNumbers(left.line(i), 0);
+      for (const [j, sum] of sumsOfRow.entries()) addProduct(sum, factor, row[j]);
+    }
+    left.next();
+    right.next();
+  };
+  // One load from each row of `a` serves a pass for each lane. That leaves one register for `b`.
+  const addPassesByLane = (): void => {
+    const lines = left.takeVectors(k.lanes);
+    for (let lane = 0; lane < k.lanes; lane++) {
+      const factors = lines.map((line) => line.shuffle(() => lane));
+      for (let j = 0; j < vectors; j++) {
+        const entries = loadRight(j);
+        for (const [i, factor] of factors.entries()) addProduct(sums[i][j], factor, entries);
+      }
+      right.next();
+    }
+  };
+  const isByLane = k.target.multipliesByLane && a.columnStep === 1 && STORED[a.start.stored].kind === "float";
   const remaining = depth.variable();
   for (const unroll of height > 1 && k.target.isNative ? [UNROLL, 1] : [1]) {
     k.while(remaining.greaterEqual(unroll), () => {
-      for (let pass = 0; pass < unroll; pass++) {
-        const row = range(vectors).map((j) => loadNumbers(right.line(j), 1, b.padded ? undefined : countOf(j)));
-        for (const [i, sumsOfRow] of sums.entries()) {
-          const factor = loadNumbers(left.line(i), 0);
-          for (const [j, sum] of sumsOfRow.entries()) addProduct(sum, factor, row[j]);
-        }
-        left.next();
-        right.next();
-      }
+      if (isByLane && unroll > 1) for (let pass = 0; pass < unroll; pass += k.lanes) addPassesByLane();
+      else for (let pass = 0; pass < unroll; pass++) addOnePass();
       upcoming?.prefetch();
       upcoming?.advance(unroll);
       left.settle();
