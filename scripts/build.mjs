@@ -24,15 +24,32 @@ const withoutNative = {
   setup: (bundler) =>
     bundler.onResolve({ filter: /native\/start\.js$/ }, () => ({ path: resolve("src/engines/native/absent.ts") })),
 };
-await build({ ...shared, outdir: "dist" });
+const { metafile } = await build({ ...shared, outdir: "dist", metafile: true });
 await build({ ...shared, outdir: "dist/browser", plugins: [withoutNative] });
 
-// `require` reaches the same modules. It has a folder of its own so that TypeScript reads those types as CommonJS.
-mkdirSync("dist/require");
-writeFileSync("dist/require/package.json", '{ "type": "commonjs" }\n');
+// `require` has a folder of its own, so that TypeScript reads its types as CommonJS. It reaches the same modules as
+// `import` wherever it can load them. Other loaders, such as Jest's, get a copy in CommonJS.
+await build({
+  entryPoints: Object.keys(metafile.outputs),
+  outdir: "dist/require/copy",
+  format: "cjs",
+  supported: { "dynamic-import": false },
+  logOverride: { "empty-import-meta": "silent" }, // CommonJS has __filename, which is tried first.
+  logLevel: "warning",
+});
+const choice = (shared) => ({
+  ...Object.fromEntries(["module-sync", "module", "bun", "deno"].map((condition) => [condition, shared])),
+  default: "./copy/*.js",
+});
+const imports = { "#node/*": choice("./shared/*.js"), "#browser/*": choice("./shared/*.browser.js") };
+writeFileSync("dist/require/package.json", `${JSON.stringify({ type: "commonjs", imports }, null, 2)}\n`);
+mkdirSync("dist/require/shared");
+const forward = (file, target) => writeFileSync(`dist/require/${file}.js`, `module.exports = require("${target}");\n`);
 for (const { stem } of entryPoints) {
-  writeFileSync(`dist/require/${stem}.js`, `module.exports = require("../${stem}.js");\n`);
-  writeFileSync(`dist/require/${stem}.browser.js`, `module.exports = require("../browser/${stem}.js");\n`);
+  forward(stem, `#node/${stem}`);
+  forward(`${stem}.browser`, `#browser/${stem}`);
+  forward(`shared/${stem}`, `../../${stem}.js`);
+  forward(`shared/${stem}.browser`, `../../browser/${stem}.js`);
 }
 
 if (!process.argv.includes("--no-types")) {

@@ -1,6 +1,6 @@
 // koffi, the optional package through which C functions and generated code are called.
 import { reasonOf } from "./errors.js";
-import { builtin, environment, requireOptional } from "./platform.js";
+import { builtin, isLocationMadeUp, requireOptional } from "./platform.js";
 
 /** The package's exports. */
 export type Koffi = typeof import("koffi");
@@ -14,8 +14,8 @@ export function loadKoffi(): Koffi {
   try {
     return requireOptional<Koffi>("koffi");
   } catch (error) {
-    const advice = environment("NEXT_RUNTIME")
-      ? `. A standalone Next.js build needs outputFileTracingIncludes: { "/**": ["node_modules/{koffi,@koromix}/**"] }`
+    const advice = isLocationMadeUp()
+      ? `. This bundle looks for it from the working directory. A standalone Next.js build needs outputFileTracingIncludes: { "/**": ["node_modules/{koffi,@koromix}/**"] }`
       : "";
     throw new Error(`the optional package koffi did not load (${reasonOf(error)})${advice}`);
   }

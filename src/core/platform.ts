@@ -20,28 +20,35 @@ export function environment(name: string): string | undefined {
   }
 }
 
+const fileSystem = (): typeof import("node:fs") | undefined => builtin("fs");
+
 /** The text of a file in which Linux describes the machine; `undefined` if there is none, or it may not be read. */
 export function systemFile(path: string): string | undefined {
   if (builtin<NodeJS.Process>("process")?.platform !== "linux") return undefined;
   try {
-    return builtin<typeof import("node:fs")>("fs")?.readFileSync(path, "latin1");
+    return fileSystem()?.readFileSync(path, "latin1");
   } catch {
     return undefined;
   }
 }
 
-/** The path or URL of this file or its bundle, from which optional packages are resolved. */
+// Code from a string has a global __filename that is no path, such as "[worker eval]".
+const statedLocation = (): string =>
+  typeof __filename === "string" && __filename[0] !== "[" ? __filename : import.meta.url;
+
+/** Whether a bundler has given this file a path that does not exist, as Next.js does. */
+export function isLocationMadeUp(): boolean {
+  const location = statedLocation();
+  return fileSystem()?.existsSync(location.startsWith("file:") ? new URL(location) : location) === false;
+}
+
+/** The path or URL from which optional packages are resolved: this file's, or else the application's folder. */
 export function ownLocation(): string {
-  // Code from a string has a global __filename that is no path, such as "[worker eval]".
-  const location = typeof __filename === "string" && __filename[0] !== "[" ? __filename : import.meta.url;
-  const [files, process] = [builtin<typeof import("node:fs")>("fs"), builtin<NodeJS.Process>("process")];
-  if (!files || !process || files.existsSync(location.startsWith("file:") ? new URL(location) : location)) {
-    return location;
-  }
-  // A bundler has made the path up, as Next.js does. The application's folder is then the place to look.
-  const application = `${process.cwd()}/`;
-  const installed = `${application}node_modules/pullback/package.json`;
-  return files.existsSync(installed) ? files.realpathSync(installed) : application;
+  if (!isLocationMadeUp()) return statedLocation();
+  const application = `${builtin<NodeJS.Process>("process")?.cwd()}/`;
+  // pnpm keeps a package's dependencies beside its real folder.
+  const [files, installed] = [fileSystem(), `${application}node_modules/pullback/package.json`];
+  return files?.existsSync(installed) ? files.realpathSync(installed) : application;
 }
 
 /** Loads an optional package in a way that bundlers do not follow. Throws if it is missing. */

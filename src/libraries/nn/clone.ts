@@ -1,6 +1,6 @@
 // Copying a module with all that is in it.
 import { strict } from "../../core/calls.js";
-import { isPlainObject } from "../../core/checks.js";
+import { isBuiltin, isPlainObject } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import { Tensor } from "../../dispatch/tensor.js";
 import { tensor } from "../../ops/creation.js";
@@ -40,12 +40,12 @@ function copyOf(value: unknown, copies: Map<unknown, unknown>): unknown {
     return copy;
   };
   if (value instanceof Tensor) return remember(copyOfTensor(value));
-  if (value instanceof Map) {
+  if (isBuiltin(value, Map)) {
     const map = remember(new Map());
     for (const [key, member] of value) map.set(copyOf(key, copies), copyOf(member, copies));
     return map;
   }
-  if (value instanceof Set) {
+  if (isBuiltin(value, Set)) {
     const set = remember(new Set());
     for (const member of value) set.add(copyOf(member, copies));
     return set;

@@ -1,5 +1,5 @@
 // How a module's fields are searched.
-import { isPlainObject } from "../../core/checks.js";
+import { isBuiltin, isPlainObject } from "../../core/checks.js";
 import { Tensor } from "../../dispatch/tensor.js";
 
 /** The key of the method that lists a module's fields. No field of a subclass can hide it. */
@@ -13,7 +13,7 @@ export const CONFIG: unique symbol = /* @__PURE__ */ Symbol("config");
 
 function membersOf(value: object): Iterable<[unknown, unknown]> {
   if (MEMBERS in value) return (value as { [MEMBERS](): [string, unknown][] })[MEMBERS]();
-  if (value instanceof Map) return [...value].filter(([key]) => typeof key === "string" || typeof key === "number");
+  if (isBuiltin(value, Map)) return [...value].filter(([key]) => typeof key === "string" || typeof key === "number");
   return Array.isArray(value) || isPlainObject(value) ? Object.entries(value) : [];
 }
 

@@ -1,6 +1,6 @@
 // Putting quantized layers in the place of a model's own.
 import { warnOnce } from "../../core/calls.js";
-import { checkFunction, checkOptions, isPlainObject } from "../../core/checks.js";
+import { checkFunction, checkOptions, isBuiltin, isPlainObject } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { Embedding } from "./embedding.js";
@@ -53,11 +53,11 @@ function eachSlot(
   visit: (member: unknown, assign: ((value: Module) => void) | null) => void,
   seen: Set<unknown>,
 ): void {
-  const isHolder = holder instanceof Module || holder instanceof Map || Array.isArray(holder) || isPlainObject(holder);
+  const isHolder = holder instanceof Module || isBuiltin(holder, Map) || Array.isArray(holder) || isPlainObject(holder);
   if (!isHolder || seen.has(holder)) return;
   seen.add(holder);
-  for (const [key, member] of holder instanceof Map ? holder : Object.entries(holder)) {
-    if (holder instanceof Map) visit(member, (value) => holder.set(key, value));
+  for (const [key, member] of isBuiltin(holder, Map) ? holder : Object.entries(holder)) {
+    if (isBuiltin(holder, Map)) visit(member, (value) => holder.set(key, value));
     else
       visit(
         member,
