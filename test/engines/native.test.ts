@@ -6,6 +6,10 @@ import { describe, expect, test } from "vitest";
 import { ThreadPool } from "../../src/engines/threads/pool.js";
 import { ENGINES, NATIVE } from "../support/tensors.js";
 
+if (!process.env.PULLBACK_SKIP_NOTHING) {
+  process.stderr.write("Skipping arm64 under qemu and Windows under Wine: test/foreign/check.sh runs them.\n");
+}
+
 /** The losses of a few compiled steps of a net with a convolution, attention and products. */
 function losses(): number[] {
   pb.manualSeed(0);
