@@ -18,7 +18,8 @@ import { asTensor, promoted, rawIndices, refuseComplex } from "./operands.js";
 import { flatten } from "./shape.js";
 import { dataOf } from "./values.js";
 
-function checkList(op: string, list: readonly TensorLike[]): readonly TensorLike[] {
+/** Returns the list if it is an array that is not empty. */
+export function checkList(op: string, list: readonly TensorLike[]): readonly TensorLike[] {
   if (Array.isArray(list) && list.length > 0) return list;
   throw misuse(op)`expected an array of at least one tensor, got ${quote(list)}`;
 }

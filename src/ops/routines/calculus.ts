@@ -102,9 +102,25 @@ function slopesAlong(f: Tensor, axis: number, spacing: TensorLike, edgeOrder: nu
     const share = div(gapAt(outer), add(gapAt(outer), gapAt(inner)));
     return add(slopeAt(outer), mul(sub(slopeAt(outer), slopeAt(inner)), share));
   };
-  const middle =
-    gaps.ndim === 0 ? div(steps(f, axis, 2), mul(gaps, 2)) : unevenSlopes(div(steps(f, axis), gaps), gaps, axis);
+  const middle = gaps.ndim === 0 ? evenSlopes(f, gaps, axis) : unevenSlopes(div(steps(f, axis), gaps), gaps, axis);
   return converted(concatenate([end(0, 1), middle, end(-1, -2)], axis), inexactOf(f.dtype));
+}
+
+const half = (x: Expr): Expr => x.mul(0.5);
+
+const centralSlope = /* @__PURE__ */ elementwise({
+  name: "gradient",
+  real: (before, after, gap) => half(after).sub(half(before)).div(gap),
+  complex: (before, after, gap) =>
+    after
+      .map(half)
+      .sub(before.map(half))
+      .map((part) => part.div(gap.re)),
+});
+
+function evenSlopes(f: Tensor, gap: Tensor, axis: number): Tensor {
+  if (!isInexact(f.dtype)) return div(steps(f, axis, 2), mul(gap, 2));
+  return centralSlope(trimmed(f, axis, 0, 2), trimmed(f, axis, 2, 0), gap);
 }
 
 /** The slope of the parabola through three entries: of the two beside the middle one, the shorter counts more. */
@@ -149,7 +165,6 @@ export interface TrapezoidOptions {
   dx?: TensorLike;
 }
 
-const half = (x: Expr): Expr => x.mul(0.5);
 const strip = /* @__PURE__ */ elementwise({
   name: "trapezoid",
   real: (a, b, width) => half(a).add(half(b)).mul(width),

@@ -1,6 +1,6 @@
 // Covariance and correlation. With masks they follow numpy.ma: each pair of variables counts the observations it shares.
 import { checkFlag, checkNumber, checkOptions, isPlainObject } from "../../core/checks.js";
-import { type DType, inexactOf, isComplex, realOf } from "../../core/dtype.js";
+import { type DType, epsilonOf, inexactOf, isComplex, realOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
@@ -90,7 +90,9 @@ function scaledCovariance(rows: Tensor, options: CovarianceOptions): [covariance
     weightsFor(rows, "aweights", options.aweights),
   ];
   const weights = often && relative ? mul(often, relative) : (often ?? relative);
-  const deviations = weights ? sub(rows, average(rows, 1, { weights, keepdims: true })) : deviationsOf(rows, [1]);
+  // Float32 rounds a large mean by enough to show in the result.
+  const isRough = !weights && epsilonOf(rows.dtype) > Number.EPSILON;
+  const deviations = isRough ? deviationsOf(rows, [1]) : sub(rows, average(rows, 1, { weights, keepdims: true }));
   const [products, scale] = productsOf(deviations, weights);
   if (!weights && !rows.invalid) return [div(products, Math.max(rows.shape[1] - ddof, 0)), scale];
   const valid = rows.invalid && cast(validityOf(rows), realOf(rows.dtype));

@@ -1,9 +1,13 @@
 import { checkNumber, checkOptions } from "../../core/checks.js";
-import { inexactOf, promote, realOf } from "../../core/dtype.js";
+import { inexactOf, isLaneType, promote, realOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
+import { allocateArray } from "../../core/storage.js";
+import { fromArray } from "../../dispatch/devices.js";
+import { isWatched } from "../../dispatch/no-grad.js";
 import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
+import { interpolatePlainly } from "../../kernels/plain/interpolate.js";
 import { gather, takeChecked } from "../../primitives/indexing.js";
 import { hold, reshape } from "../../primitives/layout.js";
 import { cast, mapper } from "../../primitives/map.js";
@@ -13,11 +17,12 @@ import { add, greater, less, lessEqual, mod, sub } from "../binary.js";
 import { pointwise, refuseMask, underMasks } from "../masks.js";
 import { asDtype, asTensor, comparable, deviceAmong, refuseComplex } from "../operands.js";
 import { computingDtype } from "../promotion.js";
+import { canLookAt } from "../scaling.js";
 import { searchsorted } from "../searching.js";
 import { where } from "../selection.js";
 import { argsort } from "../sorting.js";
 import { asFloats } from "../statistics.js";
-import { checkEverywhere } from "../values.js";
+import { checkEverywhere, dataOf } from "../values.js";
 import { between } from "./between.js";
 
 /** The options of `interp`. */
@@ -53,8 +58,18 @@ function periodic(xp: Tensor, fp: Tensor, period: number): Tensor[] {
   ];
 }
 
+/** One loop over values that are at hand. `null` where something is odd, and the ops must look closer. */
+function byWalking(x: Tensor, xp: Tensor, fp: Tensor): Tensor | null {
+  const [at, points, heights] = [x, xp, fp].map((part) => dataOf("interp", part) as Float64Array);
+  const result = allocateArray(fp.dtype, x.size) as Float64Array;
+  return interpolatePlainly(at, points, heights, result) ? fromArray(result, fp.dtype, x.shape) : null;
+}
+
 function alongSegments(x: Tensor, xp: Tensor, fp: Tensor): Tensor {
   if (xp.size === 1) return alongSegments(x, join([xp, xp], 0), join([fp, fp], 0));
+  const walked =
+    canLookAt(x) && [x, xp, fp].every((part) => isLaneType(part.dtype) && !isWatched(part)) && byWalking(x, xp, fp);
+  if (walked) return walked;
   const [starts, ends] = [0, 1].map((offset) => (part: Tensor) => narrow(part, 0, offset, xp.size - 1));
   checkEverywhere("interp", lessEqual(starts(xp), ends(xp)), "xp must ascend. Reorder xp and fp by argsort(xp).");
   const segments = searchsorted(hold(narrow(xp, 0, 1, xp.size - 2)), hold(x), { side: "right" });

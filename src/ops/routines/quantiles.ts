@@ -1,23 +1,22 @@
 // Medians and quantiles, read from sorted lines.
 import { checkChoice, checkFlag, checkOptions } from "../../core/checks.js";
-import { inexactOf, isInexact } from "../../core/dtype.js";
+import { inexactOf } from "../../core/dtype.js";
 import { type Axes, range, sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { replaceWhere } from "../../primitives/arithmetic.js";
+import type { Expr } from "../../formulas/expr.js";
+import { defineFormula, type Formula } from "../../formulas/formula.js";
 import { gather } from "../../primitives/indexing.js";
 import { broadcast, permute, reshape, swapLast } from "../../primitives/layout.js";
-import { cast, copy, fill } from "../../primitives/map.js";
+import { cast, copy, fill, map, mapper } from "../../primitives/map.js";
 import { keptShape, reduce } from "../../primitives/reduce.js";
 import { narrow } from "../../primitives/slices.js";
 import { padLast } from "../../primitives/sliding.js";
-import { add, equal, greaterEqual, lessEqual, logicalAnd, maximum, minimum, mul, sub } from "../binary.js";
+import { add, equal, greaterEqual, lessEqual, logicalAnd } from "../binary.js";
 import { filledWith, masked, rearranged, refuseMask, validityOf } from "../masks.js";
 import { asDtype, asTensor, refuseComplex } from "../operands.js";
 import { type ReduceOptions, type ReductionOp, reducedAxes, termsOf } from "../reductions.js";
-import { round } from "../rounding.js";
 import { sort } from "../sorting.js";
 import { asFloats } from "../statistics.js";
-import { ceil, floor, isnan } from "../unary.js";
 import { checkEverywhere } from "../values.js";
 import { between } from "./between.js";
 import { withoutNan } from "./gaps.js";
@@ -31,35 +30,49 @@ export interface QuantileOptions extends ReduceOptions {
 type Method = NonNullable<QuantileOptions["method"]>;
 
 /** Where each method reads, given the exact place among the sorted entries. */
-const PLACES: Record<Method, (place: Tensor) => Tensor> = {
+const PLACES: Record<Method, (place: Expr) => Expr> = {
   linear: (place) => place,
-  lower: (place) => floor(place),
-  higher: (place) => ceil(place),
-  nearest: (place) => round(place),
-  midpoint: (place) => mul(add(floor(place), ceil(place)), 0.5),
+  lower: (place) => place.call("floor"),
+  higher: (place) => place.call("ceil"),
+  nearest: (place) => place.call("round"),
+  midpoint: (place) => place.call("floor").add(place.call("ceil")).mul(0.5),
 };
+
+const rankFormulas = /* @__PURE__ */ new Map<string, Formula>();
+
+/** Of a count and a share: the ranks of the two entries to read, and how far the quantile is from one to the other. */
+function ranksFor(method: Method, count: Tensor, shares: Tensor): readonly Tensor[] {
+  const key = `${method} ${shares.dtype}`;
+  const formula =
+    rankFormulas.get(key) ??
+    defineFormula("quantile", [count.dtype, shares.dtype], (n: Expr, share: Expr) => {
+      const last = n.sub(1).call("maximum", 0);
+      const place = PLACES[method](last.cast(share.dtype).mul(share));
+      // Bounded, since a GPU reports a share that is out of range only later.
+      const low = place.call("floor").cast("int32").call("maximum", 0).call("minimum", last);
+      return [low, low.add(1).call("minimum", last), place.sub(place.call("floor"))];
+    });
+  rankFormulas.set(key, formula);
+  return map(formula, [count, shares]);
+}
+
+const unlessNan = /* @__PURE__ */ mapper("quantile", (value: Expr, largest: Expr) =>
+  largest.isNaN().select(Number.NaN, value),
+);
 
 /** The quantiles of each row of floats, as a row. */
 function ofRows(rows: Tensor, shares: Tensor, method: Method): Tensor {
-  const { device, shape } = rows;
-  const spec = { shape: [shape[0], 1], dtype: shares.dtype };
-  if (shape[1] === 0) return add(mul(padLast(rows, 0, shares.size), 0), Number.NaN);
-  const count = rows.invalid ? cast(reduce("sum", validityOf(rows), [1]), spec.dtype) : fill(spec, shape[1], device);
+  const [height, width] = rows.shape;
+  if (width === 0) return add(padLast(rows, 0, shares.size), Number.NaN);
+  const count = rows.invalid
+    ? cast(reduce("sum", validityOf(rows), [1]), "int32")
+    : fill({ shape: [], dtype: "int32" }, width, rows.device);
   // Invalid entries go behind the valid ones, and only NaN goes further.
   const sorted = sort(filledWith(rows, Infinity), 1);
-  const last = maximum(sub(count, 1), 0);
-  const place = PLACES[method](mul(last, shares));
-  const below = floor(place);
-  const [low, high] = [below, minimum(add(below, 1), last)].map((rank) =>
-    // Bounded, since a compiled function may check the shares only later.
-    gather(sorted, minimum(maximum(cast(rank, "int32"), 0), shape[1] - 1), 1),
-  );
-  const values = replaceWhere(
-    between(low, high, sub(place, below)),
-    isnan(narrow(sorted, 1, shape[1] - 1, 1)),
-    Number.NaN,
-  );
-  return masked(values, rows.invalid && copy(broadcast(equal(count, 0), values.shape)));
+  const [low, high, share] = ranksFor(method, count, shares);
+  const read = (ranks: Tensor): Tensor => gather(sorted, broadcast(ranks, [height, shares.size]), 1);
+  const values = unlessNan([between(read(low), read(high), share), narrow(sorted, 1, width - 1, 1)]);
+  return masked(values, rows.invalid && broadcast(equal(count, 0), values.shape));
 }
 
 function quantilesOf(op: string, x: Tensor, q: TensorLike, axis: Axes | undefined, options: QuantileOptions): Tensor {
@@ -74,7 +87,7 @@ function quantilesOf(op: string, x: Tensor, q: TensorLike, axis: Axes | undefine
   );
   const shape = [...shares.shape, ...(checkFlag(op, "keepdims", options.keepdims) ? keptShape(x.shape, axes) : sizes)];
   return rearranged(ofRows(rows, reshape(shares, [shares.size]), method), (y) =>
-    reshape(copy(swapLast(y), isInexact(y.dtype) ? inexactOf(x.dtype) : y.dtype), shape),
+    reshape(copy(swapLast(y), y.dtype === "bool" ? y.dtype : inexactOf(x.dtype)), shape),
   );
 }
 

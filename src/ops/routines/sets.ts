@@ -1,10 +1,12 @@
 // Distinct values, and membership.
+
 import { checkFlag, checkOptions, isPlainObject } from "../../core/checks.js";
 import { isComplex } from "../../core/dtype.js";
+import { isInteger } from "../../core/limits.js";
 import { checkAxis, range, sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { partsOf, type Value } from "../../formulas/complex.js";
-import type { Expr } from "../../formulas/expr.js";
+import { type Expr, scalar } from "../../formulas/expr.js";
 import { gather, scatter, takeChecked } from "../../primitives/indexing.js";
 import { hold, moveAxis, reshape } from "../../primitives/layout.js";
 import { cast, fill, mapper, spread } from "../../primitives/map.js";
@@ -14,14 +16,15 @@ import { narrow } from "../../primitives/slices.js";
 import { equal, logicalAnd, minimum, sub } from "../binary.js";
 import { filledWith, masked, pointwise, refuseMask, reshapeMasked, underMasks, validityOf } from "../masks.js";
 import { asTensor, comparable } from "../operands.js";
-import { any, max } from "../reductions.js";
+import { any, max, min } from "../reductions.js";
+import { canLookAt } from "../scaling.js";
 import { cumsum } from "../scans.js";
 import { searchsorted } from "../searching.js";
 import { where } from "../selection.js";
 import { argsort, sort } from "../sorting.js";
 import { nonzero } from "../take.js";
 import { imag, logicalNot, real } from "../unary.js";
-import { withValues } from "../values.js";
+import { item, withValues } from "../values.js";
 import { diff } from "./calculus.js";
 
 /** The options of `unique`. Each that is set adds a tensor to the result, in this order. */
@@ -139,10 +142,35 @@ export function unique(
 /** Up to this many candidates are compared one by one, which beats a search. */
 const FEW_CANDIDATES = 8;
 
+/** An integer's place in a table from `low` to `high`, or the one after those. */
+const placeInTable = /* @__PURE__ */ mapper("isin", (x: Expr) => {
+  const [low, high] = [scalar(0, x.dtype), scalar(1, x.dtype)];
+  return x
+    .less(low)
+    .or(x.greater(high))
+    .select(scalar(2, "int32"), x.cast("int32").sub(low.cast("int32")));
+});
+
+/** Looks integers up in a table of the candidates, unless those lie so far apart that it would outgrow the data. */
+function lookUp(x: Tensor, candidates: Tensor): Tensor | null {
+  if (!isInteger(x.dtype) || !canLookAt(x) || candidates.box || candidates.invalid) return null;
+  const [low, high] = [min, max].map((extreme) => item(cast(extreme(candidates), "float64")));
+  const length = high - low + 1;
+  if (length > 2 * (x.size + candidates.size) || ![low, high].every(Number.isSafeInteger)) return null;
+  const placesOf = (part: Tensor): Tensor => placeInTable([part], [low, high, length]);
+  const [none, ones] = [
+    spread({ shape: [length + 1], dtype: "int32" }, 0, "cpu"),
+    spread({ shape: candidates.shape, dtype: "int32" }, 1, "cpu"),
+  ];
+  return takeChecked(cast(scatter(none, placesOf(candidates), ones, 0), "bool"), placesOf(x), 0);
+}
+
 function isAmong(x: Tensor, candidates: Tensor): Tensor {
   if (candidates.size <= FEW_CANDIDATES || isComplex(x.dtype)) {
     return any(filledWith(equal(reshapeMasked(candidates, [candidates.size, ...x.shape.map(() => 1)]), x), 0), 0);
   }
+  const listed = lookUp(x, candidates);
+  if (listed) return listed;
   // An invalid candidate becomes a second copy of a valid one.
   const standIn = candidates.invalid && max(candidates);
   const sorted = sort(

@@ -1,7 +1,7 @@
 // Joining, splitting, turning and broadcasting, in NumPy's other spellings.
 import { strict } from "../../core/calls.js";
 import { checkInteger } from "../../core/checks.js";
-import { misuse, quote } from "../../core/errors.js";
+import { misuse } from "../../core/errors.js";
 import {
   checkAxes,
   checkAxis,
@@ -14,41 +14,34 @@ import {
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { cut } from "../../primitives/partition.js";
 import { slide } from "../../primitives/sliding.js";
-import { concatenate } from "../joining.js";
+import { checkList, concatenate, stack } from "../joining.js";
 import { masked, reshapeMasked } from "../masks.js";
 import { asTensor, deviceAmong, promoted } from "../operands.js";
 import { broadcastTo, flip, swapaxes, viewOf } from "../shape.js";
 
 type Joining = (list: readonly TensorLike[]) => Tensor;
 
-/** An op that gives tensors of fewer than two axes a shape, and then joins them along an axis. */
-function joining(op: string, shapeFor: (size: number) => Shape, axisOf: (first: Tensor) => number): Joining {
+/** An op that joins along an axis, once it has given each vector that axis. */
+function joining(op: string, axis: 0 | 1): Joining {
   return strict(op, (list) => {
-    if (!Array.isArray(list) || list.length === 0)
-      throw misuse(op)`expected an array of at least one tensor, got ${quote(list)}`;
-    const parts = promoted(op, list).map((x) => (x.ndim < 2 ? reshapeMasked(x, shapeFor(x.size)) : x));
-    return concatenate(parts, axisOf(parts[0]));
+    const parts = promoted(op, checkList(op, list));
+    if (parts.every((x) => x.ndim === 1)) return stack(parts, axis);
+    return concatenate(
+      parts.map((x) => (x.ndim < 2 ? reshapeMasked(x, [x.size].toSpliced(axis, 0, 1)) : x)),
+      axis,
+    );
   });
 }
 
-/** Joins vectors end to end, and other tensors along their second axis. */
-export const hstack: Joining = /* @__PURE__ */ joining(
-  "hstack",
-  (size) => [size],
-  ({ ndim }) => Math.min(ndim - 1, 1),
-);
 /** Joins tensors along their first axis. A vector counts as a row. */
-export const vstack: Joining = /* @__PURE__ */ joining(
-  "vstack",
-  (size) => [1, size],
-  () => 0,
-);
+export const vstack: Joining = /* @__PURE__ */ joining("vstack", 0);
 /** Joins tensors along their second axis. A vector counts as a column. */
-export const columnStack: Joining = /* @__PURE__ */ joining(
-  "columnStack",
-  (size) => [size, 1],
-  () => 1,
-);
+export const columnStack: Joining = /* @__PURE__ */ joining("columnStack", 1);
+/** Joins vectors end to end, and other tensors along their second axis. */
+export const hstack: Joining = /* @__PURE__ */ strict("hstack", (list) => {
+  const parts = promoted("hstack", checkList("hstack", list)).map((x) => (x.ndim === 0 ? reshapeMasked(x, [1]) : x));
+  return concatenate(parts, parts[0].ndim > 1 ? 1 : 0);
+});
 
 /** A view of each entry along an axis, by default the first: the reverse of `stack`. */
 export const unstack = /* @__PURE__ */ strict("unstack", (x: TensorLike, axis?: number): Tensor[] => {

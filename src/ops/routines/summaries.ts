@@ -1,9 +1,12 @@
 // Weighted means, ranges and counts.
+
 import { type DType, inexactOf, promote } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { broadcastsTo, sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { reduce } from "../../primitives/reduce.js";
+import { Complex, type Value } from "../../formulas/complex.js";
+import type { Expr } from "../../formulas/expr.js";
+import { reduce, summer } from "../../primitives/reduce.js";
 import { div, logicalOr, mul, notEqual, sub } from "../binary.js";
 import { filledWith, masked, reshapeMasked, unionOf } from "../masks.js";
 import { asDtype, asTensor, converted } from "../operands.js";
@@ -21,23 +24,24 @@ export interface AverageOptions extends ReduceOptions {
   weights?: TensorLike | null;
 }
 
-/** The weights with the shape of `x`. */
-function spreadWeights(x: Tensor, axes: readonly number[], weights: Tensor): Tensor {
+/** The weights with as many axes as `x`, and whole along those that are reduced. */
+function alignedWeights(x: Tensor, axes: readonly number[], weights: Tensor): Tensor {
+  const lengths = axes.map((axis) => x.shape[axis]);
   const lined = x.shape.map((length, axis) => (axes.includes(axis) ? length : 1));
-  const isAlongAxes = sameShape(
-    weights.shape,
-    axes.map((axis) => x.shape[axis]),
-  );
-  if (isAlongAxes) return broadcastTo(reshapeMasked(weights, lined), x.shape);
+  if (sameShape(weights.shape, lengths)) return reshapeMasked(weights, lined);
   if (weights.ndim === x.ndim && broadcastsTo(weights.shape, x.shape)) return broadcastTo(weights, x.shape);
   throw misuse("average")`the weights ${weights} must have the shape of ${x}, or that of its axes ${axes}`;
 }
+
+const sumOfProducts = /* @__PURE__ */ summer("mul", (a: Value, b: Value) =>
+  a instanceof Complex ? a.mul(b as Complex) : a.mul(b as Expr),
+);
 
 function weightedMean(x: Tensor, axes: readonly number[], given: Tensor): Tensor {
   const mask = unionOf([x.invalid, given.invalid], x.shape);
   const [values, weights] = [x, given].map((y) => filledWith(masked(y, mask), 0));
   const isEmpty = mask && x.size > 0 ? reduce("min", mask, axes) : null;
-  const sumsOf = (scaled: Tensor): Tensor[] => [mul(values, scaled), scaled].map((terms) => reduce("sum", terms, axes));
+  const sumsOf = (scaled: Tensor): Tensor[] => [sumOfProducts([values, scaled], axes), reduce("sum", scaled, axes)];
   let sums = canLookAt(x) ? sumsOf(weights) : null;
   if (!sums?.every((total) => isOrdinary(abs(total), leastSafeSum(x.dtype)))) {
     sums = sumsOf(mul(mul(weights, scaleAlong(weights, axes)), scaleForCount(4 * termsOf(x, axes))));
@@ -57,7 +61,7 @@ export const average: ReductionOp<AverageOptions> = /* @__PURE__ */ reduction<Av
     const dtypes: DType[] = [x.dtype, ...(Array.isArray(weights) ? [] : [asTensor("average", weights).dtype])];
     const dtype = inexactOf(dtypes.reduce(promote));
     const working = computingDtype(dtype, dtypes, x.device);
-    const spread = spreadWeights(x, axes, asDtype("average", weights, working, x.device));
+    const spread = alignedWeights(x, axes, asDtype("average", weights, working, x.device));
     return converted(weightedMean(converted(x, working), axes, spread), dtype);
   },
   ["weights"],
