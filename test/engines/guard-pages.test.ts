@@ -6,6 +6,7 @@ import { DTYPES } from "../../src/core/dtype.js";
 import { loadKoffi } from "../../src/core/koffi.js";
 import { Storage } from "../../src/core/storage.js";
 import { relayout } from "../../src/core/view.js";
+import { prepareInPlace } from "../../src/engines/in-place.js";
 import { NativeEngine } from "../../src/engines/native/engine.js";
 import { fuzz } from "../fuzz/programs.js";
 import { ENGINES, NATIVE } from "../support/tensors.js";
@@ -34,7 +35,7 @@ describe.runIf(ENGINES.includes(NATIVE))("kernels beside guard pages", () => {
   const buffers: ArrayBuffer[] = [];
 
   test.each(["after", "before"])("touch nothing %s a buffer", (side) => {
-    const { run } = NativeEngine.prototype;
+    const { run, prepare } = NativeEngine.prototype;
     let launches = 0;
     NativeEngine.prototype.run = function (launch, threads) {
       const copies = new Map<Storage, Storage>();
@@ -57,12 +58,15 @@ describe.runIf(ENGINES.includes(NATIVE))("kernels beside guard pages", () => {
       for (const storage of written) bytesOf(storage).set(bytesOf(copies.get(storage)!));
       launches++;
     };
+    NativeEngine.prototype.prepare = function (program, threads) {
+      return prepareInPlace(program, (launch) => this.run(launch, threads));
+    };
     try {
       pb.configure({ engine: NATIVE });
       runEveryKernel();
       expect(fuzz(side === "after" ? 500_000 : 600_000, 60)).toEqual([]);
     } finally {
-      NativeEngine.prototype.run = run;
+      Object.assign(NativeEngine.prototype, { run, prepare });
     }
     expect(launches).toBeGreaterThan(1000);
   });

@@ -38,6 +38,7 @@ function runEveryDtype(): void {
 export function runEveryKernel(dtypes: readonly pb.DType[] = ["float32", "float64"]): void {
   runSequenceKernels();
   runEveryDtype();
+  runProductKernels();
   for (const dtype of dtypes) {
     const make = (...shape: number[]) => pb.rand(shape, { dtype, requiresGrad: true });
     const [x, images] = [make(37, 75), make(2, 4, 11, 35)];
@@ -112,4 +113,29 @@ function runSequenceKernels(): void {
       .pad(1);
   }
   for (const dtype of ["float32", "float64"] as const) pb.rand([33_001], { dtype }).sort().add(pb.arange(33_001));
+}
+
+/** Products of narrow, integer and complex factors, quantized layers, and attention over a cache. */
+function runProductKernels(): void {
+  for (const dtype of ["int8", "int64", "float16", "bfloat16", "complex64"] as const) {
+    const make = (...shape: number[]) => pb.rand(shape).mul(9).astype(dtype);
+    for (const rows of [1, 11]) for (const b of [make(74, 37), make(37, 74).T]) make(rows, 74).matmul(b);
+    make(33, 3, 5).matmul(make(33, 5, 7));
+    make(301).dot(make(301));
+  }
+  for (const bits of [4, 8] as const) {
+    for (const groupSize of [8, 32, 256]) {
+      const table = new nn.QuantizedEmbedding(new nn.Embedding(53, 75), { bits, groupSize });
+      table.forward([52, 0]);
+      for (const rows of [1, 7]) table.asLinear(pb.rand([rows, 75], { requiresGrad: true })).backward();
+    }
+  }
+  for (const queries of [1, 35]) {
+    const [q, cache] = [
+      [4, queries, 10],
+      [2, 75, 10],
+    ].map((shape) => pb.rand(shape, { dtype: "bfloat16", requiresGrad: true }));
+    const attnMask = pb.arange(75).sub(pb.arange(queries).unsqueeze(1)).mod(70).less(5);
+    nn.scaledDotProductAttention(q, cache, cache, { attnMask, dropoutP: 0.1, enableGqa: true }).backward();
+  }
 }

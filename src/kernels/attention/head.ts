@@ -31,6 +31,9 @@ export interface Variant {
   readonly packsKeys: boolean;
 }
 
+/** Few queries are bound by memory, and fetch this many rows of values ahead. */
+const VALUES_AHEAD = 32;
+
 /** The length of a row of scores, up to a whole vector: with no partial one, no store needs a mask. */
 export const wholeVectors = (k: KernelBuilder, length: Int): Int => length.add(k.lanes - 1).and(-k.lanes);
 
@@ -109,7 +112,8 @@ export class Head {
 
   /** Writes, or adds, `a × b` where `b` and `c` have `columns`. */
   product(a: Matrix, b: Matrix, c: Matrix, [rows, depth, columns]: readonly Int[], adds?: Int): void {
-    multiply(this.k, this.tile, { a, b: inPlace(this.k, this.tile, b), c, rows, columns, depth, adds });
+    const lead = this.variant.packsKeys ? undefined : times(VALUES_AHEAD, b.rowStep);
+    multiply(this.k, this.tile, { a, b: { ...inPlace(this.k, this.tile, b), lead }, c, rows, columns, depth, adds });
   }
 
   /** Zeroes the rows of a matrix that sums over runs, if there may be none to write it. */

@@ -27,6 +27,8 @@ export interface Variant {
   readonly types: readonly [a: Stored, b: Stored, sums: Stored];
   /** Whether each strip of the left factor is read from a copy, and in which order that is. */
   readonly strips: "rowMajor" | "columnMajor" | null;
+  /** Whether a right factor that is read where it lies is too large to be in the cache. */
+  readonly streams: boolean;
   /** For dots: whether each column of the right factor begins where the last ended. */
   readonly isDense: boolean;
   /** With a formula, sums collect in local memory and pass through it. Without, they go straight to the output. */
@@ -56,7 +58,7 @@ function finishRows(k: KernelBuilder, formula: Formula, all: readonly Matrix[], 
 /** Emits the copies through which the tiles read one chunk of the factors. */
 function stageFactors(
   k: KernelBuilder,
-  { method, tile, orders, types, strips }: Variant,
+  { method, tile, orders, types, strips, streams }: Variant,
   { a, depth, columns }: Pick<Product, "a" | "depth" | "columns">,
   b: Matrix,
 ): Pick<Product, "a" | "b" | "depth" | "approach"> {
@@ -67,7 +69,10 @@ function stageFactors(
     const panels = packPairs(k, b, pairs, columns, k.local("panels", "int32"), width);
     return { a: pairsOf(a), b: panels, depth: pairs, approach: "prefetch" };
   }
-  const panels = method === "direct" ? inPlace(k, tile, b) : pack(k, b, depth, columns, room("panels"), width);
+  const panels =
+    method === "direct"
+      ? { ...inPlace(k, tile, b), lead: streams ? width : undefined }
+      : pack(k, b, depth, columns, room("panels"), width);
   const copy = strips === "rowMajor" ? copyRows : copyStrip;
   const approach = (strip: Matrix, height: number): Matrix => copy(k, strip, height, depth, room("strip"));
   return { a, b: panels, depth, approach: strips ? approach : orders[0] === "rowMajor" ? "prefetch" : undefined };

@@ -5,10 +5,8 @@ import { STORED } from "../../language/ir.js";
 import type { Int } from "../../language/values.js";
 import { loadNumbers } from "../lane-values.js";
 import { addProduct, addTerm, sumEach, zeroFor } from "./entries.js";
-import { type Lookahead, prefetcher, TILE_LINES } from "./lookahead.js";
+import { LINE_BYTES, type Lookahead, prefetcher, TILE_LINES } from "./lookahead.js";
 import { cursor, eachStrip, type Matrix, type Product, shifted, stripOf, times } from "./tile.js";
-
-const LINE_BYTES = 64;
 
 /** `c = a × b` for factors in both of which entries along the depth are neighbours. */
 export interface Dots extends Omit<Product, "b"> {

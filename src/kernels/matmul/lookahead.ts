@@ -1,8 +1,10 @@
 // Prefetching for thin products, which are bound by how fast their large factor streams from memory. A tile reads a few
 // lines of it side by side. Memory is fastest when asked in the order of its addresses, and well ahead.
-import type { Int, IntLike, Pointer } from "../../language/values.js";
-import { times } from "./tile.js";
+import { STORED } from "../../language/ir.js";
+import type { IntLike, Pointer } from "../../language/values.js";
 
+/** The size of a cache line. */
+export const LINE_BYTES = 64;
 /** How far ahead to fetch. */
 const LEAD_BYTES = 8192;
 
@@ -11,7 +13,7 @@ export const TILE_LINES = 4;
 
 /** How a kernel fetches ahead. `isDense` holds if each line begins where the last ended. */
 export interface Lookahead {
-  readonly lead: Int;
+  readonly lead: IntLike;
   readonly isDense: boolean;
 }
 
@@ -33,7 +35,16 @@ export function prefetcher(
 ): () => void {
   const place = first.at(lead).variable();
   return () => {
-    for (let line = 0; line < lines; line++) place.at(times(line, isDense ? length : step)).prefetch();
+    const line = place.variable();
+    for (let i = 0; i < lines; i++) {
+      line.at(isDense ? i * length : 0).prefetch();
+      if (!isDense) line.advance(step);
+    }
     place.advance(isDense ? lines * length : length);
   };
+}
+
+/** Emits the prefetches of `length` neighbours. */
+export function prefetchRow(start: Pointer, length: number): void {
+  for (let i = 0; i < length; i += LINE_BYTES / STORED[start.stored].bytes) start.at(i).prefetch();
 }

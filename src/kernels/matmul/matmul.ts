@@ -10,8 +10,9 @@ import { reduceKernel } from "../reduce.js";
 import { laneTypeOf } from "../vector-form.js";
 import { LONGEST_CHUNK } from "./blocking.js";
 import { multiplyComplex } from "./complex.js";
+import { dotComplex } from "./complex-dot.js";
 import { laneTypeFor, launchProduct } from "./plan.js";
-import { areManyAndSmall, launchSmallProducts } from "./small.js";
+import { areManyAndSmall, hasShortRows, launchSmallProducts, rowsAsStack } from "./small.js";
 import { joinBatchAxes, orderOf } from "./stack.js";
 
 /** A formula applied to a product while that is still in cache. Its input 0 is the product, and these follow. */
@@ -62,14 +63,15 @@ function isForPlainLoops(a: View, output: View): boolean {
 const isLong = (a: View): boolean => a.shape[a.shape.length - 1] >= 2 * SEGMENT && isInexact(a.dtype);
 
 function multiplyInto(a: View, b: View, output: View): void {
-  if (isComplex(a.dtype)) multiplyComplex(a, b, output, multiplyInto);
+  if (isComplex(a.dtype) && sizeOf(output.shape) === 1 && !isForPlainLoops(a, output)) dotComplex(a, b, output);
+  else if (isComplex(a.dtype)) multiplyComplex(a, b, output, multiplyInto);
   else if (output.dtype === "bool") through("int32", output, (counts) => multiplyInto(a, b, counts));
   else if (isForPlainLoops(a, output)) onHost([a, b], [output], () => matmulPlainly(a, b, output));
   else if (isLong(a)) multiplyInSegments(a, b, output);
   else if (!isInexact(a.dtype) && orderOf(output) !== "rowMajor") {
     through(output.dtype, output, (rows) => multiplyInto(a, b, rows));
   } else {
-    const views = joinBatchAxes([a, b, output]);
+    const views = joinBatchAxes(hasShortRows(a, b) ? rowsAsStack(a, b, output) : [a, b, output]);
     if (areManyAndSmall(views)) launchSmallProducts(views, laneTypeFor(a, b));
     else launchProduct(views);
   }

@@ -3,10 +3,14 @@ import { range, roundUp } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer } from "../../language/values.js";
 import { loadNumbers, type Numbers } from "../lane-values.js";
+import { prefetcher, prefetchRow } from "./lookahead.js";
 import { flipped, type Matrix, type Panels, times } from "./tile.js";
 
 /** No tile is higher, and no vector is longer. */
 export const STRIP_WIDTH = 16;
+
+/** How many rows of a factor are fetched ahead of the one that is being packed. */
+const ROWS_AHEAD = 8;
 
 /** How many elements `pack` needs. */
 export const packedSize = (rows: number, columns: number, width: number, lanes: number): number =>
@@ -36,6 +40,7 @@ function packByRows(
     };
     k.while(remaining.greaterEqual(width), () => {
       for (let j = 0; j < width; j += k.lanes) to.at(j).store(read(from.at(times(j, columnStep))));
+      if (columnStep === 1) prefetchRow(from.at(times(ROWS_AHEAD, source.rowStep)), width);
       move(width, panels.panelStep);
     });
     k.while(remaining.greater(0), () => {
@@ -51,7 +56,17 @@ function packBySquares(k: KernelBuilder, source: Matrix, rows: Int, columns: Int
     const last = columns.sub(1);
     const lines = range(k.lanes).map((lane) => source.start.at(times(column.add(lane).min(last), source.columnStep)));
     const to = panels.start.at(column.div(width).mul(panels.panelStep).add(column.mod(width))).variable();
+    const prefetch =
+      k.target.isNative &&
+      prefetcher(
+        { lead: times(k.lanes, source.columnStep), isDense: false },
+        lines[0],
+        k.lanes,
+        source.columnStep,
+        k.lanes,
+      );
     k.eachVector(rows, (row, count) => {
+      if (prefetch) prefetch();
       const square = k.transpose(lines.map((line) => loadNumbers(line.at(row), 1, count)));
       for (const [i, vector] of square.entries()) to.at(i * width).store(vector);
       to.advance(k.lanes * width);
@@ -98,9 +113,10 @@ export function packPairs(
   if (source.columnStep !== 1) return pack(k, flipped(pairsOf(flipped(source))), pairs, columns, start, width);
   const panels = panelsAt(k, start, pairs, width);
   const evenRows = { start: source.start.as("uint16"), rowStep: times(2, source.rowStep), columnStep: 1 };
-  packByRows(k, evenRows, pairs, columns, panels, width, (place, count) =>
-    place.at(source.rowStep).loadInts(count).shiftLeft(16).or(place.loadInts(count)),
-  );
+  packByRows(k, evenRows, pairs, columns, panels, width, (place, count) => {
+    place.at(times(2 * ROWS_AHEAD + 1, source.rowStep)).prefetch();
+    return place.at(source.rowStep).loadInts(count).shiftLeft(16).or(place.loadInts(count));
+  });
   return panels;
 }
 

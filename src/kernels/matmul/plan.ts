@@ -125,8 +125,19 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const chunk = evenPieces(depth, LONGEST_CHUNK * (method === "dots" ? lanes / 2 : termsInEntry), termsInEntry * lanes);
   const columnStep = b.steps[b.steps.length - 1];
   const isDense = method === "dots" && columnStep === Math.min(chunk, depth);
-  const variant: Variant = { method, tile, batchRank: a.shape.length - 2, orders, types, formula, strips, isDense };
-  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${types} ${strips} ${isDense} ${formula && vectorFormOf(formula).id}`;
+  const streams = method === "direct" && depth * columns > 16 * SMALL_FACTOR;
+  const variant: Variant = {
+    method,
+    tile,
+    batchRank: a.shape.length - 2,
+    orders,
+    types,
+    formula,
+    strips,
+    streams,
+    isDense,
+  };
+  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${types} ${strips} ${streams} ${isDense} ${formula && vectorFormOf(formula).id}`;
   const kernel = kernelFor("matmul", dtype, key, (k) => buildProduct(k, variant));
 
   const count = sizeOf(views[0].shape) / (rows * depth);

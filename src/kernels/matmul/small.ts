@@ -1,7 +1,7 @@
 // Stacks of many small matrices. A block takes a run of them, as setting up for each would cost more than its sums.
 import type { LaneType } from "../../core/dtype.js";
 import { range, sizeOf } from "../../core/shape.js";
-import type { View } from "../../core/view.js";
+import { relayout, type View } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
 import { launch } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
@@ -59,6 +59,19 @@ export function areManyAndSmall([a, b]: readonly View[]): boolean {
   return (
     rank > 2 && a.shape[rank - 3] >= LEAST_RUN && Math.max(...a.shape.slice(-2), b.shape[rank - 1]) <= LONGEST_SIDE
   );
+}
+
+/** Whether a tall matrix meets so small a factor that a tile's sums would cost less than finding the tile. */
+export function hasShortRows(a: View, b: View): boolean {
+  const [rows, depth] = a.shape.slice(-2);
+  return rows >= BLOCK_MATRICES && depth <= 4 && b.shape[b.shape.length - 1] <= 4 && orderOf(a) === "rowMajor";
+}
+
+/** The same product, with each row of `a` as a matrix of its own. */
+export function rowsAsStack(a: View, b: View, output: View): View[] {
+  const withAxis = (view: View, place: number, size: number): View =>
+    relayout(view, view.shape.toSpliced(place, 0, size), view.steps.toSpliced(place, 0, 0));
+  return [withAxis(a, -1, 1), withAxis(b, -2, a.shape[a.shape.length - 2]), withAxis(output, -1, 1)];
 }
 
 /** Multiplies the first two views into the third. */

@@ -5,6 +5,7 @@ import { STORED, type Target } from "../../language/ir.js";
 import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
 import { loadNumbers, type Numbers } from "../lane-values.js";
 import { addProduct, addTerm, zeroFor } from "./entries.js";
+import { prefetchRow } from "./lookahead.js";
 
 /** A matrix inside a kernel. A step given as the number 1 promises neighbours, which makes for better code. */
 export interface Matrix {
@@ -20,6 +21,8 @@ export interface Panels {
   readonly panelStep: IntLike;
   /** Whether the last vector of each row may be read whole. */
   readonly padded: boolean;
+  /** For panels that stream from memory: how many elements ahead of each row to prefetch. */
+  readonly lead?: IntLike;
 }
 
 /** The sums that are kept in registers. */
@@ -260,7 +263,7 @@ export function multiply(
       for (const matrix of product.alongside ?? []) {
         const line = shifted(matrix, row, columns.sub(remaining)).start.variable();
         for (let i = 0; i < height; i++) {
-          for (let j = 0; j < width; j += k.lanes * Math.ceil(64 / (k.target.vectorBytes || 64))) line.at(j).prefetch();
+          prefetchRow(line, width);
           line.advance(matrix.rowStep);
         }
       }

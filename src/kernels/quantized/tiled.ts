@@ -4,6 +4,7 @@ import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Target } from "../../language/ir.js";
 import type { Int, IntVector, Pointer, Vector } from "../../language/values.js";
+import { prefetcher } from "../matmul/lookahead.js";
 import { pack } from "../matmul/pack.js";
 import { eachStrip, flipped, type Matrix, shifted, times } from "../matmul/tile.js";
 import type { Digits } from "./digits.js";
@@ -22,7 +23,15 @@ function packPlanes(k: KernelBuilder, digits: Digits, codes: Matrix, columns: In
     const last = columns.sub(1);
     const lines = range(k.lanes).map((lane) => shifted(codes, column.add(lane).min(last), 0).start);
     const to = k.local("planes", "int32").at(column).variable();
+    const prefetch = prefetcher(
+      { lead: times(k.lanes, codes.rowStep), isDense: true },
+      lines[0],
+      k.lanes,
+      codes.rowStep,
+      k.lanes,
+    );
     k.eachVector(k.int("words"), (word, count) => {
+      prefetch();
       for (const [i, words] of k.transpose(lines.map((line) => line.at(word).loadInts(count))).entries()) {
         for (const [j, plane] of digits.split(words).entries()) to.at((i * digits.planes + j) * width).store(plane);
       }
