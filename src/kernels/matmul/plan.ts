@@ -145,11 +145,13 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const work = count * depth * (rows * roundUp(columns, method === "dots" ? 1 : lanes) + 4 * (rows + columns));
   const cached = (termsInEntry * cachedBytes(target)) / DTYPES[dtype].itemsize;
   const mostColumns = Math.max(1, Math.floor(cached / Math.max(chunk, 64) / width)) * width;
+  // Half a tile is slower than a whole one, which matters less than even shares once a block has several.
+  const columnUnit = method !== "dots" && columns > 4 * width ? 2 * lanes : width;
   const threads = work < LEAST_SHARED_WORK ? 1 : currentThreads();
   const [blockRows, blockColumns] = blockShape(
     count,
     [rows, height, MOST_ROWS],
-    [columns, width, mostColumns],
+    [columns, columnUnit, mostColumns],
     threads,
   );
   const rowParts = Math.ceil(rows / blockRows);

@@ -170,6 +170,7 @@ function multiplyTile(
       const factor = loadNumbers(left.line(i), 0);
       for (const [j, sum] of sumsOfRow.entries()) addProduct(sum, factor, row[j]);
     }
+    if (b.lead) prefetchRow(right.line(0).at(b.lead), vectors * k.lanes);
     left.next();
     right.next();
   };
