@@ -19,7 +19,7 @@ const programs = pages.flatMap((page) => {
 });
 
 const folder = scratchFolder();
-installPacked(folder, ["fflate", "papaparse", "koffi", "@koromix"]);
+installPacked(folder, ["fflate", "papaparse", "@bufbuild", "koffi", "@koromix"]);
 
 test.each(programs)("the samples in %s run", async (_, program) => {
   await succeed(

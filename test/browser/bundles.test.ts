@@ -26,7 +26,7 @@ describeWith("Chromium", CHROMIUM, "in a browser", () => {
     }).outputFiles;
     return (path: string) => (path === "main.js" ? text : HTML);
   };
-  beforeAll(() => installPacked(folder, ["fflate", "papaparse"]));
+  beforeAll(() => installPacked(folder, ["fflate", "papaparse", "@bufbuild"]));
 
   test.each([
     [ISOLATED, "learned on wasm, threaded"],

@@ -75,7 +75,7 @@ test.each(ENGINES.filter((engine) => engine !== "js"))(
 );
 
 test("a second copy of the package warns", async () => {
-  installPacked(folder, ["fflate", "papaparse"]);
+  installPacked(folder, ["fflate", "papaparse", "@bufbuild"]);
   writeFileSync(join(folder, "other.cjs"), 'require("pullback/nn");');
   const second = `process.getBuiltinModule("module").createRequire(${JSON.stringify(join(folder, "x"))})("./other.cjs");`;
   const outputs = await Promise.all(["", second].map((source) => run(process.execPath, programOf(source))));

@@ -13,8 +13,8 @@ const [full, bare] = [scratchFolder(), scratchFolder()];
 const node = (cwd: string, ...args: string[]) => succeed(process.execPath, args, { cwd });
 
 beforeAll(() => {
-  installPacked(full, ["fflate", "papaparse", "koffi", "@koromix"]);
-  installPacked(bare, ["fflate", "papaparse"]);
+  installPacked(full, ["fflate", "papaparse", "@bufbuild", "koffi", "@koromix"]);
+  installPacked(bare, ["fflate", "papaparse", "@bufbuild"]);
   for (const folder of [full, bare]) writeFileSync(join(folder, "train.mjs"), `${TRAINING}\nconsole.log(train());`);
 });
 

@@ -14,7 +14,8 @@ export const CHUNK_BYTES = 2 ** 26;
 /** The files, or `undefined` in a browser. */
 export const fileSystem = (): FileSystem | undefined => builtin("fs/promises");
 
-const isRemote = (path: string): boolean => /^(?:https?|blob|data):/i.test(path);
+/** Whether a location is fetched, where there are files too. */
+export const isRemote = (path: string): boolean => /^(?:https?|blob|data):/i.test(path);
 
 /** Runs work on a location, and gives the system's errors the op and the location. */
 export async function at<T>(op: string, location: unknown, work: (op: string, name: string) => Promise<T>): Promise<T> {
@@ -61,8 +62,8 @@ async function readFromFile<T>(
   }
 }
 
-/** Runs a reader on a file or a download, which may be gzipped. */
-export function readFrom<T>(
+/** Runs a reader on the bytes of a file or a download. */
+export function readRaw<T>(
   name: string,
   location: string | URL,
   limits: Limits | undefined,
@@ -70,7 +71,7 @@ export function readFrom<T>(
 ): Promise<T> {
   return at(name, location, async (op, path) => {
     const files = fileSystem();
-    const start = (size: number) => unzipped(Source.of(op, size, limits), reader);
+    const start = (size: number) => reader(Source.of(op, size, limits));
     if (files && !isRemote(path)) return readFromFile(files, op, path, start);
     const response = await fetch(path);
     if (!response.ok) throw misuse(op)`the server answered ${response.status} ${response.statusText}`;
@@ -78,6 +79,10 @@ export function readFrom<T>(
     return readFromMemory(start(bytes.length), bytes);
   });
 }
+
+/** Runs a reader on a file or a download, which may be gzipped. */
+export const readFrom: typeof readRaw = (name, location, limits, reader) =>
+  readRaw(name, location, limits, (source) => unzipped(source, reader));
 
 /** Where the file is that has a relative name in the folder of another. */
 export function beside(location: string | URL, name: string): string {

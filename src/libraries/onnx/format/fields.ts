@@ -1,0 +1,54 @@
+// The numbers of the fields in onnx.proto, by message.
+
+export const MODEL = { graph: 7, opsets: 8, functions: 25 } as const;
+export const OPSET = { domain: 1, version: 2 } as const;
+export const FUNCTION = {
+  name: 1,
+  inputs: 4,
+  outputs: 5,
+  nodes: 7,
+  opsets: 9,
+  domain: 10,
+  defaults: 11,
+  overload: 13,
+} as const;
+export const GRAPH = {
+  nodes: 1,
+  initializers: 5,
+  inputs: 11,
+  outputs: 12,
+  innerValues: 13,
+  sparseInitializers: 15,
+} as const;
+export const NODE = { inputs: 1, outputs: 2, name: 3, operator: 4, attributes: 5, domain: 7, overload: 8 } as const;
+export const ATTRIBUTE = {
+  name: 1,
+  float: 2,
+  integer: 3,
+  text: 4,
+  tensor: 5,
+  graph: 6,
+  floats: 7,
+  integers: 8,
+  texts: 9,
+  kind: 20,
+  reference: 21,
+} as const;
+export const VALUE = { name: 1, type: 2, metadata: 4 } as const;
+export const TYPE = { tensor: 1 } as const;
+export const TENSOR_TYPE = { elements: 1, shape: 2 } as const;
+export const SHAPE = { axes: 1 } as const;
+export const AXIS = { size: 1, name: 2 } as const;
+export const TENSOR = {
+  shape: 1,
+  type: 2,
+  floats: 4,
+  int32s: 5,
+  int64s: 7,
+  name: 8,
+  bytes: 9,
+  doubles: 10,
+  uint64s: 11,
+  external: 13,
+  isExternal: 14,
+} as const;

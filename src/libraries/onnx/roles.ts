@@ -1,0 +1,64 @@
+// Which initializers are parameters, which are buffers, and which are constants of the graph.
+import { isInexact } from "../../core/dtype.js";
+import { sizeOf } from "../../core/shape.js";
+import type { StoredTensor } from "./format/tensors.js";
+import { type Graph, graphsIn, type Node } from "./graph.js";
+import { OPERATORS } from "./operators/table.js";
+
+/** Where PyTorch's exporter says whether an initializer was a parameter. */
+const KIND_KEY = "pkg.torch.export.graph_signature.InputSpec.kind";
+
+/** Exporters store a number from the model's code, such as an epsilon, under a name that they make up. */
+const MADE_UP_NAME = /(^|[_/:])\d+$|constant|scalar_tensor|_default$/i;
+
+/** The names that shapes, axes and the like are computed from, without the model's inputs. */
+function namesReadOnHost(nodes: readonly Node[], initializers: Iterable<string>): Set<string> {
+  const foldable = new Set(["", ...initializers]);
+  for (const { operator, inputs, outputs } of nodes) {
+    const { isOfShapes, isVolatile } = OPERATORS[operator];
+    if (!isOfShapes && (isVolatile || !inputs.every((name) => foldable.has(name)))) continue;
+    for (const name of outputs) foldable.add(name);
+  }
+  const read = new Set<string>();
+  for (const { operator, inputs, outputs } of nodes.toReversed()) {
+    const { isOfShapes, reads } = OPERATORS[operator];
+    const isRead = !isOfShapes && outputs.some((name) => read.has(name));
+    for (const [i, name] of inputs.entries()) {
+      if (name && foldable.has(name) && (isRead || reads?.includes(i))) read.add(name);
+    }
+  }
+  return read;
+}
+
+/** The names that statistics and scales go by. Exporters pass those that are equal through an Identity. */
+function namesFixed(nodes: readonly Node[]): Set<string> {
+  const fixed = new Set<string>();
+  for (const { operator, inputs, outputs } of nodes.toReversed()) {
+    for (const i of OPERATORS[operator].fixed ?? []) fixed.add(inputs[i]);
+    if (["Identity", "Cast", "Mul"].includes(operator) && fixed.has(outputs[0]))
+      for (const name of inputs) fixed.add(name);
+  }
+  return fixed;
+}
+
+/** The role of each initializer of an ordered graph that is not a constant. */
+export function rolesIn(graph: Graph): Map<StoredTensor, "parameter" | "buffer"> {
+  const graphs = graphsIn(graph);
+  const nodes = graphs.flatMap((each) => each.nodes);
+  const initializers = graphs.flatMap((each) => [...each.initializers]);
+  const read = namesReadOnHost(
+    nodes,
+    initializers.map(([name]) => name),
+  );
+  const fixed = namesFixed(nodes);
+  const kinds = new Map(graph.innerValues.map(({ name, metadata }) => [name, metadata.get(KIND_KEY)]));
+  const roles = new Map<StoredTensor, "parameter" | "buffer">();
+  for (const [name, stored] of initializers) {
+    if (read.has(name) || stored.narrowBytes) continue;
+    const kind = kinds.get(name);
+    const isWeight = kind ? kind === "PARAMETER" : !(stored.shape.length === 0 && MADE_UP_NAME.test(name));
+    if (isWeight && isInexact(stored.dtype) && !fixed.has(name)) roles.set(stored, "parameter");
+    else if (kind || fixed.has(name) || sizeOf(stored.shape) > 1) roles.set(stored, "buffer");
+  }
+  return roles;
+}
