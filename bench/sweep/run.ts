@@ -1,6 +1,6 @@
-// Checks and times the rows of a table beside NumPy, or PyTorch where NumPy lacks the op. A row of everyday.txt is
+// Checks and times the rows of a table beside NumPy, or PyTorch where NumPy lacks the op. A row of a table is
 // `name | JavaScript | Python`, over the inputs that peer.py makes. A name that ends in `~` is timed but not compared.
-// Usage: npm run sweep -- [--only pattern] [--values-only] [--peer folder]
+// Usage: npm run sweep -- [everyday | further] [--only pattern] [--values-only]
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -38,19 +38,21 @@ interface Row {
 }
 
 const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
-const { values: flags } = parseArgs({
+const { values: flags, positionals } = parseArgs({
+  allowPositionals: true,
   options: {
     only: { type: "string", default: "" },
     "values-only": { type: "boolean", default: false },
-    peer: { type: "string", default: beside("../../out/sweep") },
   },
 });
+const [tableName = "everyday"] = positionals;
+const folder = beside(`../../out/sweep/${tableName}`);
 
 /** The peer's figures are kept until the table changes. */
 function peerRows(): Row[] {
-  const [table, saved] = [beside("everyday.txt"), join(flags.peer, "rows.json")];
+  const [table, saved] = [beside(`${tableName}.txt`), join(folder, "rows.json")];
   if (!existsSync(saved) || statSync(saved).mtimeMs < statSync(table).mtimeMs) {
-    execFileSync(process.env.PULLBACK_PYTHON ?? "python3", [beside("peer.py"), table, flags.peer], {
+    execFileSync(process.env.PULLBACK_PYTHON ?? "python3", [beside("peer.py"), table, folder], {
       stdio: "inherit",
     });
   }
@@ -88,7 +90,7 @@ function compare(result: unknown, expected: readonly Sample[]): void {
 
 const rows = peerRows().filter(({ name }) => new RegExp(flags.only).test(name));
 pb.setDefaultDtype("float64");
-const inputs = (await io.load(join(flags.peer, "inputs.npz"))) as Record<string, pb.Tensor>;
+const inputs = (await io.load(join(folder, "inputs.npz"))) as Record<string, pb.Tensor>;
 const { x, x32, M, m2 } = inputs;
 const scope = {
   ...inputs,

@@ -3,10 +3,13 @@ import { strict } from "../core/calls.js";
 import { checkInteger, checkOptions } from "../core/checks.js";
 import { misuse } from "../core/errors.js";
 import { checkAxes, checkSize, range } from "../core/shape.js";
+import { wholeAxis } from "../core/slicing.js";
+import { isContiguous } from "../core/view.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { permute, reshape } from "../primitives/layout.js";
 import { copy } from "../primitives/map.js";
+import { select } from "../primitives/selection.js";
 import { iota } from "../primitives/sequences.js";
 import { embed, narrow } from "../primitives/slices.js";
 import { add, greater, less } from "./binary.js";
@@ -59,6 +62,12 @@ export const diagonal = /* @__PURE__ */ strict("diagonal", (x: TensorLike, optio
   const [rows, columns] = axes.map((axis) => source.shape[axis]);
   const length = Math.max(0, Math.min(rows + Math.min(offset, 0), columns - Math.max(offset, 0)));
   return rearranged(source, (y) => {
+    if (!isContiguous(y) && length > 0) {
+      const picks = [Math.max(-offset, 0), Math.max(offset, 0)].map((start) =>
+        narrow(iota(start + length, y.device), 0, start, length),
+      );
+      return select(y, { stretches: y.shape.map(wholeAxis), shape: y.shape, axes, place: others.length }, picks);
+    }
     const flat = reshape(permute(y, [...others, ...axes]), [...others.map((axis) => y.shape[axis]), rows * columns]);
     return copy(narrow(flat, others.length, offset < 0 ? -offset * columns : offset, length, columns + 1));
   });

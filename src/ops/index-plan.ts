@@ -1,11 +1,12 @@
 // Reads a NumPy index: into a view, and the indices that then pick from it.
-import { misuse, quote } from "../core/errors.js";
+import { misuse } from "../core/errors.js";
 import { broadcastShapes, checkSize, sameShape } from "../core/shape.js";
-import { type Stretch, wholeAxis } from "../core/slicing.js";
+import { wholeAxis } from "../core/slicing.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { withTracer } from "../dispatch/tracing.js";
-import type { Selection } from "../kernels/replace.js";
+import type { Selection } from "../kernels/selection.js";
 import { asIndices, rawIndices } from "./operands.js";
+import { parseSlice } from "./slice-text.js";
 import { nonzero } from "./take.js";
 import { dataOf } from "./values.js";
 
@@ -17,23 +18,6 @@ export interface IndexPlan {
   readonly selection: Selection;
   /** The checked indices, for each axis that an array picks from. */
   readonly picks: readonly Tensor[];
-}
-
-const SLICE = /^\s*([+-]?\d+)?\s*:\s*([+-]?\d+)?\s*(?::\s*([+-]?\d+)?\s*)?$/;
-
-function parseSlice(op: string, text: string, length: number): Stretch {
-  const match = text.length < 100 && SLICE.exec(text);
-  if (!match) {
-    throw misuse(op)`${quote(text)} is not a slice such as "1:-1:2" or "...". Give each axis its own argument.`;
-  }
-  const step = Number(match[3] ?? 1);
-  if (step === 0) throw misuse(op)`the step of the slice ${quote(text)} must not be 0`;
-  const [low, high] = step > 0 ? [0, length] : [-1, length - 1];
-  const bound = (digits: string | undefined, absent: number): number =>
-    digits === undefined ? absent : Math.min(Math.max(Number(digits) + (Number(digits) < 0 ? length : 0), low), high);
-  const [start, stop] =
-    step > 0 ? [bound(match[1], low), bound(match[2], high)] : [bound(match[1], high), bound(match[2], low)];
-  return { start, step, length: Math.max(0, Math.ceil((stop - start) / step)) };
 }
 
 const isBasic = (part: unknown): part is number | string | null =>

@@ -9,10 +9,15 @@ import { fromArray } from "../dispatch/devices.js";
 import { unboxed } from "../dispatch/level.js";
 import { isRecorded, unrecorded } from "../dispatch/no-grad.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
+import type { Value } from "../formulas/complex.js";
+import type { Expr } from "../formulas/expr.js";
+import { defineFormula, perDtype } from "../formulas/formula.js";
+import { NO_SCALARS } from "../formulas/mapping.js";
+import { choose } from "../primitives/arithmetic.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
-import { copyInto } from "../primitives/map.js";
+import { mapInto } from "../primitives/map.js";
 import { replaced, replaceInPlace, select, selectedShape } from "../primitives/selection.js";
-import { viewAt, writeNumber } from "./entries.js";
+import { entriesAt, viewAt, writeRun } from "./entries.js";
 import { hasHistory } from "./gradients.js";
 import { type Index, planIndex } from "./index-plan.js";
 import { filledWith, fullMaskOf, masked, refuseMask, reshapeMasked } from "./masks.js";
@@ -26,8 +31,8 @@ import { viewOf } from "./shape.js";
  */
 export function get(x: TensorLike, ...index: Index[]): Tensor {
   const source = asTensor("get", x);
-  const view = viewAt(source, index);
-  if (view) return view;
+  const quick = viewAt("get", source, index) ?? (index.length === 1 ? entriesAt(source, index[0]) : null);
+  if (quick) return quick;
   // Under a mask of all axes, the places in row-major order are quicker to find than those along each axis.
   const mask = source.ndim > 1 ? loneMaskOf(source, index) : null;
   if (mask?.ndim === source.ndim) return get(reshapeMasked(source, [source.size]), reshapeMasked(mask, [mask.size]));
@@ -57,18 +62,23 @@ function fitted(op: string, value: Tensor, shape: Shape): Tensor {
   return broadcast(reshape(value, trimmed), shape);
 }
 
-/** One value under a mask needs no shape that depends on values, so it can be compiled. */
-function filledUnder(x: Tensor, mask: Tensor, value: Tensor): Tensor {
-  const aligned = x.shape.map((size, axis) => (axis < mask.ndim ? size : 1));
-  return where(reshape(filledWith(mask, 0), aligned), value, x);
-}
+/** The condition for one value under a mask. That needs no shape that depends on values, so it can be compiled. */
+const alignedTo = (x: Tensor, mask: Tensor): Tensor =>
+  reshape(
+    filledWith(mask, 0),
+    x.shape.map((size, axis) => (axis < mask.ndim ? size : 1)),
+  );
+
+const filling = /* @__PURE__ */ perDtype((dtype) =>
+  defineFormula("set", ["bool", dtype, dtype], (mask: Expr, value: Value, old: Value) => [choose(mask, value, old)]),
+);
 
 /** A new tensor with the entries at an index replaced. Gradients reach both `x` and the value. */
 export function withEntries(x: TensorLike, value: TensorLike, ...index: Index[]): Tensor {
   const source = asTensor("with", x);
   const given = asDtype("with", value, source.dtype, source.device);
   const mask = given.ndim === 0 && loneMaskOf(source, index);
-  if (mask) return filledUnder(source, mask, given);
+  if (mask) return where(alignedTo(source, mask), given, source);
   const { selection, picks } = planIndex("with", source, index);
   const shape = selectedShape(selection, picks);
   const replace = (old: Tensor, values: Tensor): Tensor =>
@@ -85,7 +95,7 @@ export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
   if (hasHistory(x)) {
     throw misuse("set")`${x} has a history, which a write would falsify. Use with(), or detach() first.`;
   }
-  if (typeof value === "number" && writeNumber(x, value, index)) return x;
+  if (writeRun(x, value, index)) return x;
   const given = refuseMask("set", asDtype("set", value, x.dtype, x.device));
   if (given.box ? given.box.level.isOpen && given.box.level.number > context.mutedUpTo : isRecorded(given)) {
     throw misuse("set")`the value requires a gradient, which a write cannot carry. Use with(), detach() or noGrad().`;
@@ -96,7 +106,7 @@ export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
     const mask = source.ndim === 0 && loneMaskOf(x, parts);
     // A mask over whole rows is short, and where its values are known only those rows are written.
     if (mask && (mask.ndim === 0 || mask.ndim === x.ndim || context.tracer || x.device !== "cpu")) {
-      copyInto(filledUnder(masked(x, null), mask, source), x);
+      mapInto({ formula: filling(x.dtype), scalars: NO_SCALARS }, [alignedTo(x, mask), source, x], [x]);
       return;
     }
     const { selection, picks } = planIndex("set", x, parts);

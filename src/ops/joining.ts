@@ -4,13 +4,14 @@ import { withContext } from "../context.js";
 import { strict } from "../core/calls.js";
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
-import { type Axes, checkAxis, checkShape, checkSize, range, sameShape } from "../core/shape.js";
+import { type Axes, checkAxis, checkShape, checkSize, sameShape } from "../core/shape.js";
 import { allocateArray } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { takeChecked } from "../primitives/indexing.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { copy } from "../primitives/map.js";
+import { rebuilt } from "../primitives/mosaic.js";
 import { cut, join } from "../primitives/partition.js";
 import { narrow } from "../primitives/slices.js";
 import { fullMaskOf, masked, rearranged, refuseMask, reshapeMasked } from "./masks.js";
@@ -100,10 +101,10 @@ export const split = /* @__PURE__ */ strict(
   },
 );
 
-function rollAlong(x: Tensor, shift: number, axis: number): Tensor {
+function rolledPieces(x: Tensor, shift: number, axis: number): Tensor[] {
   const length = x.shape[axis];
   const moved = length && ((shift % length) + length) % length;
-  return join([narrow(x, axis, length - moved, moved), narrow(x, axis, 0, length - moved)], axis);
+  return [narrow(x, axis, length - moved, moved), narrow(x, axis, 0, length - moved)];
 }
 
 /**
@@ -121,9 +122,10 @@ export const roll = /* @__PURE__ */ strict(
     const axes = [axis].flat().map((along) => checkAxis("roll", along, source));
     const count = shifts.length === 1 ? axes.length : shifts.length;
     if (axes.length !== count && axes.length !== 1) throw misuse("roll")`shifts ${shifts} do not match axes ${axes}`;
-    return rearranged(source, (y) =>
-      range(count).reduce((z, i) => rollAlong(z, shifts[i] ?? shifts[0], axes[i] ?? axes[0]), count ? y : copy(y)),
-    );
+    const totals = source.shape.map(() => 0);
+    for (let i = 0; i < count; i++) totals[axes[i] ?? axes[0]] += shifts[i] ?? shifts[0];
+    const moved = [...totals.keys()].filter((along) => totals[along] !== 0);
+    return rearranged(source, (y) => rebuilt(y, moved, (piece, along) => rolledPieces(piece, totals[along], along)));
   },
 );
 
@@ -140,7 +142,10 @@ function repeatedIndices(given: TensorLike, length: number, axis: number): Int32
   for (let i = 0; i < length; i++) total += checkInteger("repeat", "a count", numbers[i], 0);
   checkSize("repeat", [total]);
   const indices = allocateArray("int32", total) as Int32Array;
-  for (let i = 0, next = 0; i < length; i++) for (let left = numbers[i]; left > 0; left--) indices[next++] = i;
+  for (let i = 0, next = 0; i < length; next += numbers[i++]) {
+    if (numbers[i] > 16) indices.fill(i, next, next + numbers[i]);
+    else for (let j = 0; j < numbers[i]; j++) indices[next + j] = i;
+  }
   return indices;
 }
 

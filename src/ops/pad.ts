@@ -1,25 +1,19 @@
-import { context } from "../context.js";
 import { strict } from "../core/calls.js";
 import { checkChoice, checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { isInteger } from "../core/limits.js";
 import { checkSize, range, type Shape } from "../core/shape.js";
-import { allocate, fromArray } from "../dispatch/devices.js";
-import { isWatched } from "../dispatch/no-grad.js";
+import { fromArray } from "../dispatch/devices.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { takeChecked } from "../primitives/indexing.js";
 import { broadcast } from "../primitives/layout.js";
-import { copy, copyInto } from "../primitives/map.js";
-import { cut, join } from "../primitives/partition.js";
+import { rebuilt } from "../primitives/mosaic.js";
 import { replaced } from "../primitives/selection.js";
 import { embed, narrow } from "../primitives/slices.js";
 import { checkFit } from "./convert.js";
 import type { Filler } from "./creation.js";
 import { masked, rearranged, refuseMask } from "./masks.js";
 import { asDtype, asTensor } from "./operands.js";
-
-/** Each padded axis triples the pieces. */
-const MOST_PIECED_AXES = 3;
 
 const wrapped = (i: number, period: number): number => ((i % period) + period) % period;
 
@@ -86,25 +80,6 @@ function piecesAlong(x: Tensor, mode: Mode, [before, after]: readonly number[], 
   return [margin(-before, before), x, margin(length, after)];
 }
 
-function extended(x: Tensor, mode: Mode, pairs: readonly number[][], shape: Shape): Tensor {
-  const axes = range(x.ndim).filter((axis) => shape[axis] > x.shape[axis]);
-  if (axes.length === 0) return copy(x);
-  if (axes.length > MOST_PIECED_AXES || isWatched(x) || context.tracer) {
-    return axes.reduce((y, axis) => join(piecesAlong(y, mode, pairs[axis], axis), axis), x);
-  }
-  // Where nothing follows the steps, each piece goes straight to its place, and is not copied once for each axis.
-  const place = (source: Tensor, target: Tensor, [axis, ...rest]: readonly number[]): void => {
-    const targets = cut(target, axis, pairs[axis].toSpliced(1, 0, x.shape[axis]));
-    for (const [i, piece] of piecesAlong(source, mode, pairs[axis], axis).entries()) {
-      if (rest.length > 0) place(piece, targets[i], rest);
-      else copyInto(piece, targets[i]);
-    }
-  };
-  const y = allocate("pad", { shape, dtype: x.dtype }, x.device);
-  place(x, y, axes);
-  return y;
-}
-
 /**
  * Adds entries before and after each axis. One width, or one pair of them, serves all axes.
  * @example image.pad([[0, 0], [1, 1], [1, 1]], { mode: "reflect" })
@@ -117,5 +92,6 @@ export const pad = /* @__PURE__ */ strict("pad", (x: TensorLike, widths: Widths,
   const shape = source.shape.map((length, axis) => pairs[axis][0] + length + pairs[axis][1]);
   checkSize("pad", shape);
   if (mode === "constant") return paddedWith(source, value, pairs, shape);
-  return rearranged(source, (y) => extended(y, mode, pairs, shape));
+  const axes = range(source.ndim).filter((axis) => shape[axis] > source.shape[axis]);
+  return rearranged(source, (y) => rebuilt(y, axes, (piece, axis) => piecesAlong(piece, mode, pairs[axis], axis)));
 });

@@ -2,12 +2,13 @@
 import { checkFlag, checkInteger, checkOptions, isPlainObject } from "../core/checks.js";
 import { getDefaultDtype, isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { checkAxis, checkShape, type Shape, sameShape, sizeOf } from "../core/shape.js";
+import { checkAxis, checkShape, checkSize, type Shape, sameShape, sizeOf } from "../core/shape.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { hold, reshape } from "../primitives/layout.js";
 import { cast, fill, mapper } from "../primitives/map.js";
 import { draw, type Stream } from "../primitives/random.js";
+import { distinctBelow } from "../primitives/sampling.js";
 import { narrow } from "../primitives/slices.js";
 import { firstInOrder, placesIn } from "../primitives/sorting.js";
 import { greater, less, minimum, mul } from "./binary.js";
@@ -86,6 +87,9 @@ function drawByBisection(weights: Tensor, n: number, stream: Stream): Tensor {
   return minimum(placesIn(sums, goals, "right"), length - 1);
 }
 
+/** With more entries than this for each draw, it is quicker not to give every entry a random key. */
+const LEAST_SURPLUS = 32;
+
 /** The options of `choice`. */
 export interface ChoiceOptions extends DrawOptions {
   /** The shape of the draws, if it is not given before the options; by default there is one draw. */
@@ -111,6 +115,7 @@ export function choice(x: TensorLike, second?: ChoiceOptions | Shape | number | 
   const source = typeof x === "number" ? null : asTensor("choice", x);
   const along = source ? checkAxis("choice", axis, source) : 0;
   const length = source ? source.shape[along] : checkInteger("choice", "the number of entries", x, 0);
+  checkSize("choice", [length]);
   const shape = checkShape("choice", size ?? []);
   const count = sizeOf(shape);
   const replaces = checkFlag("choice", "replace", replace, true);
@@ -127,6 +132,8 @@ export function choice(x: TensorLike, second?: ChoiceOptions | Shape | number | 
   if (count === 0) picks = fill({ shape, dtype: "int32" }, 0, device);
   else if (weights) picks = drawByWeights("choice", weights, count, replaces, stream);
   else if (replaces) picks = randint(0, length, shape, { device, generator });
+  else if (device === "cpu" && count * LEAST_SURPLUS < length)
+    picks = distinctBelow(length, draw([count], "float64", device, stream));
   else picks = firstInOrder(draw([length], "int32", device, stream), count, { axis: 0, descending: false });
   return source ? take(source, reshape(picks, shape), along) : reshape(picks, shape);
 }

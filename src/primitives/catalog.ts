@@ -8,13 +8,14 @@ import type { Attending } from "../kernels/attention/attention.js";
 import type { IndexRange } from "../kernels/plain/indexing.js";
 import type { Format } from "../kernels/quantized/format.js";
 import type { ReduceParams } from "../kernels/reduce.js";
-import type { Selection } from "../kernels/replace.js";
 import type { Normalization } from "../kernels/rows/normalize.js";
 import type { Scan } from "../kernels/scan.js";
+import type { Selection } from "../kernels/selection.js";
 import type { Ordering } from "../kernels/sort/sort.js";
 import type { Convolution } from "../kernels/windows/convolution.js";
 import type { Pooling } from "../kernels/windows/pooling.js";
 import type { MatmulParams } from "./matmul.js";
+import type { Mosaic } from "./mosaic.js";
 import type { Dequantization } from "./quantized.js";
 import type { Embedding } from "./slices.js";
 
@@ -42,11 +43,13 @@ export interface Kernels {
   correlate: null;
 
   concatenate: Partition;
+  mosaic: Mosaic;
   embed: Embedding;
 
   checkIndices: IndexRange;
   gather: { readonly axis: number };
   scatter: { readonly axis: number; readonly kind: "sum" | "max" };
+  pick: Selection;
   replace: { readonly selection: Selection; readonly isInPlace: boolean };
 
   iota: { readonly length: number; readonly device: Device };
@@ -61,10 +64,11 @@ export interface Kernels {
   random: { readonly shape: Shape };
 }
 
-/** The primitives of `libraries` that have a kernel for the CPU alone. */
+/** The primitives that have a kernel for the CPU alone. */
 export type CpuKernelName =
   | "compiled function"
   | "quantize"
+  | "choice"
   | "fft"
   | "solve"
   | "det"

@@ -1,13 +1,13 @@
 // The primitive behind everything elementwise. Its rules are derived from its formula.
 
 import { context } from "../context.js";
-import type { DType } from "../core/dtype.js";
+import { type DType, isLaneType, type NumberArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { broadcastShapes, type Shape, type Spec } from "../core/shape.js";
-import type { Device } from "../core/storage.js";
+import { broadcastShapes, type Shape, type Spec, sizeOf } from "../core/shape.js";
+import { allocateArray, type Device } from "../core/storage.js";
 import { sameView, type View } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
-import { commonDevice, perform } from "../dispatch/devices.js";
+import { commonDevice, fromArray, perform } from "../dispatch/devices.js";
 import type { Derivatives, KernelPrimitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Value } from "../formulas/complex.js";
@@ -115,6 +115,13 @@ export const cast = (x: Tensor, dtype: DType): Tensor => (x.dtype === dtype ? x 
 
 /** A new tensor with one value everywhere. */
 export function fill({ shape, dtype }: Spec, value: number, device: Device): Tensor {
+  const size = sizeOf(shape);
+  // Applying a primitive takes far longer than filling so few.
+  if (size <= 32 && isLaneType(dtype) && device === "cpu" && context.tracer === null && context.observer === null) {
+    const array = allocateArray(dtype, size) as NumberArray;
+    for (let i = 0; i < size; i++) array[i] = value;
+    return fromArray(array, dtype, shape);
+  }
   const { formula, scalars } = fillingWith(value, dtype);
   return apply(mapPrimitive, [], { formula, scalars, shape, device })[0];
 }

@@ -4,12 +4,13 @@ import { broadcastShapes, type Shape, sizeOf } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import { commonDevice, perform } from "../dispatch/devices.js";
-import type { Computed } from "../dispatch/primitive.js";
+import { isWatched } from "../dispatch/no-grad.js";
+import type { Computed, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Value } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { copyKernel } from "../kernels/map.js";
-import { otherAxesOf, replaceKernel, type Selection } from "../kernels/replace.js";
+import { otherAxesOf, type Selection, selectionKernel } from "../kernels/selection.js";
 import { choose, replaceWhere } from "./arithmetic.js";
 import type { Kernels } from "./catalog.js";
 import { kernelPrimitive } from "./define.js";
@@ -21,15 +22,37 @@ import { embed, slice } from "./slices.js";
 
 const nextDigit = /* @__PURE__ */ mapper("index", (sum: Expr, index: Expr) => sum.mul(scalar(0, "int32")).add(index));
 
+/** The selected entries with the picked axes as one, at `place`. That is a copy unless those are evenly spaced. */
+function merged(x: Tensor, selection: Selection): Tensor {
+  const { stretches, shape, axes, place } = selection;
+  const together = permute(reshape(slice(x, stretches), shape), otherAxesOf(selection).toSpliced(place, 0, ...axes));
+  return reshape(together, shapeAround(selection, [sizeOf(axes.map((axis) => shape[axis]))]));
+}
+
+function selectedByGather([x, ...picks]: readonly Tensor[], selection: Selection): Tensor {
+  const { shape, axes, place } = selection;
+  const flat = picks.reduce((sum, indices, i) => nextDigit([sum, indices], [shape[axes[i]]]));
+  return takeChecked(merged(x, selection), flat, place);
+}
+
+/**
+ * Picks along several axes, however those lie in memory, where no derivative is wanted. Its inputs are the tensor, and
+ * picks of one length.
+ */
+const pickPrimitive: Primitive<Selection> = /* @__PURE__ */ kernelPrimitive("pick", {
+  infer: ([{ dtype }, { shape }], selection) => [{ shape: shapeAround(selection, shape), dtype }],
+  kernel: ([x, ...picks], [y], selection) => selectionKernel("take", selection, picks, x, y),
+  composite: (inputs, selection) => [selectedByGather(inputs, selection)],
+  batch: (inputs, selection, isBatched, _, vmap) =>
+    vmap.lift((entries) => [selectedByGather(entries, selection)], inputs, isBatched) as Tensor[],
+  isConstant: true,
+});
+
 /** What an index selects: a view, unless it has picks. */
 export function select(x: Tensor, selection: Selection, picks: readonly Tensor[]): Tensor {
-  const { stretches, shape, axes, place } = selection;
-  const view = reshape(slice(x, stretches), shape);
-  if (axes.length === 0) return view;
-  const others = otherAxesOf(selection);
-  const merged = others.map((axis) => shape[axis]).toSpliced(place, 0, sizeOf(axes.map((axis) => shape[axis])));
-  const flat = picks.reduce((sum, indices, i) => nextDigit([sum, indices], [shape[axes[i]]]));
-  return takeChecked(reshape(permute(view, others.toSpliced(place, 0, ...axes)), merged), flat, place);
+  if (picks.length === 0) return reshape(slice(x, selection.stretches), selection.shape);
+  if (picks.length === 1 || isWatched(x)) return selectedByGather([x, ...picks], selection);
+  return reshape(apply(pickPrimitive, [x, ...inLine(picks)], selection)[0], selectedShape(selection, picks));
 }
 
 /** The shape of what an index selects, where its picks have this one. */
@@ -42,12 +65,16 @@ const shapeAround = (selection: Selection, picked: Shape): Shape =>
 export const selectedShape = (selection: Selection, picks: readonly Tensor[]): Shape =>
   shapeAround(selection, broadcastShapes("index", picks));
 
+/** The picks broadcast against each other, as vectors. */
+function inLine(picks: readonly Tensor[]): Tensor[] {
+  const picked = broadcastShapes("index", picks);
+  return picks.map((own) => reshape(broadcast(own, picked), [sizeOf(picked)]));
+}
+
 /** The values and the picks, with the picked entries along one axis. */
 function flattened(selection: Selection, picks: readonly Tensor[], values: Tensor): Tensor[] {
-  if (picks.length === 0) return [values];
-  const picked = broadcastShapes("index", picks);
-  const line = [sizeOf(picked)];
-  return [reshape(values, shapeAround(selection, line)), ...picks.map((own) => reshape(broadcast(own, picked), line))];
+  const lines = inLine(picks);
+  return [reshape(values, selectedShape(selection, lines)), ...lines];
 }
 
 const where = /* @__PURE__ */ mapper("where", (holds: Expr, a: Value, b: Value) => choose(holds, a, b));
@@ -78,7 +105,7 @@ const replacePrimitive: Computed<Kernels["replace"]> = /* @__PURE__ */ kernelPri
   infer: ([x]) => [x],
   kernel([x, values, ...picks], [y], { selection, isInPlace }) {
     if (!isInPlace) copyKernel(x, y);
-    replaceKernel(selection, picks, values, y);
+    selectionKernel("put", selection, picks, y, values);
   },
   composite: (inputs, { selection }) => [replacedEverywhere(inputs, selection)],
   batch: (inputs, { selection }, isBatched, _, vmap) =>

@@ -178,18 +178,16 @@ test("eye, pad and repeat take NumPy's arguments", () => {
   assertClose(pb.eye(2, { k: 5 }), pb.zeros([2, 2]), 0);
   expect(pb.pad([1, 2], 1, { value: 7 }).toArray()).toEqual([7, 1, 2, 7]);
   expect(pb.pad([1, 2], [3, 1], { mode: "symmetric" }).toArray()).toEqual([2, 2, 1, 1, 2, 2]);
-  const x = pb.randn([3, 4, 5], { requiresGrad: true });
+  const x = pb.randn([3, 4, 5, 2]);
+  const widths = [
+    [0, 2],
+    [3, 4],
+    [2, 1],
+    [1, 0],
+  ];
   for (const mode of ["edge", "reflect", "symmetric", "wrap"] as const) {
-    const padded = (y) =>
-      y.pad(
-        [
-          [0, 2],
-          [3, 4],
-          [2, 1],
-        ],
-        { mode },
-      );
-    assertClose(padded(x.detach()), padded(x), 0, mode);
+    const inTurn = widths.reduce((y, pair, axis) => y.pad(widths.map(() => [0, 0]).with(axis, pair), { mode }), x);
+    assertClose(x.pad(widths, { mode }), inTurn, 0, mode);
   }
   expect(pb.repeat([5, 6, 7], pb.tensor([2, 0, 1])).toArray()).toEqual([5, 5, 7]);
   expect(() => pb.repeat([5, 6], pb.tensor([1, -1]))).toThrow("a count must be a whole number from 0 up");
@@ -202,6 +200,16 @@ testTable({
       [3, 2, 4],
       [3, 2],
     ],
+  },
+  "roll along two axes": {
+    op: (x) => x.roll([1, -2, 4], [0, 1, 0]),
+    shapes: [[3, 4]],
+    reference: (x) => [1, 2, 0].map((i) => [2, 3, 0, 1].map((j) => x[i][j])),
+  },
+  "diagonal of a transpose": {
+    op: (x) => x.T.diagonal({ offset: -1 }),
+    shapes: [[3, 4]],
+    reference: (x) => [x[0][1], x[1][2], x[2][3]],
   },
   "pad with a tensor": { op: (x, v) => x.pad(1, { value: v }), shapes: [[2, 3], []], large: [[[40, 33], []]] },
 });

@@ -121,6 +121,14 @@ describe("choice", () => {
     for (const p of [null, pb.arange(1, 51)]) {
       expect(pb.choice(50, 50, { replace: false, p, generator }).sort().data).toEqual(pb.arange(50).data);
     }
+    for (const length of [3300, 2e9]) {
+      const few = pb.choice(length, 100, { replace: false, generator });
+      expect([new Set(few.data).size, few.max().item() < length, few.mean().item() > length / 3]).toEqual([
+        100,
+        true,
+        true,
+      ]);
+    }
     expect(() => pb.choice(3, 4, { replace: false })).toThrow("cannot draw 4 from 3 entries without replacement");
     expect(() => pb.choice(3, 1, { p: [1, 1] })).toThrow("a weight for each of the 3 entries");
   });

@@ -92,6 +92,11 @@ describe.each(REAL_DTYPES)("in %s", (dtype) => {
   });
 });
 
+test("topk of the smallest passes over NaN, and keeps ties with infinity in order", () => {
+  const x = pb.full([200], Number.NaN).with(Infinity, 150).with(5, 33);
+  onEngines(() => expect(x.topk(3, 0, { largest: false }).indices.toArray()).toEqual([33, 150, 0]));
+});
+
 test("a long running sum does not drift", () => {
   expect(pb.full([100_000], 0.1, { dtype: "float64" }).cumsum().get(-1).item()).toBe(10_000);
   expect(pb.array([1, Infinity, 1]).cumsum().toArray()).toEqual([1, Infinity, Infinity]);

@@ -1,99 +1,86 @@
-// The first few places of a sort, without sorting the rest.
-import type { NumberArray } from "../../core/dtype.js";
+// The first few places of a sort, without sorting the rest. Rows are cut into chunks, and the best k entries lie in the
+// k chunks that have the best extremes. So only the extremes, and then those chunks, are sorted.
+import { isInexact } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
-import { narrowView, relayout, type View } from "../../core/view.js";
-import { onHost, temporary } from "../../engines/launch.js";
-import { copyKernel } from "../map.js";
+import { broadcastView, narrowView, relayout, type View } from "../../core/view.js";
+import { temporary } from "../../engines/launch.js";
+import { type Expr, scalar } from "../../formulas/expr.js";
+import { defineFormula, perDtype } from "../../formulas/formula.js";
+import { NO_SCALARS } from "../../formulas/mapping.js";
+import { gatherKernel } from "../indexing.js";
+import { iotaKernel } from "../iota.js";
+import { copyKernel, mapKernel } from "../map.js";
 import { reduceKernel } from "../reduce.js";
 import { orderedTypeOf } from "./keys.js";
-import { argsortKernel, type Ordering, rowsOf, writeRows } from "./sort.js";
+import { argsortKernel, type Ordering, rowsOf, sortKernel, writeRows } from "./sort.js";
 
-/** Unless the axis is this many times longer than what is kept of it, a whole sort is quicker. */
-const LEAST_SURPLUS = 256;
-const CHUNK = 64;
+/** A shorter chunk would leave most of a vector empty. */
+const LEAST_CHUNK = 16;
+/** Unless the axis has this many times the chunks that are kept, a whole sort is quicker. */
+const LEAST_SURPLUS = 3;
 
-/** The best entries of a row so far, in a binary heap with the worst of them on top. */
-class Best {
-  readonly places: Int32Array;
-  /** The values, negated for an ascending order, so that larger is better. */
-  private readonly scores: Float64Array;
+/** A minimum would take a NaN, which is the largest value here. Integers keep the order, with NaN after infinity. */
+const nanLast = /* @__PURE__ */ perDtype((dtype) =>
+  defineFormula("topk", [dtype], (x: Expr) => {
+    const size = x.call("abs").bitcast(dtype === "float32" ? "int32" : "int64");
+    const infinity = x.like(Infinity).bitcast(size.dtype);
+    return [x.isNaN().select(infinity.add(1), x.less(0).select(size.neg(), size))];
+  }),
+);
 
-  constructor(
-    count: number,
-    private readonly sign: number,
-  ) {
-    this.places = new Int32Array(count);
-    this.scores = new Float64Array(count);
-  }
+const placeInChunk = /* @__PURE__ */ perDtype((dtype) =>
+  defineFormula("topk", [dtype, dtype], (chunk: Expr, i: Expr) => [chunk.mul(scalar(0, dtype)).add(i)]),
+);
 
-  /**
-   * Leaves in `places` the best of `length` values from `start` on, in order. `extremes` has the best value of each whole
-   * chunk from `first` on, by which most chunks are passed over.
-   */
-  select(values: NumberArray, start: number, length: number, extremes: NumberArray, first: number): void {
-    const { places, scores, sign } = this;
-    const count = places.length;
-    // A heap grows from its leaves.
-    for (let i = count - 1; i >= 0; i--) this.sink(i, sign * values[start + i], i, count);
-    for (let chunk = 0, end = CHUNK; end - CHUNK < length; chunk++, end += CHUNK) {
-      if (end <= length && sign * extremes[first + chunk] <= scores[0]) continue;
-      for (let i = Math.max(end - CHUNK, count); i < end && i < length; i++) {
-        const score = sign * values[start + i];
-        if (!(score <= scores[0] || this.isWorse(score, i, scores[0], places[0]))) this.sink(0, score, i, count);
-      }
-    }
-    for (let end = count - 1; end > 0; end--) {
-      const place = places[0];
-      this.sink(0, scores[end], places[end], end);
-      places[end] = place;
-    }
-  }
+/** The first `count` places of the order along an axis. */
+function firstPlaces(ordering: Ordering, x: View, count: number): View {
+  const order = temporary("int32", x.shape);
+  argsortKernel(ordering, x, order);
+  return narrowView(order, ordering.axis, 0, count);
+}
 
-  private isWorse(score: number, place: number, other: number, otherPlace: number): boolean {
-    if (score < other) return true;
-    if (score > other) return false;
-    // NaN is the largest value, and so the best or the worst.
-    const isLost = Number.isNaN(score);
-    return isLost === Number.isNaN(other) ? place > otherPlace : isLost === this.sign < 0;
-  }
+/** In order, the chunks of each row that hold its best entries. */
+function bestChunks(rows: View, chunk: number, count: number, descending: boolean): View {
+  const [height, length] = rows.shape;
+  const chunks = relayout(rows, [height, Math.floor(length / chunk), chunk], [length, chunk, 1]);
+  const formula = isInexact(rows.dtype) && !descending ? nanLast(rows.dtype) : null;
+  const extremes = temporary(formula?.results[0].dtype ?? rows.dtype, chunks.shape.with(2, 1));
+  const prologue = formula ? { formula, scalars: NO_SCALARS } : undefined;
+  reduceKernel({ kind: descending ? "max" : "min", axes: [2], prologue }, [chunks], extremes);
+  const best = temporary("int32", [height, count, 1]);
+  sortKernel({ axis: 1, descending: false }, firstPlaces({ axis: 1, descending }, extremes, count), best);
+  return best;
+}
 
-  /** Puts an entry in the hole at `from`, or as far below it as it belongs. */
-  private sink(from: number, score: number, place: number, end: number): void {
-    const { places, scores } = this;
-    let hole = from;
-    for (let child = 2 * hole + 1; child < end; hole = child, child = 2 * hole + 1) {
-      if (child + 1 < end && this.isWorse(scores[child + 1], places[child + 1], scores[child], places[child])) child++;
-      if (this.isWorse(score, place, scores[child], places[child])) break;
-      scores[hole] = scores[child];
-      places[hole] = places[child];
-    }
-    scores[hole] = score;
-    places[hole] = place;
-  }
+/** The places in the best chunks of each row, and then those after the last whole chunk. */
+function candidatesOf(rows: View, chunk: number, count: number, descending: boolean): View {
+  const [height, length] = rows.shape;
+  const rest = length % chunk;
+  const width = count * chunk + rest;
+  const [places, within] = [temporary("int32", [height, width]), temporary("int32", [chunk])];
+  iotaKernel(within);
+  const formula = placeInChunk("int32");
+  const chunks = relayout(places, [height, count, chunk], [width, chunk, 1]);
+  mapKernel({ formula, scalars: [chunk] }, [bestChunks(rows, chunk, count, descending), within], [chunks]);
+  // The rest starts at "chunk 1", where chunks are as long as all the whole ones together.
+  const [one, offsets] = [narrowView(within, 0, 1, 1), broadcastView(narrowView(within, 0, 0, rest), [height, rest])];
+  mapKernel({ formula, scalars: [length - rest] }, [one, offsets], [narrowView(places, 1, count * chunk, rest)]);
+  return places;
 }
 
 /** Writes the first indices that `argsortKernel` would, as many as the output has along the axis. */
 export function topKernel({ axis, descending }: Ordering, x: View, output: View): void {
   if (sizeOf(output.shape) === 0) return;
   const [length, count] = [x.shape[axis], output.shape[axis]];
-  if (x.dtype === "int64" || length < LEAST_SURPLUS * count) {
-    const order = count === length ? output : temporary("int32", x.shape);
-    argsortKernel({ axis, descending }, x, order);
-    if (order !== output) copyKernel(narrowView(order, axis, 0, count), output);
+  const chunk = Math.max(LEAST_CHUNK, 2 ** Math.round(Math.log2(length / count) / 2));
+  if (length < LEAST_SURPLUS * count * chunk) {
+    copyKernel(firstPlaces({ axis, descending }, x, count), output);
     return;
   }
   const rows = rowsOf(x, axis, orderedTypeOf(x.dtype));
-  const chunks = relayout(rows, [rows.shape[0], Math.floor(length / CHUNK), CHUNK], [length, CHUNK, 1]);
-  const extremes = temporary(rows.dtype, chunks.shape.with(2, 1));
-  reduceKernel({ kind: descending ? "max" : "min", axes: [2] }, [chunks], extremes);
-  writeRows(output, axis, "int32", (tops) =>
-    onHost([rows, extremes], [tops], () => {
-      const [values, bests] = [rows, extremes].map(({ storage }) => storage.array as NumberArray);
-      const best = new Best(count, descending ? 1 : -1);
-      for (let row = 0; row < rows.shape[0]; row++) {
-        best.select(values, rows.offset + row * length, length, bests, extremes.offset + row * chunks.shape[1]);
-        (tops.storage.array as Int32Array).set(best.places, tops.offset + row * count);
-      }
-    }),
-  );
+  const places = candidatesOf(rows, chunk, count, descending);
+  const candidates = temporary(rows.dtype, places.shape);
+  gatherKernel(1, rows, places, candidates);
+  const winners = firstPlaces({ axis: 1, descending }, candidates, count);
+  writeRows(output, axis, "int32", (tops) => gatherKernel(1, places, winners, tops));
 }

@@ -5,7 +5,7 @@ import type { Gpu } from "../gpu.js";
 import { attention, attentionGradient, MOST_HEAD_WIDTH } from "./attention.js";
 import { convolution, convolutionGradient } from "./convolution.js";
 import { checkIndices, gather, scatter } from "./indexing.js";
-import { embed, join, map } from "./map.js";
+import { embed, join, map, mosaic } from "./map.js";
 import { matmul } from "./matmul.js";
 import { argReduce, reduce } from "./reduce.js";
 import { argsort, cumsum, iota, random } from "./sequences.js";
@@ -24,11 +24,13 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
   correlate: null,
 
   concatenate: join,
+  mosaic,
   embed,
 
   checkIndices,
   gather,
   scatter,
+  pick: null,
   replace: null,
 
   iota,

@@ -7,6 +7,7 @@ import type { Call } from "../../dispatch/primitive.js";
 import type { Line } from "../../formulas/formula.js";
 import type { FunctionName } from "../../formulas/functions.js";
 import { copying, fillingWith, type Mapping } from "../../formulas/mapping.js";
+import type { Mosaic } from "../../primitives/mosaic.js";
 import type { Embedding } from "../../primitives/slices.js";
 import { callOf } from "../functions.js";
 import type { Gpu } from "../gpu.js";
@@ -104,4 +105,9 @@ export function embed(gpu: Gpu, { inputs: [x], outputs: [y], params }: Call<Embe
 /** The kernel of `join`. */
 export function join(gpu: Gpu, { inputs, outputs: [y], params }: Call<Partition>): void {
   for (const [i, part] of partViews(y, params).entries()) copy(gpu, inputs[i], part);
+}
+
+/** The kernel of `mosaic`. */
+export function mosaic(gpu: Gpu, { inputs, outputs: [y], params }: Call<Mosaic>): void {
+  for (const [i, place] of params.places.entries()) copy(gpu, inputs[i], sliceView(y, place));
 }

@@ -1,4 +1,4 @@
-// Writing the entries that an index selects, in time that depends only on how many they are.
+// Reading and writing the entries that an index selects, in time that depends only on how many they are.
 import { range, type Shape } from "../core/shape.js";
 import { type Stretch, sliceView } from "../core/slicing.js";
 import { relayout, reshapeView, type View } from "../core/view.js";
@@ -45,16 +45,22 @@ function asOneAxis(view: View, axes: readonly number[], picks: readonly View[]):
 }
 
 /**
- * Writes in place. The picks are int32 vectors of one length, in range, and the values have an axis of that length at
- * the selection's `place`. Where an index is repeated, the last value stays.
+ * Takes the selected entries into a list, or puts a list's in their places. The picks are int32 vectors of one length,
+ * in range, and the list has an axis of that length at the selection's `place`. Of two puts in one place, the last stays.
  */
-export function replaceKernel(selection: Selection, picks: readonly View[], values: View, target: View): void {
+export function selectionKernel(
+  move: "take" | "put",
+  selection: Selection,
+  picks: readonly View[],
+  x: View,
+  list: View,
+): void {
   const { stretches, shape, axes, place } = selection;
-  if (values.shape.includes(0)) return;
+  if (list.shape.includes(0)) return;
   // Only axes of length 1 come and go, which never needs a copy.
-  const view = reshapeView(sliceView(target, stretches), shape) as View;
+  const view = reshapeView(sliceView(x, stretches), shape) as View;
   if (axes.length === 0) {
-    copyKernel(values, view);
+    copyKernel(move === "take" ? view : list, move === "take" ? list : view);
     return;
   }
   const { line, indices } = asOneAxis(view, axes, picks);
@@ -62,13 +68,6 @@ export function replaceKernel(selection: Selection, picks: readonly View[], valu
   const around = (all: readonly number[], own: number): number[] =>
     others.map((axis) => all[axis]).toSpliced(place, 0, own);
   const table = relayout(line, around(shape, line.shape[0]), around(view.steps, line.steps[0]));
-  const spread = relayout(
-    indices,
-    values.shape,
-    around(
-      shape.map(() => 0),
-      indices.steps[0],
-    ),
-  );
-  moveKernel("put", place, table, spread, values);
+  const steps = list.shape.map((_, axis) => (axis === place ? indices.steps[0] : 0));
+  moveKernel(move, place, table, relayout(indices, list.shape, steps), list);
 }
