@@ -78,7 +78,11 @@ export type CpuKernelName =
   | "qr"
   | "eigh"
   | "svd"
-  | "pinv";
+  | "pinv"
+  | "gamma variate"
+  | "gamma variate's slope"
+  | "Poisson variate"
+  | "binomial variate";
 
 /** The fused ops, each of which is defined beside its public function. */
 export interface FusedOps {

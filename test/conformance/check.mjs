@@ -1,12 +1,13 @@
 // Checks conformance cases, in Node or in a page. A case is a line of JSON with inputs, an expression and its result.
 import * as pb from "pullback";
+import * as distributions from "pullback/distributions";
 import * as fft from "pullback/fft";
 import * as io from "pullback/io";
 import * as linalg from "pullback/linalg";
 import * as nn from "pullback/nn";
 import * as optim from "pullback/optim";
 
-const modules = { pb, nn, optim, linalg, fft, io };
+const modules = { pb, nn, optim, linalg, fft, io, distributions };
 const FAILURES_SHOWN = 20;
 const GPU_DTYPES = ["float32", "int32", "bool"];
 const GPU_TOLERANCE = 1e-3; // WGSL promises only about 11 bits for its trigonometric functions.
