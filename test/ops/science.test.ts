@@ -4,7 +4,8 @@ import * as linalg from "pullback/linalg";
 import { type Row, testTable } from "./harness.js";
 
 const dominant = (a: pb.Tensor) => a.add(pb.eye(a.shape.at(-1)!).mul(4));
-const symmetric = (a: pb.Tensor) => a.add(a.swapaxes(-1, -2)).div(2);
+const symmetric = (a: pb.Tensor) => a.add(a.swapaxes(-1, -2).conj()).div(2);
+const complexified = (a: pb.Tensor) => pb.complex(a, a.flip(-1).square());
 const square = (op: Row["op"]): Row => ({ op, shapes: [[2, 3, 3]] });
 const bothWays = (name: string, op: Row["op"]) => ({
   [`${name}, tall`]: { op, shapes: [[4, 2]] },
@@ -48,6 +49,26 @@ testTable({
   ...bothWays("qr", (a) => pb.concatenate(linalg.qr(a).map((x) => x.flatten()))),
   ...bothWays("svd", (a) => pb.concatenate(linalg.svd(a).map((x) => x.square().flatten()))),
   ...bothWays("pinv", (a) => linalg.pinv(a)),
+  ...bothWays("lu", (a) => pb.concatenate(linalg.lu(a).map((x) => x.flatten()))),
+  ...bothWays("svdvals", linalg.svdvals),
+  ...bothWays("complex svd", (a) => pb.concatenate(linalg.svd(complexified(a)).map((x) => x.flatten()))),
+  ...bothWays("complex lstsq", (a) => linalg.lstsq(complexified(a), a.get(":", 0).cos())[0]),
+  "complete qr": {
+    op: (a) => linalg.qr(complexified(a), { mode: "complete" })[0].get(":", "2:").abs().square().sum(1),
+    shapes: [[4, 2]],
+  },
+  "complex eigh": square((a) => linalg.eigh(symmetric(complexified(a)))[1]),
+  "complex det": square((a) => linalg.det(complexified(a))),
+  eigvalsh: square((a) => linalg.eigvalsh(symmetric(a))),
+  eig: square((a) => linalg.eig(a)[1]),
+  eigvals: square(linalg.eigvals),
+  expm: square(linalg.expm),
+  matrixPower: square((a) => linalg.matrixPower(dominant(a), -3)),
+  matrixRank: square(linalg.matrixRank),
+  matrixNorm: square((a) => linalg.matrixNorm(a, { ord: "nuc" })),
+  cond: square((a) => linalg.cond(dominant(a), { p: 1 })),
+  choSolve: { op: (a, b) => linalg.choSolve(dominant(a), b), shapes: [[3, 3], [3]] },
+  "masked vecdot": { op: (a, b) => linalg.vecdot(a.withMask([0, 1, 0]), b), shapes: [[3], [2, 3]] },
   lstsq: { op: (a, b) => linalg.lstsq(a, b)[0], shapes: [[4, 2], [4]] },
 
   ...Object.fromEntries(
@@ -74,5 +95,13 @@ testTable({
       [2, 5],
     ],
   },
+  "rfft2 and irfftn": { op: (x) => fft.irfftn(fft.rfft2(x).square(), { s: [2, 5] }), shapes: [[3, 4]] },
+  "hfft and ihfft": { op: (x) => fft.hfft(fft.ihfft(x).square()), shapes: [[2, 5]] },
+  ...Object.fromEntries(
+    ([1, 2, 3, 4] as const).map((type): [string, Row] => [
+      `dct of type ${type}`,
+      { op: (x) => fft.dct(x, { type, axis: 0, norm: "ortho" }), shapes: [[5, 2]], large: [[[70, 9]]] },
+    ]),
+  ),
   fft2: { op: (x) => fft.fftshift(fft.fft2(x, { s: [4, 2] })), shapes: [[3, 3]] },
 });

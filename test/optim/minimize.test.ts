@@ -1,4 +1,5 @@
 import * as pb from "pullback";
+import { cholesky } from "pullback/linalg";
 import { minimize } from "pullback/optim";
 import { expect, test } from "vitest";
 import { PROBLEMS } from "./problems.js";
@@ -57,4 +58,13 @@ test.each<[string, (x: pb.Tensor) => pb.Tensor, object?]>([
   const result = minimize(() => loss(x), [x], options);
   expect([result.success, result.loss]).toEqual([false, loss(x).item()]);
   expect(result.message).toContain(message);
+});
+
+test("a trial point that an op refuses is stepped back from, but a program's own error ends the fit", () => {
+  const x = pb.array([[0.5]], { requiresGrad: true });
+  expect(minimize(() => cholesky(x).log().mul(-2).add(x.mul(10)).sum(), [x]).success).toBe(true);
+  expect(x.item()).toBeCloseTo(0.1, 5);
+  expect(minimize(() => cholesky(x).sum(), [x]).success).toBe(false);
+  const failing = () => (x.item() < 0 ? JSON.parse("{") : x.sum());
+  expect(() => minimize(failing, [x])).toThrow(SyntaxError);
 });

@@ -2,9 +2,9 @@
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
 import { lgamma } from "../../formulas/special/gamma.js";
-import { arange } from "../../ops/creation.js";
 import { filledWith } from "../../ops/masks.js";
 import { rand } from "../../ops/random.js";
+import { arange } from "../../ops/ranges.js";
 import { hold } from "../../primitives/layout.js";
 import { Distribution, type DistributionOptions, widestOn } from "./distribution.js";
 import {

@@ -1,8 +1,8 @@
 import { misuse } from "../../core/errors.js";
 import { sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { eye } from "../../ops/creation.js";
 import { randn } from "../../ops/random.js";
+import { eye } from "../../ops/ranges.js";
 import { swapLast } from "../../primitives/layout.js";
 import { cholesky, solveTriangular } from "../linalg/index.js";
 import { type DistributionOptions, ReparameterizedDistribution } from "./distribution.js";

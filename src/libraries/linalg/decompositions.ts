@@ -1,47 +1,38 @@
-// Cholesky, QR, eigenvalues and singular values. Each has a tangent rule, of which its gradient is the transpose.
+// The triangular factorizations: Cholesky, LU and QR. Each has a tangent rule, of which its gradient is the transpose.
+import { strict } from "../../core/calls.js";
 import { checkChoice, checkFlag, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
-import { apply } from "../../dispatch/apply.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { concatenate } from "../../ops/joining.js";
-import { eye } from "../../ops/ranges.js";
-import { swapLast } from "../../primitives/layout.js";
-import { throughReal } from "./complex.js";
+import { narrow } from "../../primitives/slices.js";
+import { adjoint, hermitianPart, sizesOf, upperHalf } from "./algebra.js";
 import { factorCholesky } from "./kernels/cholesky.js";
-import { decomposeSymmetric } from "./kernels/eigh.js";
-import { factorQr } from "./kernels/householder.js";
-import { Matrix } from "./kernels/matrix.js";
-import { decomposeSingular } from "./kernels/svd.js";
-import { asMatrices, factorization } from "./stacks.js";
-import { solved } from "./systems.js";
+import { factorQr, triangleIn } from "./kernels/householder.js";
+import { Elimination } from "./kernels/lu.js";
+import { onMatrix } from "./operands.js";
+import { type Factoring, factorization } from "./stacks.js";
+import { solved, solvedFromRight } from "./systems.js";
 
-const symmetricPart = (a: Tensor): Tensor => a.add(swapLast(a)).div(2);
-const diagonalOf = (a: Tensor): Tensor => a.diagonal({ axis1: -2, axis2: -1 });
+const rowsOf = (a: Tensor, start: number, end: number): Tensor => narrow(a, a.ndim - 2, start, end - start);
+const columnsOf = (a: Tensor, start: number, end: number): Tensor => narrow(a, a.ndim - 1, start, end - start);
 
-/** 1 / (values[j] − values[i]) in row i and column j, and 0 on the diagonal. */
-function inverseGaps(values: Tensor): Tensor {
-  const isDiagonal = eye(values.shape[values.ndim - 1], { dtype: "bool" });
-  return values
-    .unsqueeze(-2)
-    .sub(values.unsqueeze(-1))
-    .maskedFill(isDiagonal, 1)
-    .reciprocal()
-    .maskedFill(isDiagonal, 0);
-}
-
-/** From the upper triangle of A to the U of Uᵀ U. */
-const choleskyPrimitive = factorization({
-  name: "cholesky",
-  shapes: (shapes) => shapes,
-  compute([a]) {
+/** Its parameter says whether it is the upper triangle that is read and written. */
+const factoringCholesky = /* @__PURE__ */ factorization<boolean>("cholesky", {
+  outputs: ([shape]) => [{ shape }],
+  compute(inputs, outputs, isUpper) {
+    const a = (isUpper ? inputs[0] : inputs[0].T).copy();
     const done = factorCholesky(a);
     if (done < a.rows) throw misuse("cholesky")`the matrix is not positive definite, which shows at its row ${done}`;
-    return [a.clearBelowDiagonal()];
+    a.clearBelowDiagonal();
+    outputs[0].assign(isUpper ? a : a.T);
   },
-  tangent([da], { outputs: [u] }) {
-    const divided = (x: Tensor): Tensor => solved(swapLast(u), x, { op: "cholesky", part: "lower" });
-    const inner = divided(swapLast(divided(symmetricPart(da))));
-    return [inner.triu().add(inner.triu(1)).div(2).matmul(u)];
+  tangent([da], { outputs: [factor], params: isUpper }) {
+    const u = isUpper ? factor : adjoint(factor);
+    const divided = (x: Tensor): Tensor => solved(adjoint(u), x, { op: "cholesky", part: "lower" });
+    const du = upperHalf(divided(adjoint(divided(hermitianPart(da)))))
+      .div(2)
+      .matmul(u);
+    return [isUpper ? du : adjoint(du)];
   },
 });
 
@@ -51,93 +42,102 @@ const choleskyPrimitive = factorization({
  */
 export function cholesky(a: TensorLike, options?: { upper?: boolean }): Tensor {
   const upper = checkFlag("cholesky", "upper", checkOptions("cholesky", options, ["upper"]).upper);
-  const turn = (x: Tensor): Tensor => (upper ? x : swapLast(x));
-  const matrices = asMatrices("cholesky", [a], { isSquare: true, takesComplex: true });
-  return throughReal(matrices, (x) => turn(apply(choleskyPrimitive, [turn(x)], null)[0])).contiguous();
+  return onMatrix("cholesky", a, "square", (x) => factoringCholesky([x], upper))[0];
 }
 
-/** For a matrix with no more columns than rows. */
-const qrPrimitive = factorization({
-  name: "qr",
-  shapes: ([[rows, columns]]) => [
-    [rows, columns],
-    [columns, columns],
-  ],
-  compute([a]) {
-    const [qT, r] = factorQr(Matrix.from(a.T));
-    return [qT.T, r];
+const factoringLu = /* @__PURE__ */ factorization("lu", {
+  outputs([[rows, columns]]) {
+    const count = Math.min(rows, columns);
+    return [{ shape: [rows, rows], kind: "real" }, { shape: [rows, count] }, { shape: [count, columns] }];
   },
-  tangent([da], { outputs: [q, r] }) {
-    const moved = swapLast(solved(swapLast(r), swapLast(da), { op: "qr's derivative", part: "lower" }));
-    const inner = swapLast(q).matmul(moved);
-    const growth = inner.triu().add(swapLast(inner).triu(1));
-    return [moved.sub(q.matmul(growth)), growth.matmul(r)];
+  compute([a], [p, l, u]) {
+    const { factors, order } = new Elimination(a);
+    p.fill(0);
+    for (let i = 0; i < order.length; i++) p.set(order[i], i, 1);
+    l.assign(factors.block(0, 0, l.rows, l.columns)).T.clearBelowDiagonal();
+    for (let i = 0; i < l.columns; i++) l.set(i, i, 1);
+    u.assign(factors.block(0, 0, u.rows)).clearBelowDiagonal();
+  },
+  tangent([da], { outputs: [p, l, u] }) {
+    const [rows, columns] = sizesOf(da);
+    const count = Math.min(rows, columns);
+    const [lower, upper] = [rowsOf(l, 0, count), columnsOf(u, 0, count)];
+    const underLower = (x: Tensor): Tensor => solved(lower, x, { op: "lu's derivative", part: "lower" });
+    const overUpper = (x: Tensor): Tensor => solvedFromRight(upper, x, { op: "lu's derivative", part: "upper" });
+    const moved = adjoint(p).matmul(da);
+    const inner = overUpper(underLower(columnsOf(rowsOf(moved, 0, count), 0, count)));
+    const [dl, du] = [lower.matmul(inner.tril(-1)), inner.triu().matmul(upper)];
+    const below = (): Tensor => overUpper(rowsOf(moved, count, rows).sub(rowsOf(l, count, rows).matmul(du)));
+    const beside = (): Tensor =>
+      underLower(columnsOf(moved, count, columns).sub(dl.matmul(columnsOf(u, count, columns))));
+    return [
+      null,
+      rows > count ? concatenate([dl, below()], -2) : dl,
+      columns > count ? concatenate([du, beside()], -1) : du,
+    ];
   },
 });
 
-/** The reduced a = q r, where q has orthonormal columns and r is upper triangular. */
-export function qr(a: TensorLike): [q: Tensor, r: Tensor] {
-  const [x] = asMatrices("qr", [a], {});
-  const [rows, columns] = x.shape.slice(-2);
-  const [q, r] = apply(qrPrimitive, [x.get("...", `:${rows}`)], null);
-  return [q, rows < columns ? concatenate([r, swapLast(q).matmul(x.get("...", `${rows}:`))], -1) : r];
-}
+/** a = p l u, where p permutes rows, l is lower triangular with ones on its diagonal, and u is upper triangular. */
+export const lu = /* @__PURE__ */ strict("lu", (a: TensorLike): [p: Tensor, l: Tensor, u: Tensor] =>
+  onMatrix("lu", a, "any", (x) => factoringLu([x], null) as [Tensor, Tensor, Tensor]),
+);
 
-/** From the upper triangle. */
-const eighPrimitive = factorization({
-  name: "eigh",
-  shapes: ([shape]) => [[shape[0]], shape],
-  compute([a]) {
-    const [values, vectors] = decomposeSymmetric(a);
-    return [values, vectors.T];
+/** For a matrix with no more columns than rows. Gives R, and then Q if its parameter asks for that. */
+const factoringQr: Factoring<boolean> = /* @__PURE__ */ factorization<boolean>("qr", {
+  outputs: ([shape], hasQ) => [{ shape: [shape[1], shape[1]] }, ...(hasQ ? [{ shape }] : [])],
+  compute([a], [r, q]) {
+    const columns = a.H.copy();
+    const reflections = factorQr(columns);
+    r.assign(triangleIn(columns, a.columns));
+    q?.assign(reflections.basis(a.columns).H);
   },
-  tangent([da], { outputs: [values, vectors] }) {
-    const inner = swapLast(vectors).matmul(symmetricPart(da)).matmul(vectors);
-    return [diagonalOf(inner), vectors.matmul(inner.mul(inverseGaps(values)))];
+  tangent([da], { inputs, outputs, params: hasQ }) {
+    const [r, q] = hasQ ? outputs : factoringQr(inputs, true);
+    const moved = solvedFromRight(r, da, { op: "qr's derivative", part: "upper" });
+    const growth = upperHalf(adjoint(q).matmul(moved));
+    return [growth.matmul(r), ...(hasQ ? [moved.sub(q.matmul(growth))] : [])];
   },
 });
+
+/** The columns that complete orthonormal ones. They are not unique, and their tangent turns them as little as it can. */
+const complementing = /* @__PURE__ */ factorization("orthogonal complement", {
+  outputs: ([[rows, columns]]) => [{ shape: [rows, rows - columns] }],
+  compute: ([q], [rest]) => rest.assign(factorQr(q.H.copy()).basis(q.rows).block(q.columns, 0).H),
+  tangent: ([dq], { inputs: [q], outputs: [rest] }) => [q.matmul(adjoint(dq).matmul(rest)).neg()],
+});
+
+/** Orthonormal columns, with more added until they are a square. */
+export function completed(q: Tensor): Tensor {
+  const [rows, columns] = sizesOf(q);
+  return rows === columns ? q : concatenate([q, complementing([q], null)[0]], -1);
+}
+
+function reducedQr(a: Tensor): [q: Tensor, r: Tensor] {
+  const [rows, columns] = sizesOf(a);
+  const [r, q] = factoringQr([rows < columns ? columnsOf(a, 0, rows) : a], true);
+  return [q, rows < columns ? concatenate([r, adjoint(q).matmul(columnsOf(a, rows, columns))], -1) : r];
+}
 
 /**
- * The ascending eigenvalues of a symmetric matrix, and its eigenvectors as columns. Only the lower triangle is read, or
- * with "U" the upper.
+ * a = q r, where q has orthonormal columns and r is upper triangular. It is reduced, unless the mode "complete" asks for
+ * a square q. The mode "r" gives r alone.
  */
-export function eigh(a: TensorLike, options?: { UPLO?: "L" | "U" }): [values: Tensor, vectors: Tensor] {
-  const side = checkChoice("eigh", "UPLO", checkOptions("eigh", options, ["UPLO"]).UPLO ?? "L", ["L", "U"]);
-  const [x] = asMatrices("eigh", [a], { isSquare: true });
-  return [...apply(eighPrimitive, [side === "U" ? x : swapLast(x)], null)] as [Tensor, Tensor];
-}
-
-const svdPrimitive = factorization<string>({
-  name: "svd",
-  shapes([[rows, columns]]) {
-    const count = Math.min(rows, columns);
-    return [[rows, count], [count], [count, columns]];
-  },
-  compute([a], op) {
-    const [uT, values, vT] = decomposeSingular(op, a);
-    return [uT.T, values, vT];
-  },
-  tangent([da], { outputs: [u, values, vT] }) {
-    const inner = swapLast(u).matmul(da).matmul(swapLast(vT));
-    const gaps = inverseGaps(values.square());
-    const across = values.unsqueeze(-2);
-    // One side turns within the span of its vectors and, if it has more rows than columns, out of it.
-    const turned = (vectors: Tensor, own: Tensor, image: () => Tensor): Tensor => {
-      const within = vectors.matmul(symmetricPart(own.mul(across)).mul(2).mul(gaps));
-      return vectors.shape.at(-2) === vectors.shape.at(-1)
-        ? within
-        : within.add(image().sub(vectors.matmul(own)).div(across));
-    };
-    const du = turned(u, inner, () => da.matmul(swapLast(vT)));
-    const dv = turned(swapLast(vT), swapLast(inner), () => swapLast(da).matmul(u));
-    return [du, diagonalOf(inner), swapLast(dv)];
-  },
-});
-
-/** The decomposition of a checked stack, on behalf of an op. */
-export const singularOf = (op: string, a: Tensor): readonly Tensor[] => apply(svdPrimitive, [a], op);
-
-/** The reduced a = u diag(s) vh, with the singular values s in descending order. */
-export function svd(a: TensorLike): [u: Tensor, s: Tensor, vh: Tensor] {
-  return [...singularOf("svd", asMatrices("svd", [a], {})[0])] as [Tensor, Tensor, Tensor];
+export function qr(a: TensorLike, options: { mode: "r" }): Tensor;
+export function qr(a: TensorLike, options?: { mode?: "reduced" | "complete" }): [q: Tensor, r: Tensor];
+export function qr(a: TensorLike, options?: { mode?: string }): Tensor | Tensor[] {
+  // In `list.map(linalg.qr)` the second argument is an index.
+  const given = checkOptions("qr", typeof options === "number" ? undefined : options, ["mode"]);
+  const mode = checkChoice("qr", "mode", given.mode ?? "reduced", ["reduced", "complete", "r"]);
+  const factors = onMatrix("qr", a, "any", (x): readonly Tensor[] => {
+    const [rows, columns] = sizesOf(x);
+    if (mode === "r") return rows < columns ? [reducedQr(x)[1]] : factoringQr([x], false);
+    const [q, r] = reducedQr(x);
+    if (mode === "reduced" || rows <= columns) return [q, r];
+    return [
+      completed(q),
+      r.pad([...x.shape.slice(2).map((): [number, number] => [0, 0]), [0, rows - columns], [0, 0]]),
+    ];
+  });
+  return mode === "r" ? factors[0] : factors;
 }

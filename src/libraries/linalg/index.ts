@@ -1,5 +1,9 @@
-/** Linear algebra on matrices and stacks of them, with gradients. It computes in float64, whatever the dtype. */
-export { cholesky, eigh, qr, svd } from "./decompositions.js";
-export type { CutoffOptions } from "./least-squares.js";
-export { lstsq, pinv } from "./least-squares.js";
-export { det, inv, slogdet, solve, solveTriangular } from "./systems.js";
+/** Linear algebra on real or complex matrices and stacks of them, with gradients. Factorizations compute in float64. */
+export { cholesky, lu, qr } from "./decompositions.js";
+export { det, slogdet } from "./determinants.js";
+export { eig, eigh, eigvals, eigvalsh, type HermitianOptions } from "./eigen.js";
+export { expm, matrixPower } from "./functions.js";
+export { type CutoffOptions, lstsq, pinv } from "./least-squares.js";
+export { cond, type MatrixOrder, matrixNorm, matrixRank, type RankOptions, vecdot } from "./measures.js";
+export { svd, svdvals } from "./singular.js";
+export { choSolve, inv, solve, solveTriangular } from "./systems.js";

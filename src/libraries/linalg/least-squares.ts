@@ -1,58 +1,90 @@
-// The pseudo-inverse and least squares. Their derivatives do not pass through the singular vectors, which have none
-// where singular values are equal.
+// The pseudo-inverse and least squares. Their derivatives are those at a constant rank. They do not pass through the
+// singular vectors, which have none where singular values are equal.
 import { checkNumber, checkOptions } from "../../core/checks.js";
-import { epsilonOf, isComplex } from "../../core/dtype.js";
-import { apply } from "../../dispatch/apply.js";
-import type { Primitive } from "../../dispatch/primitive.js";
+import { epsilonOf, realOf, widestOf } from "../../core/dtype.js";
+import { sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { hold, swapLast } from "../../primitives/layout.js";
-import { asReal, throughReal } from "./complex.js";
-import { singularOf } from "./decompositions.js";
-import { asMatrices, factorization } from "./stacks.js";
-import { withSides } from "./systems.js";
-
-/** Gives its second input, which is the pseudo-inverse of the first, the derivative of one of constant rank. */
-const pinvPrimitive: Primitive<null> = factorization({
-  name: "pinv",
-  shapes: ([, inverse]) => [inverse],
-  compute: ([, inverse]) => [inverse],
-  tangent([da], { inputs: [a], outputs: [p] }) {
-    const left = p.matmul(swapLast(p)).matmul(swapLast(da));
-    const right = swapLast(da).matmul(swapLast(p)).matmul(p);
-    const outside = left.sub(left.matmul(a).matmul(p)).add(right.sub(p.matmul(a).matmul(right)));
-    return [outside.sub(p.matmul(da).matmul(p))];
-  },
-});
+import { cast } from "../../primitives/map.js";
+import { narrow } from "../../primitives/slices.js";
+import { adjoint, scaleOf, sizesOf } from "./algebra.js";
+import { type Cutoff, pseudoInverseOf, solveLeastSquares } from "./kernels/least-squares.js";
+import { productOf } from "./kernels/products.js";
+import { alignSides, operandsOf, rounded, shapedLike } from "./operands.js";
+import { singularValuesTangent } from "./singular.js";
+import { factorization } from "./stacks.js";
 
 /** The options of `pinv` and `lstsq`. */
 export interface CutoffOptions {
   /**
-   * Singular values up to this times the largest count as 0. By default, the dtype's precision times the larger size.
+   * Singular values up to this times the largest count as 0. By default that is float64's precision times the larger
+   * size, and so do those that the rounding of narrower entries could account for.
    */
   rcond?: number | null;
 }
 
-/** The pseudo-inverse as two factors, without derivatives. */
-function inverseFactors(
-  op: string,
-  a: Tensor,
-  options?: CutoffOptions,
-): { left: Tensor; right: Tensor; values: Tensor; counts: Tensor } {
-  const usual = epsilonOf(a.dtype) * Math.max(...a.shape.slice(-2));
-  const rcond = checkNumber(op, "rcond", checkOptions(op, options, ["rcond"]).rcond ?? usual, 0);
-  const [u, values, vT] = singularOf(op, a);
-  const counts = values.greater(values.get("...", ":1").mul(rcond));
-  const inverses = hold(values).reciprocal().maskedFill(counts.logicalNot(), 0);
-  return { left: swapLast(hold(vT)).mul(inverses.unsqueeze(-2)), right: swapLast(hold(u)), values, counts };
+function cutoffFor(op: string, a: Tensor, options?: CutoffOptions): Cutoff {
+  const { rcond } = checkOptions(op, options, ["rcond"]);
+  if (rcond !== undefined && rcond !== null) return { op, rcond: checkNumber(op, "rcond", rcond, 0), rounding: 0 };
+  const rounding = realOf(a.dtype) === "float64" ? 0 : epsilonOf(a.dtype);
+  return { op, rcond: Number.EPSILON * Math.max(...sizesOf(a)), rounding };
 }
+
+/** The derivatives square the condition number, so these too are computed in double precision. */
+const inDoubles = (x: Tensor): Tensor => cast(x, widestOf(x.dtype));
+
+const inverting = /* @__PURE__ */ factorization<Cutoff>("pinv", {
+  outputs: ([[rows, columns]]) => [{ shape: [columns, rows] }],
+  compute([a], [inverse], cutoff) {
+    const { left, right } = pseudoInverseOf(a, cutoff);
+    inverse.assign(productOf(left, right));
+  },
+  tangent([da], { inputs: [a], outputs: [p] }) {
+    const [rows, columns] = sizesOf(a);
+    // Each product below is as small as the smaller size.
+    const isWide = rows < columns;
+    const [x, dx, q] = [a, da, p].map((y) => (isWide ? adjoint(y) : y));
+    const left = q.matmul(adjoint(q)).matmul(adjoint(dx));
+    const right = adjoint(q.matmul(dx)).matmul(q);
+    const outside = left.sub(left.matmul(x).matmul(q)).add(right.sub(q.matmul(x).matmul(right)));
+    const dq = outside.sub(q.matmul(dx).matmul(q));
+    return [isWide ? adjoint(dq) : dq];
+  },
+});
 
 /** The pseudo-inverse of Moore and Penrose. */
 export function pinv(a: TensorLike, options?: CutoffOptions): Tensor {
-  return throughReal(asMatrices("pinv", [a], { takesComplex: true }), (x) => {
-    const { left, right } = inverseFactors("pinv", x, options);
-    return apply(pinvPrimitive, [x, left.matmul(right)], null)[0];
-  });
+  const operands = operandsOf("pinv", [a], "any");
+  const [x] = operands.tensors;
+  return rounded(inverting([inDoubles(x)], cutoffFor("pinv", x, options))[0], operands);
 }
+
+/** Gives the solution, the rank and the singular values. */
+const fitting = /* @__PURE__ */ factorization<Cutoff>("lstsq", {
+  outputs: ([[rows, columns], sides]) => [
+    { shape: [columns, sides[1]] },
+    { shape: [], kind: "real" },
+    { shape: [Math.min(rows, columns)], kind: "real" },
+  ],
+  compute([a, sides], [x, rank, values], cutoff) {
+    const inverse = values.columns > 0 ? solveLeastSquares(a, sides, cutoff, x) : null;
+    rank.fill(inverse?.rank ?? 0);
+    if (inverse) values.assignRow(inverse.values);
+    else x.fill(0);
+  },
+  tangent(tangents, { inputs, outputs: [x], params }) {
+    // The solution stays as it is when both sides are scaled, and the products below then stay in range.
+    const scale = scaleOf(inputs[0]);
+    const [a, b, da, db] = [...inputs, ...tangents].map((y) => y.div(scale));
+    const [p] = inverting([a], params);
+    const inRange = db.sub(da.matmul(x)).add(adjoint(p).matmul(adjoint(da).matmul(b.sub(a.matmul(x)))));
+    const anywhere = adjoint(da).matmul(adjoint(p).matmul(x));
+    return [
+      p.matmul(inRange.sub(a.matmul(anywhere))).add(anywhere),
+      null,
+      singularValuesTangent(params.op, a, tangents[0]),
+    ];
+  },
+});
 
 /**
  * The shortest x that makes a x − b smallest. Also returns the squared residual of each column of `b` (empty unless
@@ -63,20 +95,25 @@ export function lstsq(
   b: TensorLike,
   options?: CutoffOptions,
 ): [x: Tensor, residuals: Tensor, rank: Tensor, s: Tensor] {
-  const [matrix, sides] = asMatrices("lstsq", [a, b], { takesComplex: true });
-  const real = isComplex(matrix.dtype) ? asReal(matrix) : matrix;
-  const { left, right, values, counts } = inverseFactors("lstsq", real, options);
-  const solveReal = (y: Tensor): Tensor => {
-    const viaInverse = apply(pinvPrimitive, [real, left.matmul(right)], null)[0].matmul(y);
-    // Applying the factors in turn keeps the residual small. The other term is 0, and has the derivative.
-    return left.matmul(right.matmul(hold(y))).add(viaInverse.sub(hold(viaInverse)));
-  };
-  const x = withSides("lstsq", matrix, sides, (_, y) => throughReal([y], solveReal));
-  const asColumns = (y: Tensor): Tensor => (sides.ndim === 1 ? y.unsqueeze(-1) : y);
-  const squares = matrix.matmul(asColumns(x)).sub(asColumns(sides)).abs().square().sum(-2);
-  // The real form has each singular value twice.
-  const distinct = (y: Tensor): Tensor => (real === matrix ? y : y.get("...", "::2").contiguous());
-  const residuals =
-    (matrix.shape.at(-2) as number) > (matrix.shape.at(-1) as number) ? squares : squares.get("...", ":0");
-  return [x, residuals, distinct(counts).sum(-1).astype("int32"), distinct(values)];
+  const operands = operandsOf("lstsq", [a, b], "any");
+  const [given, givenSides] = operands.tensors;
+  const [matrix, sides] = alignSides("lstsq", inDoubles(given), inDoubles(givenSides));
+  const [x, rank, values] = fitting([matrix, sides], cutoffFor("lstsq", given, options));
+  const [rows, columns] = sizesOf(matrix);
+  const squares = matrix.matmul(x).sub(sides).abs().square().sum(-2);
+  // The rank and the values belong to `a`, and have none of the axes that only `b` has.
+  const ofMatrix = (y: Tensor): Tensor =>
+    given.size === 0 || y.size === 0 || sameShape(given.shape, matrix.shape)
+      ? y
+      : y.get(
+          ...matrix.shape
+            .slice(0, -2)
+            .map((_, i) => (i < matrix.ndim - given.ndim ? 0 : `:${given.shape[i - matrix.ndim + given.ndim]}`)),
+        );
+  return [
+    rounded(shapedLike(givenSides, x), operands),
+    rounded(rows > columns ? squares : narrow(squares, squares.ndim - 1, 0, 0), operands),
+    cast(ofMatrix(rank), "int32"),
+    rounded(ofMatrix(values), operands),
+  ];
 }

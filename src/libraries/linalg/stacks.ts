@@ -1,32 +1,51 @@
 // What makes a factorization of one matrix into a primitive over stacks of them.
 import { ReverseLevel } from "../../autodiff/reverse.js";
-import { inexactOf, isComplex } from "../../core/dtype.js";
-import { misuse } from "../../core/errors.js";
+import { complexOf, DTYPES, type DType, realOf, widestOf } from "../../core/dtype.js";
 import { type Shape, type Spec, sizeOf } from "../../core/shape.js";
-import { forEachPosition, relayout, type View } from "../../core/view.js";
-import type { Application, Derivatives, Primitive } from "../../dispatch/primitive.js";
-import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { onHost } from "../../engines/launch.js";
+import { forEachPosition, type View } from "../../core/view.js";
+import { apply } from "../../dispatch/apply.js";
+import type { Application, Derivatives } from "../../dispatch/primitive.js";
+import type { Tensor } from "../../dispatch/tensor.js";
+import { onHost, temporary } from "../../engines/launch.js";
 import { copyKernel } from "../../kernels/map.js";
-import { refuseMask } from "../../ops/masks.js";
-import "../../ops/methods.js";
-import { promoted, workingDtype } from "../../ops/operands.js";
+import { withTemporaries } from "../../memory/ownership.js";
 import type { CpuKernelName } from "../../primitives/catalog.js";
 import { overStacks } from "../../primitives/families.js";
-import { cast, zerosBeside } from "../../primitives/map.js";
-import { Matrix, rowOf } from "./kernels/matrix.js";
+import { zerosBeside } from "../../primitives/map.js";
+import { forgetMatrices, Matrix } from "./kernels/matrix.js";
+
+/** One matrix's share of an output. It is real or complex as the input is, unless `kind` says otherwise. */
+export interface Share {
+  readonly shape: Shape;
+  readonly kind?: "real" | "complex";
+}
 
 /** What defines such a primitive. */
 export interface Factorization<Params> {
-  readonly name: CpuKernelName;
-  /** The shape of each output for one matrix of each input. */
-  shapes(inputs: readonly Shape[]): readonly Shape[];
-  /** Works on float64 copies, which it may overwrite. */
-  compute(inputs: readonly Matrix[], params: Params): readonly (Matrix | ArrayLike<number>)[];
+  /** The outputs, from the shape of one matrix of each input. */
+  outputs(inputs: readonly Shape[], params: Params): readonly Share[];
+  /** Reads one matrix of each input, and writes one of each output. A vector is one row, and a number one entry. */
+  compute(inputs: readonly Matrix[], outputs: readonly Matrix[], params: Params): void;
   /** Every tangent is given, as zeros if need be. */
   tangent(tangents: readonly Tensor[], application: Application<Params>): Derivatives;
   /** By default the transpose of `tangent`, which reverse mode finds. */
   gradient?(cotangents: Derivatives, application: Application<Params>): Derivatives;
+}
+
+/** The first matrix of a float64 or complex128 stack that has `rank` leading axes. */
+function firstOf({ storage, dtype, shape, steps, offset }: View, rank: number): Matrix {
+  const { width } = DTYPES[dtype];
+  const last = shape.length - 1;
+  const [hasRows, hasColumns] = [last > rank, last >= rank];
+  return new Matrix(
+    storage,
+    width * offset,
+    hasRows ? shape[rank] : 1,
+    hasColumns ? shape[last] : 1,
+    hasRows ? width * steps[rank] : 0,
+    hasColumns ? width * steps[last] : 0,
+    width - 1,
+  );
 }
 
 function computeEach<Params>(
@@ -35,24 +54,32 @@ function computeEach<Params>(
   outputs: readonly View[],
   params: Params,
 ): void {
-  const views = [...inputs, ...outputs];
   const rank = inputs[0].shape.length - 2;
+  const sources = inputs.map((view) => firstOf(view, rank));
+  const targets = outputs.map((view) => firstOf(view, rank));
+  const computeOne = (): void => {
+    forgetMatrices();
+    compute(sources, targets, params);
+  };
+  if (rank === 0) {
+    withTemporaries(computeOne);
+    return;
+  }
+  const matrices = [...sources, ...targets];
   forEachPosition(
     inputs[0].shape.slice(0, rank),
-    views.map(({ steps }) => steps),
-    views.map(({ offset }) => offset),
+    [...inputs, ...outputs].map(({ steps, dtype }) => steps.map((step) => step * DTYPES[dtype].width)),
+    matrices.map(({ offset }) => offset),
     (offsets) => {
-      const parts = views.map((view, i) => {
-        const ones = Array(rank + 2 - view.shape.length).fill(1);
-        return relayout(view, [...ones, ...view.shape.slice(rank)], [...ones, ...view.steps.slice(rank)], offsets[i]);
-      });
-      const results = compute(parts.slice(0, inputs.length).map(Matrix.from), params);
-      for (const [i, result] of results.entries()) {
-        copyKernel(result instanceof Matrix ? result : rowOf(result), parts[inputs.length + i]);
-      }
+      for (let i = 0; i < matrices.length; i++) matrices[i].offset = offsets[i];
+      withTemporaries(computeOne);
     },
   );
 }
+
+/** The view itself if it has double precision, else working memory that has. */
+const widened = (view: View): View =>
+  view.dtype === widestOf(view.dtype) ? view : temporary(widestOf(view.dtype), view.shape);
 
 function transposed<Params>(
   { tangent }: Factorization<Params>,
@@ -69,20 +96,31 @@ function transposed<Params>(
   );
 }
 
-/** The primitive, for stacks of one real dtype with equal leading axes. */
-export function factorization<Params = null>(rules: Factorization<Params>): Primitive<Params> {
-  return overStacks<CpuKernelName, Params>(rules.name, {
+const dtypeOf = ({ kind }: Share, dtype: DType): DType =>
+  kind === "real" ? realOf(dtype) : kind ? complexOf(dtype) : dtype;
+
+/** A function that applies the primitive, to stacks of one float or complex dtype with equal leading axes. */
+export type Factoring<Params> = (inputs: readonly Tensor[], params: Params) => readonly Tensor[];
+
+/** Defines the primitive. */
+export function factorization<Params = null>(name: CpuKernelName, rules: Factorization<Params>): Factoring<Params> {
+  const primitive = overStacks<CpuKernelName, Params>(name, {
     mayThrow: () => true,
-    infer(inputs): Spec[] {
+    infer(inputs, params): Spec[] {
       const [{ shape, dtype }] = inputs;
-      return rules
-        .shapes(inputs.map((x) => x.shape.slice(-2)))
-        .map((own) => ({ shape: [...shape.slice(0, -2), ...own], dtype }));
+      const batch = shape.slice(0, -2);
+      const shares = rules.outputs(
+        inputs.map((x) => x.shape.slice(-2)),
+        params,
+      );
+      return shares.map((share) => ({ shape: batch.concat(share.shape), dtype: dtypeOf(share, dtype) }));
     },
     kernel(inputs, outputs, params) {
-      if (outputs.some(({ shape }) => sizeOf(shape) > 0)) {
-        onHost(inputs, outputs, () => computeEach(rules, inputs, outputs, params));
-      }
+      if (outputs.every(({ shape }) => sizeOf(shape) === 0)) return;
+      const [sources, targets] = [inputs.map(widened), outputs.map(widened)];
+      for (let i = 0; i < inputs.length; i++) if (sources[i] !== inputs[i]) copyKernel(inputs[i], sources[i]);
+      onHost(sources, targets, () => computeEach(rules, sources, targets, params));
+      for (let i = 0; i < outputs.length; i++) if (targets[i] !== outputs[i]) copyKernel(targets[i], outputs[i]);
     },
     keep: ({ inputs, outputs }) => [...inputs, ...outputs],
     gradient(cotangents, { kept, inputs: { length }, params }) {
@@ -95,21 +133,5 @@ export function factorization<Params = null>(rules: Factorization<Params>): Prim
         application,
       ),
   });
-}
-
-/** What an op asks of its first operand. */
-export interface Demands {
-  readonly isSquare?: boolean;
-  readonly takesComplex?: boolean;
-}
-
-/** The operands as floats of one dtype, of at least 32 bits. The first must be a matrix or a stack of them. */
-export function asMatrices(op: string, operands: readonly TensorLike[], { isSquare, takesComplex }: Demands): Tensor[] {
-  const tensors = promoted(op, operands).map((x) => cast(refuseMask(op, x), workingDtype(inexactOf(x.dtype))));
-  const [a] = tensors;
-  if (a.ndim < 2 || (isSquare && a.shape.at(-1) !== a.shape.at(-2))) {
-    throw misuse(op)`expected a ${isSquare ? "square " : ""}matrix or a stack of them, got ${a}`;
-  }
-  if (isComplex(a.dtype) && !takesComplex) throw misuse(op)`it takes real matrices only, got ${a}`;
-  return tensors;
+  return (inputs, params) => apply(primitive, inputs, params);
 }

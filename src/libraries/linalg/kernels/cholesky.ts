@@ -1,5 +1,7 @@
-// A = Uᵀ U, by halving.
+// A = Uᴴ U, by halving.
+import { divide, subtractMultiple } from "./loops.js";
 import type { Matrix } from "./matrix.js";
+import { addProduct } from "./products.js";
 import { halfOf, solveLower } from "./triangular.js";
 
 const MOST_DIRECT_ROWS = 32;
@@ -7,31 +9,29 @@ const MOST_DIRECT_ROWS = 32;
 const MOST_WHOLE_UPDATE = 128;
 
 function factorDirectly(a: Matrix): number {
-  const { data, rows } = a;
+  const { rows } = a;
   for (let i = 0; i < rows; i++) {
-    const own = a.place(i, 0);
-    if (!(data[own + i] > 0)) return i;
-    const root = Math.sqrt(data[own + i]);
-    for (let j = i; j < rows; j++) data[own + j] /= root;
-    for (let row = i + 1; row < rows; row++) {
-      const other = a.place(row, 0);
-      for (let j = row; j < rows; j++) data[other + j] -= data[own + row] * data[own + j];
-    }
+    if (!(a.re(i, i) > 0)) return i;
+    const root = Math.sqrt(a.re(i, i));
+    a.set(i, i, root);
+    divide(a, a.place(i, i + 1), 1, rows - i - 1, root, 0);
+    for (let j = i + 1; j < rows; j++)
+      subtractMultiple(a, a.place(j, j), a, a.place(i, j), rows - j, a.re(i, j), -a.im(i, j));
   }
   return rows;
 }
 
-/** Takes uᵀ u off the upper triangle of `a`. */
+/** Takes uᴴ u off the upper triangle of `a`. */
 function subtractGram(a: Matrix, u: Matrix): void {
   if (a.rows <= MOST_WHOLE_UPDATE) {
-    a.subtractProduct(u.T, u);
+    addProduct(a, u.H, u, -1);
     return;
   }
   const half = halfOf(a.rows);
   const left = u.block(0, 0, u.rows, half);
   const right = u.block(0, half);
   subtractGram(a.block(0, 0, half, half), left);
-  a.block(0, half, half).subtractProduct(left.T, right);
+  addProduct(a.block(0, half, half), left.H, right, -1);
   subtractGram(a.block(half, half), right);
 }
 
@@ -44,7 +44,7 @@ export function factorCholesky(a: Matrix): number {
   const rest = a.block(half, half);
   const done = factorCholesky(corner);
   if (done < half) return done;
-  solveLower(corner.T, upper);
+  solveLower(corner.H, upper);
   subtractGram(rest, upper);
   return half + factorCholesky(rest);
 }

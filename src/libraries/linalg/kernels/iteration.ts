@@ -1,6 +1,7 @@
 // What the QR iterations for eigenvalues and for singular values share.
 import { misuse } from "../../../core/errors.js";
 import type { Matrix } from "./matrix.js";
+import { normalize } from "./scaling.js";
 
 /** Two or three steps for each value are usual. */
 const MOST_STEPS_EACH = 60;
@@ -11,12 +12,13 @@ const MOST_STEPS_EACH = 60;
  */
 export function deflate(
   op: string,
-  d: Float64Array,
-  e: Float64Array,
+  d: number[],
+  e: number[],
   step: (low: number, high: number, floor: number) => void,
 ): void {
-  const floor =
-    (Number.EPSILON / 16) * d.reduce((largest, value, i) => Math.max(largest, Math.abs(value), Math.abs(e[i] ?? 0)), 0);
+  let largest = Math.abs(d[d.length - 1]);
+  for (let i = 0; i < e.length; i++) largest = Math.max(largest, Math.abs(d[i]), Math.abs(e[i]));
+  const floor = (Number.EPSILON / 16) * largest;
   const matters = (i: number): boolean =>
     Math.abs(e[i]) > Math.max(floor, (Number.EPSILON / 2) * (Math.abs(d[i]) + Math.abs(d[i + 1])));
   for (let high = d.length - 1, steps = 0; high > 0; ) {
@@ -31,7 +33,19 @@ export function deflate(
 
 /** Scales a matrix that is to be iterated on, and returns what undoes that. */
 export function prepare(op: string, a: Matrix): number {
-  const scale = a.normalize();
+  const scale = normalize(a);
   if (Number.isNaN(scale)) throw misuse(op)`the matrix holds NaN or an infinity, so the iteration cannot converge`;
   return scale;
+}
+
+/** The places of some values in ascending order. An insertion sort is quickest for few, and negligible for many. */
+export function ascendingOrder(values: readonly number[]): number[] {
+  const order: number[] = [];
+  for (let i = 0; i < values.length; i++) {
+    let place = i;
+    order.push(i);
+    for (; place > 0 && values[order[place - 1]] > values[i]; place--) order[place] = order[place - 1];
+    order[place] = i;
+  }
+  return order;
 }

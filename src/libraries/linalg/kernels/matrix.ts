@@ -1,63 +1,95 @@
-// The float64 matrices that the factorizations work on in place.
+// The matrices that the factorizations work on in place. They are float64, and a complex one has a second plane for its
+// imaginary parts. So each algorithm is written once for both kinds, and all heavy work is on real vectors.
 import type { Storage } from "../../../core/storage.js";
 import { allocateView, type View } from "../../../core/view.js";
-import type { Expr } from "../../../formulas/expr.js";
-import { defineFormula, perDtype } from "../../../formulas/formula.js";
-import { NO_SCALARS } from "../../../formulas/mapping.js";
+import { temporary } from "../../../engines/launch.js";
 import { copyKernel } from "../../../kernels/map.js";
-import { matmulKernel } from "../../../kernels/matmul/matmul.js";
+import { repaysKernel } from "../../../kernels/stream/choice.js";
+import { type Scalar, scalar } from "./scalars.js";
 
-const subtraction = perDtype((dtype) =>
-  defineFormula("sub", [dtype, dtype], (product: Expr, old: Expr) => [old.sub(product)]),
-);
+/** Whether a kernel beats a plain loop over so many entries. These loops are tighter than those of elementwise ops. */
+export const isLarge = (entries: number): boolean => repaysKernel(entries / 4);
 
-/** A view of two axes. Unless it is transposed or reversed, the entries of a row are neighbours. */
+/** Small matrices are cut from one array, since making an array takes longer than factoring one of them. */
+const ARENA = { size: 2 ** 15, mostEach: 2 ** 11 };
+let arena: Storage | undefined;
+let arenaUsed = 0;
+
+/** Ends the life of every matrix that `Matrix.empty` has made. */
+export function forgetMatrices(): void {
+  arenaUsed = 0;
+}
+
+/** A view of two axes. In one that `empty` made, the entries of a row are neighbours. As a `View` it is its real plane. */
 export class Matrix implements View {
-  readonly dtype = "float64";
   readonly data: Float64Array;
-  readonly shape: readonly number[];
-  readonly steps: readonly number[];
 
-  private constructor(
+  constructor(
     readonly storage: Storage,
-    readonly offset: number,
+    public offset: number,
     readonly rows: number,
     readonly columns: number,
     readonly rowStep: number,
     readonly columnStep: number,
+    /** How far each imaginary part lies beyond its real part; 0 in a real matrix. */
+    readonly plane: number,
+    /** -1 in a conjugated view, which may only be read. */
+    readonly sign = 1,
   ) {
     this.data = storage.array as Float64Array;
-    this.shape = [rows, columns];
-    this.steps = [rowStep, columnStep];
   }
 
-  /** With undefined contents. */
-  static empty(rows: number, columns: number): Matrix {
+  /** With undefined contents. It lasts until the work on the present matrix of a stack ends. */
+  static empty(rows: number, columns: number, isComplex: boolean): Matrix {
     // Rows that are a large power of two apart would crowd into the same sets of the cache.
     const rowStep = columns % 128 === 0 ? columns + 8 : columns;
-    return new Matrix(allocateView("float64", [rows, rowStep]).storage, 0, rows, columns, rowStep, 1);
+    const plane = isComplex ? rows * rowStep + 1 : 0;
+    const size = rows * rowStep + plane;
+    if (size > ARENA.mostEach || arenaUsed + size > ARENA.size) {
+      return new Matrix(temporary("float64", [size]).storage, 0, rows, columns, rowStep, 1, plane);
+    }
+    arena ??= allocateView("float64", [ARENA.size]).storage;
+    arenaUsed += size;
+    return new Matrix(arena, arenaUsed - size, rows, columns, rowStep, 1, plane);
   }
 
-  /** A copy of a view of two axes. */
-  static from(view: View): Matrix {
-    const matrix = Matrix.empty(view.shape[0], view.shape[1]);
-    copyKernel(view, matrix);
+  static zeros(rows: number, columns: number, isComplex: boolean): Matrix {
+    const matrix = Matrix.empty(rows, columns, isComplex);
+    const { data, offset } = matrix;
+    const end = offset + rows * matrix.rowStep + matrix.plane;
+    if (end - offset > 64) data.fill(0, offset, end);
+    else for (let at = offset; at < end; at++) data[at] = 0;
     return matrix;
   }
 
   /** With ones on the diagonal, and zeros elsewhere. */
-  static identity(rows: number, columns = rows): Matrix {
-    const matrix = Matrix.empty(rows, columns);
-    matrix.data.fill(0);
+  static identity(rows: number, columns: number, isComplex: boolean): Matrix {
+    const matrix = Matrix.zeros(rows, columns, isComplex);
     for (let i = 0; i < Math.min(rows, columns); i++) matrix.set(i, i, 1);
     return matrix;
   }
 
-  /** `a × b`. */
-  static product(a: Matrix, b: Matrix): Matrix {
-    const matrix = Matrix.empty(a.rows, b.columns);
-    matmulKernel(a, b, [matrix]);
-    return matrix;
+  get dtype(): "float64" {
+    return "float64";
+  }
+
+  get shape(): number[] {
+    return [this.rows, this.columns];
+  }
+
+  get steps(): number[] {
+    return [this.rowStep, this.columnStep];
+  }
+
+  get isComplex(): boolean {
+    return this.plane !== 0;
+  }
+
+  /** Each plane as a real matrix, whatever the `sign`. */
+  get parts(): Matrix[] {
+    if (!this.isComplex) return [this];
+    const { storage, offset, rows, columns, rowStep, columnStep } = this;
+    return [0, this.plane].map((shift) => new Matrix(storage, offset + shift, rows, columns, rowStep, columnStep, 0));
   }
 
   /** Where an entry is in `data`. */
@@ -65,17 +97,38 @@ export class Matrix implements View {
     return this.offset + row * this.rowStep + column * this.columnStep;
   }
 
-  get(row: number, column: number): number {
+  re(row: number, column: number): number {
     return this.data[this.place(row, column)];
   }
 
-  set(row: number, column: number, value: number): void {
-    this.data[this.place(row, column)] = value;
+  im(row: number, column: number): number {
+    return this.plane === 0 ? 0 : this.sign * this.data[this.place(row, column) + this.plane];
+  }
+
+  get(row: number, column: number): Scalar {
+    return scalar(this.re(row, column), this.im(row, column));
+  }
+
+  /** |re| + |im|, which is the size of an entry to within √2. */
+  roughSize(row: number, column: number): number {
+    return Math.abs(this.re(row, column)) + Math.abs(this.im(row, column));
+  }
+
+  /** A real matrix drops `im`. */
+  set(row: number, column: number, re: number, im = 0): void {
+    const at = this.place(row, column);
+    this.data[at + this.plane] = im;
+    this.data[at] = re;
+  }
+
+  put(row: number, column: number, { re, im }: Scalar): void {
+    this.set(row, column, re, im);
   }
 
   /** The entries from a corner on, by default up to the far one. */
   block(row: number, column: number, rows = this.rows - row, columns = this.columns - column): Matrix {
-    return new Matrix(this.storage, this.place(row, column), rows, columns, this.rowStep, this.columnStep);
+    const { storage, rowStep, columnStep, plane, sign } = this;
+    return new Matrix(storage, this.place(row, column), rows, columns, rowStep, columnStep, plane, sign);
   }
 
   /** One row, from a column on. */
@@ -84,67 +137,86 @@ export class Matrix implements View {
   }
 
   get T(): Matrix {
-    return new Matrix(this.storage, this.offset, this.columns, this.rows, this.columnStep, this.rowStep);
+    const { storage, offset, rows, columns, rowStep, columnStep, plane, sign } = this;
+    return new Matrix(storage, offset, columns, rows, columnStep, rowStep, plane, sign);
+  }
+
+  /** The conjugate transpose. */
+  get H(): Matrix {
+    const { storage, offset, rows, columns, rowStep, columnStep, plane, sign } = this;
+    return new Matrix(storage, offset, columns, rows, columnStep, rowStep, plane, -sign);
   }
 
   /** The rows in reverse order. */
   get upsideDown(): Matrix {
-    return new Matrix(
-      this.storage,
-      this.place(this.rows - 1, 0),
-      this.rows,
-      this.columns,
-      -this.rowStep,
-      this.columnStep,
-    );
+    const { storage, rows, columns, rowStep, columnStep, plane, sign } = this;
+    return new Matrix(storage, this.place(rows - 1, 0), rows, columns, -rowStep, columnStep, plane, sign);
   }
 
-  /** Takes off `a × b`. Neither may overlap this matrix. */
-  subtractProduct(a: Matrix, b: Matrix): void {
-    matmulKernel(a, b, [this], { formula: subtraction(this.dtype), scalars: NO_SCALARS, inputs: [this] });
+  /** A copy that may be overwritten. */
+  copy(isComplex = this.isComplex): Matrix {
+    return Matrix.empty(this.rows, this.columns, isComplex).assign(this);
   }
 
-  /** Zeroes the entries below the diagonal. */
-  clearBelowDiagonal(): this {
-    for (let row = 1; row < this.rows; row++) {
-      this.data.fill(0, this.place(row, 0), this.place(row, Math.min(row, this.columns)));
+  /** Takes the entries of a matrix of the same shape. */
+  assign(source: Matrix): this {
+    const { rows, columns, data, columnStep } = this;
+    const isReal = this.plane === 0 && source.plane === 0;
+    if (rows * columns > 256 && isLarge(rows * columns) && (isReal || (source.sign > 0 && source.isComplex))) {
+      for (const [i, part] of this.parts.entries()) copyKernel(source.parts[i], part);
+      return this;
+    }
+    const { data: given, columnStep: givenStep } = source;
+    for (let i = 0; i < rows; i++) {
+      if (isReal) {
+        let from = source.place(i, 0);
+        for (let j = 0, to = this.place(i, 0); j < columns; j++, to += columnStep, from += givenStep)
+          data[to] = given[from];
+      } else for (let j = 0; j < columns; j++) this.set(i, j, source.re(i, j), source.im(i, j));
     }
     return this;
   }
 
-  /** The given rows, in their order. */
-  pickRows(order: ArrayLike<number>): Matrix {
-    const picked = Matrix.empty(order.length, this.columns);
+  /** Gives every entry one value. */
+  fill(value: number): void {
+    for (let i = 0; i < this.rows; i++) for (let j = 0; j < this.columns; j++) this.set(i, j, value);
+  }
+
+  /** Takes real numbers as its one row. */
+  assignRow(values: readonly number[]): void {
+    for (let j = 0; j < values.length; j++) this.set(0, j, values[j]);
+  }
+
+  /** Zeroes the entries below the diagonal. */
+  clearBelowDiagonal(): this {
+    for (let i = 1; i < this.rows; i++) for (let j = Math.min(i, this.columns) - 1; j >= 0; j--) this.set(i, j, 0);
+    return this;
+  }
+
+  /** A copy of the given rows, in their order. */
+  pickRows(order: readonly number[]): Matrix {
+    const { columns } = this;
+    const picked = Matrix.empty(order.length, columns, this.isComplex);
+    const isPlain = this.plane === 0 && this.columnStep === 1 && columns > 32;
     for (let i = 0; i < order.length; i++) {
-      picked.data.set(
-        this.data.subarray(this.place(order[i], 0), this.place(order[i], this.columns)),
-        picked.place(i, 0),
-      );
+      const row = order[i];
+      if (isPlain)
+        picked.data.set(this.data.subarray(this.place(row, 0), this.place(row, columns)), picked.place(i, 0));
+      else for (let j = 0; j < columns; j++) picked.set(i, j, this.re(row, j), this.im(row, j));
     }
     return picked;
   }
 
-  /**
-   * Scales by a power of two so that the largest entry is about 1 and no square overflows. Returns what undoes that.
-   */
-  normalize(): number {
-    let largest = 0;
-    for (let row = 0; row < this.rows; row++) {
-      for (let at = this.place(row, 0), end = at + this.columns; at < end; at++) {
-        largest = Math.max(largest, Math.abs(this.data[at]));
+  /** Exchanges two rows. */
+  swapRows(a: number, b: number): void {
+    const { data, columns, columnStep } = this;
+    const distance = (b - a) * this.rowStep;
+    for (let part = 0; part < (this.plane === 0 ? 1 : 2); part++) {
+      for (let j = 0, at = this.place(a, 0) + part * this.plane; j < columns; j++, at += columnStep) {
+        const own = data[at];
+        data[at] = data[at + distance];
+        data[at + distance] = own;
       }
     }
-    if (!Number.isFinite(largest)) return Number.NaN;
-    if (largest === 0 || (largest > 2 ** -20 && largest < 2 ** 20)) return 1;
-    const scale = 2 ** Math.min(Math.floor(Math.log2(largest)), 1023);
-    for (let at = 0; at < this.data.length; at++) this.data[at] /= scale;
-    return scale;
   }
-}
-
-/** A matrix of one row. */
-export function rowOf(values: ArrayLike<number>): Matrix {
-  const matrix = Matrix.empty(1, values.length);
-  matrix.data.set(values);
-  return matrix;
 }

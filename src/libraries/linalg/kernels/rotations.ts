@@ -1,93 +1,109 @@
-// Plane rotations of pairs of rows. They are logged as an iteration finds them and applied many at a time, a narrow
-// band of columns after another, so that each band stays in the cache.
+// Plane rotations of pairs of rows. In a large matrix they are logged as an iteration finds them and applied many at a
+// time, a narrow band of columns after another, so that each band stays in the cache.
 import { range } from "../../../core/shape.js";
-import { allocateView, narrowView } from "../../../core/view.js";
+import { narrowView, type View } from "../../../core/view.js";
 import { kernelFor } from "../../../engines/kernel-cache.js";
-import { launch } from "../../../engines/launch.js";
+import { launch, temporary } from "../../../engines/launch.js";
 import { sweep } from "../../../kernels/stream/sweep.js";
 import type { KernelBuilder } from "../../../language/builder.js";
-import type { Matrix } from "./matrix.js";
+import { rotateRows } from "./loops.js";
+import { isLarge, type Matrix } from "./matrix.js";
+import { conjugated, type Entries, lessProduct, Place } from "./planes.js";
 
 const MOST_LOGGED = 2 ** 15;
+/** The vectors in a row of a band, over all planes. */
 const BAND_VECTORS = 4;
+/** The cosine, and the two parts of the sine. */
+const ANGLE_NUMBERS = 3;
 
-function buildRotations(k: KernelBuilder): void {
-  const width = BAND_VECTORS * k.lanes;
-  const [first, band] = [k.block().mul(width), k.local("band")];
+function buildRotations(k: KernelBuilder, parts: number, hasComplexSines: boolean): void {
+  const rowSize = BAND_VECTORS * k.lanes;
+  const width = rowSize / parts;
+  const first = k.block().mul(width);
+  const band = new Place(range(parts).map((part) => k.local("band").at(part * width)));
   const copyBand = (isInward: boolean): void =>
     k.for(0, k.int("rows"), 1, (row) => {
-      const outside = k.update("matrix").at(row.mul(k.int("rowStep")).add(first));
-      const inside = band.at(row.mul(width));
-      if (isInward) for (const v of range(BAND_VECTORS)) inside.at(v * k.lanes).store(0);
-      sweep(k, k.int("columns").sub(first).min(width), 1, (span) =>
-        span.store(isInward ? inside : outside, span.load(isInward ? outside : inside)),
-      );
+      const outside = Place.of(k, "update", "matrix", parts).at(row.mul(k.int("rowStep")).add(first));
+      const inside = band.at(row.mul(rowSize));
+      if (isInward) for (const v of range(BAND_VECTORS)) inside.planes[0].at(v * k.lanes).store(0);
+      const [from, to] = isInward ? [outside, inside] : [inside, outside];
+      sweep(k, k.int("columns").sub(first).min(width), 1, (span) => to.write(span, from.read(span)));
     });
   copyBand(true);
-  k.for(0, k.int("count").mul(2), 2, (at) => {
-    const pair = k.input("pairs", "int32").at(at);
-    const angle = k.input("angles").at(at);
-    const [a, b] = [0, 1].map((i) => band.at(pair.at(i).loadInt().mul(width)));
-    const [cos, sin] = [angle.loadSplat(), angle.at(1).loadSplat()];
-    for (const v of range(BAND_VECTORS)) {
+  k.for(0, k.int("count"), 1, (i) => {
+    const pair = k.input("pairs", "int32").at(i.mul(2));
+    const angle = k.input("angles").at(i.mul(ANGLE_NUMBERS));
+    const [a, b] = [0, 1].map((side) => band.at(pair.at(side).loadInt().mul(rowSize)));
+    const [cos, ...sin] = range(hasComplexSines ? 3 : 2).map((j) => angle.at(j).loadSplat());
+    const opposite = sin.map((part) => part.neg());
+    const turned = (own: Entries, factor: Entries, other: Entries): Entries => {
+      const kept = own.map((part) => part.mul(cos));
+      return hasComplexSines
+        ? lessProduct(kept, factor, other)
+        : kept.map((part, j) => factor[0].negMulAdd(other[j], part));
+    };
+    for (const v of range(BAND_VECTORS / parts)) {
       const [x, y] = [a, b].map((row) => row.at(v * k.lanes).load());
-      a.at(v * k.lanes).store(sin.mulAdd(y, cos.mul(x)));
-      b.at(v * k.lanes).store(sin.negMulAdd(x, cos.mul(y)));
+      a.at(v * k.lanes).store(turned(x, opposite, y));
+      b.at(v * k.lanes).store(turned(y, conjugated(sin), x));
     }
   });
   copyBand(false);
 }
 
-/** √(a² + b²). `Math.hypot` is several times slower, and is needed only where a square would vanish. */
-export function lengthOf(a: number, b: number): number {
-  const square = a * a + b * b;
-  return square > 1e-280 ? Math.sqrt(square) : Math.hypot(a, b);
-}
-
 /** Rotates the rows of a matrix. */
 export class Rotations {
-  private readonly capacity: number;
-  private readonly pairs;
-  private readonly angles;
+  private readonly log: { readonly pairs: View; readonly angles: View; readonly capacity: number } | null = null;
   private count = 0;
+  private hasComplexSines = false;
 
   constructor(private readonly matrix: Matrix) {
-    this.capacity = Math.min(MOST_LOGGED, 4 * matrix.rows ** 2 + 1);
-    this.pairs = allocateView("int32", [2 * this.capacity]);
-    this.angles = allocateView("float64", [2 * this.capacity]);
+    if (!isLarge(2 * matrix.rows * matrix.columns)) return;
+    const capacity = Math.min(MOST_LOGGED, 2 * matrix.rows ** 2 + 1);
+    this.log = {
+      pairs: temporary("int32", [2 * capacity]),
+      angles: temporary("float64", [ANGLE_NUMBERS * capacity]),
+      capacity,
+    };
   }
 
-  /** Row a becomes cos × a + sin × b, and row b becomes cos × b − sin × a. */
-  rotate(a: number, b: number, cos: number, sin: number): void {
-    const pairs = this.pairs.storage.array as Int32Array;
-    const angles = this.angles.storage.array as Float64Array;
-    const at = 2 * this.count;
-    pairs[at] = a;
-    pairs[at + 1] = b;
-    angles[at] = cos;
-    angles[at + 1] = sin;
-    if (++this.count === this.capacity) this.finish();
+  /** As `rotateRows`. */
+  rotate(a: number, b: number, cos: number, sin: number, sinIm = 0): void {
+    const { log, count } = this;
+    if (!log) {
+      rotateRows(this.matrix, a, b, cos, sin, sinIm);
+      return;
+    }
+    const pairs = log.pairs.storage.array as Int32Array;
+    const angles = log.angles.storage.array as Float64Array;
+    pairs[2 * count] = a;
+    pairs[2 * count + 1] = b;
+    angles[ANGLE_NUMBERS * count] = cos;
+    angles[ANGLE_NUMBERS * count + 1] = sin;
+    angles[ANGLE_NUMBERS * count + 2] = sinIm;
+    if (sinIm !== 0) this.hasComplexSines = true;
+    if (++this.count === log.capacity) this.finish();
   }
 
   /** The matrix, with every rotation so far applied. */
   finish(): Matrix {
-    const { matrix, count } = this;
-    const { rows, columns, rowStep } = matrix;
-    const kernel = kernelFor("rotations", "float64", "", buildRotations);
-    const width = BAND_VECTORS * kernel.lanes;
-    const [pairs, angles] = [this.pairs, this.angles].map((log) => narrowView(log, 0, 0, 2 * count));
-    if (count > 0) {
-      launch(kernel, Math.ceil(columns / width), 8 * count * columns, {
-        matrix,
-        rows,
-        columns,
-        rowStep,
-        count,
-        pairs,
-        angles,
-        band: rows * width,
-      });
-    }
+    const { matrix, log, count, hasComplexSines } = this;
+    if (!log || count === 0) return matrix;
+    const { parts, rows, columns, rowStep } = matrix;
+    const kernel = kernelFor("rotations", "float64", `${parts.length} ${hasComplexSines}`, (k) =>
+      buildRotations(k, parts.length, hasComplexSines),
+    );
+    const rowSize = BAND_VECTORS * kernel.lanes;
+    launch(kernel, Math.ceil((columns * parts.length) / rowSize), 8 * count * columns, {
+      matrix: parts,
+      rows,
+      columns,
+      rowStep,
+      count,
+      pairs: narrowView(log.pairs, 0, 0, 2 * count),
+      angles: narrowView(log.angles, 0, 0, ANGLE_NUMBERS * count),
+      band: rows * rowSize,
+    });
     this.count = 0;
     return matrix;
   }

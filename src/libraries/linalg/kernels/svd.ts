@@ -1,31 +1,32 @@
-// The singular value decomposition of Golub and Kahan: reflections to a bidiagonal matrix, then implicit QR steps.
-import { range } from "../../../core/shape.js";
-import { factorQr, Reflections } from "./householder.js";
-import { deflate, prepare } from "./iteration.js";
+// The singular value decomposition of Golub and Kahan: reflections to a real bidiagonal matrix, then implicit QR steps.
+import { factorQr, Reflections, triangleIn } from "./householder.js";
+import { ascendingOrder, deflate, prepare } from "./iteration.js";
 import { Matrix } from "./matrix.js";
-import { lengthOf, Rotations } from "./rotations.js";
-import { reflectRows, subtractOuter } from "./rows.js";
+import { productOf } from "./products.js";
+import { Rotations } from "./rotations.js";
+import { divideRows } from "./rows.js";
+import { lengthOf, scalar } from "./scalars.js";
 
-/** Reduces a square matrix to its diagonal `d` and the entries `e` above that. Returns Uᵀ and Vᵀ. */
-function bidiagonalize(a: Matrix, d: Float64Array, e: Float64Array): Matrix[] {
-  const n = a.rows;
-  const left = new Reflections(n, n);
-  const right = new Reflections(n - 1, n, 1);
+/** Reduces a square matrix to its diagonal and the entries above that, which it adds to `d` and `e`. */
+function bidiagonalize(a: Matrix, d: number[], e: number[]): [left: Reflections, right: Reflections] {
+  const { rows: n, isComplex } = a;
+  const left = new Reflections(n, n, isComplex);
+  const right = new Reflections(n - 1, n, isComplex, 1);
+  const room = Matrix.empty(1, n, isComplex);
+  const columns = a.H;
   for (let i = 0; i < n; i++) {
-    d[i] = left.choose(i, a.T.row(i, i));
+    d.push(left.choose(i, columns.row(i, i)));
     if (i === n - 1) break;
-    const [u, rest] = [left.vector(i), a.block(i, i + 1)];
-    const w = Matrix.product(u, rest);
-    for (let j = 0; j < w.columns; j++) w.data[j] *= left.taus[i];
-    subtractOuter(rest, u, w);
-    e[i] = right.choose(i, rest.row(0));
-    reflectRows(rest.block(1, 0), right.vector(i), right.taus[i]);
+    const rest = a.block(i, i + 1);
+    left.applyLeft(i, rest, room.row(0, i + 1));
+    e.push(right.choose(i, rest.row(0)));
+    right.applyRight(i, rest.block(1, 0));
   }
-  return [left.basis(n), right.basis(n)];
+  return [left, right];
 }
 
 /** With a 0 on the diagonal, rotations push the entry beside it along its row, or up its column, and out. */
-function clearBeside(d: Float64Array, e: Float64Array, zero: number, end: number, rotations: Rotations): void {
+function clearBeside(d: number[], e: number[], zero: number, end: number, rotations: Rotations | null): void {
   const step = Math.sign(end - zero);
   const besideAt = (i: number): number => (step > 0 ? i : i - 1);
   let carried = e[besideAt(zero)];
@@ -35,7 +36,7 @@ function clearBeside(d: Float64Array, e: Float64Array, zero: number, end: number
     const length = lengthOf(d[i], carried);
     const [cos, sin] = [d[i] / length, carried / length];
     d[i] = length;
-    rotations.rotate(i, zero, cos, sin);
+    rotations?.rotate(i, zero, cos, sin);
     if (i === end) return;
     carried = -sin * e[besideAt(i)];
     e[besideAt(i)] *= cos;
@@ -43,7 +44,14 @@ function clearBeside(d: Float64Array, e: Float64Array, zero: number, end: number
 }
 
 /** One step on Bᵀ B without forming it, shifted by the eigenvalue of its last 2 × 2 block that is nearer the corner. */
-function qrStep(d: Float64Array, e: Float64Array, low: number, high: number, left: Rotations, right: Rotations): void {
+function qrStep(
+  d: number[],
+  e: number[],
+  low: number,
+  high: number,
+  left: Rotations | null,
+  right: Rotations | null,
+): void {
   const corner = d[high] ** 2 + e[high - 1] ** 2;
   const coupling = d[high - 1] * e[high - 1];
   const gap = (d[high - 1] ** 2 + (high - 1 > low ? e[high - 2] ** 2 : 0) - corner) / 2;
@@ -55,7 +63,7 @@ function qrStep(d: Float64Array, e: Float64Array, low: number, high: number, lef
     let cos = length === 0 ? 1 : lead / length;
     let sin = length === 0 ? 0 : bulge / length;
     if (i > low) e[i - 1] = length;
-    right.rotate(i, i + 1, cos, sin);
+    right?.rotate(i, i + 1, cos, sin);
     lead = cos * d[i] + sin * e[i];
     bulge = sin * d[i + 1];
     const above = cos * e[i] - sin * d[i];
@@ -64,7 +72,7 @@ function qrStep(d: Float64Array, e: Float64Array, low: number, high: number, lef
     length = lengthOf(lead, bulge);
     cos = length === 0 ? 1 : lead / length;
     sin = length === 0 ? 0 : bulge / length;
-    left.rotate(i, i + 1, cos, sin);
+    left?.rotate(i, i + 1, cos, sin);
     d[i] = length;
     lead = cos * above + sin * next;
     e[i] = lead;
@@ -76,15 +84,8 @@ function qrStep(d: Float64Array, e: Float64Array, low: number, high: number, lef
   }
 }
 
-/** A = U S Vᵀ, as Uᵀ, the descending singular values, and Vᵀ. */
-export type Singular = [uT: Matrix, values: Float64Array, vT: Matrix];
-
-function decomposeSquare(op: string, a: Matrix): Singular {
-  const n = a.rows;
-  const scale = prepare(op, a);
-  const d = new Float64Array(n);
-  const e = new Float64Array(n - 1);
-  const [left, right] = bidiagonalize(a, d, e).map((basis) => new Rotations(basis));
+/** Brings a bidiagonal matrix to its diagonal. */
+function iterate(op: string, d: number[], e: number[], left: Rotations | null, right: Rotations | null): void {
   deflate(op, d, e, (low, high, floor) => {
     let zero = high;
     while (zero >= low && Math.abs(d[zero]) > floor) zero--;
@@ -92,17 +93,44 @@ function decomposeSquare(op: string, a: Matrix): Singular {
     else if (zero < high) clearBeside(d, e, zero, high, left);
     else clearBeside(d, e, zero, low, right);
   });
-  const [uT, vT] = [left.finish(), right.finish()];
-  for (const i of range(n)) if (d[i] < 0) for (let j = 0; j < n; j++) vT.set(i, j, -vT.get(i, j));
-  const order = range(n).sort((i, j) => Math.abs(d[j]) - Math.abs(d[i]));
-  return [uT.pickRows(order), Float64Array.from(order, (i) => Math.abs(d[i]) * scale), vT.pickRows(order)];
 }
 
-/** The reduced decomposition of a matrix that is not empty, which is left as it is. */
+/** A matrix that is not wide, scaled, as Q and a square. Q is `null` where it is the identity. */
+function squared(op: string, a: Matrix): { scale: number; q: Reflections | null; square: Matrix } {
+  const isTall = a.rows > a.columns;
+  const copy = (isTall ? a.H : a).copy();
+  const scale = prepare(op, copy);
+  const q = isTall ? factorQr(copy) : null;
+  return { scale, q, square: isTall ? triangleIn(copy, a.columns) : copy };
+}
+
+const descendingOrder = (d: readonly number[]): number[] => ascendingOrder(d.map((value) => -Math.abs(value)));
+
+/** The descending singular values of a matrix that is not empty. */
+export function singularValuesOf(op: string, a: Matrix): number[] {
+  const { scale, square } = squared(op, a.rows < a.columns ? a.T : a);
+  const d: number[] = [];
+  const e: number[] = [];
+  bidiagonalize(square, d, e);
+  iterate(op, d, e, null, null);
+  return descendingOrder(d).map((i) => Math.abs(d[i]) * scale);
+}
+
+/** A = U S Vᴴ, as Uᴴ, the descending singular values, and Vᴴ. */
+export type Singular = [uH: Matrix, values: number[], vH: Matrix];
+
+/** The reduced decomposition of a matrix that is not empty. */
 export function decomposeSingular(op: string, a: Matrix): Singular {
-  if (a.rows === a.columns) return decomposeSquare(op, Matrix.from(a));
-  if (a.rows < a.columns) return decomposeSingular(op, a.T).reverse() as Singular;
-  const [qT, r] = factorQr(Matrix.from(a.T));
-  const [uT, values, vT] = decomposeSquare(op, r);
-  return [Matrix.product(uT, qT), values, vT];
+  if (a.rows < a.columns) return decomposeSingular(op, a.H).reverse() as Singular;
+  const { scale, q, square } = squared(op, a);
+  const n = a.columns;
+  const d: number[] = [];
+  const e: number[] = [];
+  const [left, right] = bidiagonalize(square, d, e).map((reflections) => new Rotations(reflections.basis(n)));
+  iterate(op, d, e, left, right);
+  const vH = right.finish();
+  for (let i = 0; i < n; i++) if (d[i] < 0) divideRows(vH.row(i), scalar(-1));
+  const order = descendingOrder(d);
+  const uH = left.finish().pickRows(order);
+  return [q ? productOf(uH, q.basis(n)) : uH, order.map((i) => Math.abs(d[i]) * scale), vH.pickRows(order)];
 }

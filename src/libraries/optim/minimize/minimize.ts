@@ -2,7 +2,7 @@ import { ancestryOf, propagate } from "../../../autodiff/propagate.js";
 import { withContext } from "../../../context.js";
 import { callSynchronously, checkFunction, checkInteger, checkNumber, checkOptions } from "../../../core/checks.js";
 import { epsilonOf, isComplex } from "../../../core/dtype.js";
-import { misuse, quote } from "../../../core/errors.js";
+import { misuse, quote, TensorError } from "../../../core/errors.js";
 import { unrecorded } from "../../../dispatch/no-grad.js";
 import { nextTapeId, type Variable } from "../../../dispatch/tape.js";
 import { Tensor } from "../../../dispatch/tensor.js";
@@ -54,6 +54,19 @@ function differentiate(closure: () => Tensor, params: readonly Tensor[]): [Tenso
 }
 
 /**
+ * The same at a trial point. The function has worked before, so an op that throws now refuses the values, as `cholesky`
+ * does an indefinite matrix. The line search then steps back, as it does from NaN.
+ */
+function attempt(closure: () => Tensor, params: readonly Tensor[]): ReturnType<typeof differentiate> | TensorError {
+  try {
+    return differentiate(closure, params);
+  } catch (error) {
+    if (error instanceof TensorError) return error;
+    throw error;
+  }
+}
+
+/**
  * Minimizes a loss by L-BFGS-B, in float64. The parameters are updated in place, and end at the best point found.
  * @example
  * const { success, loss } = optim.minimize(() => model(p).sub(y).square().sum(), [p], { bounds: [[0, null]] });
@@ -77,13 +90,21 @@ export function minimize(closure: () => Tensor, params: Iterable<Tensor>, option
   let best = { x: given, value: Number.NaN };
   let iterations = 0;
   let evaluations = 0;
+  let refusal: string | null = null;
   const problem = {
     ...limits,
     box,
     precision: Math.max(...tensors.map((x) => epsilonOf(x.dtype))),
     evaluate(x: Float64Array): Point {
       unknowns.assign(x);
-      const [loss, gradients] = differentiate(closure, tensors);
+      const outcome = evaluations === 0 ? differentiate(closure, tensors) : attempt(closure, tensors);
+      if (outcome instanceof TensorError) {
+        evaluations++;
+        refusal = outcome.message;
+        return { x, value: Number.NaN, gradient: x.map(() => Number.NaN) };
+      }
+      const [loss, gradients] = outcome;
+      refusal = null;
       const point = { x, value: item(loss), gradient: unknowns.gather(gradients) };
       problem.precision = Math.max(problem.precision, epsilonOf(loss.dtype));
       if (evaluations++ === 0 || (point.value < best.value && point.value > -Infinity)) best = point;
@@ -95,7 +116,9 @@ export function minimize(closure: () => Tensor, params: Iterable<Tensor>, option
     },
   };
   try {
-    return { ...solve(problem, clamped(given, box)), loss: best.value, iterations, evaluations };
+    const { success, message } = solve(problem, clamped(given, box));
+    const reason = refusal && !success ? `. The last trial threw: ${refusal}` : "";
+    return { success, message: message + reason, loss: best.value, iterations, evaluations };
   } finally {
     unknowns.assign(best.x);
   }

@@ -1,0 +1,127 @@
+// Eigenvalues and eigenvectors. The primitives leave the vectors out unless they are asked for, which saves most of the work.
+import { strict } from "../../core/calls.js";
+import { checkChoice, checkOptions } from "../../core/checks.js";
+import { isComplex } from "../../core/dtype.js";
+import type { Application } from "../../dispatch/primitive.js";
+import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { where } from "../../ops/selection.js";
+import { zerosFor } from "../../primitives/map.js";
+import {
+  adjoint,
+  asRow,
+  conjugateOf,
+  diagonalOf,
+  hermitianPart,
+  onDiagonal,
+  phasesOf,
+  realPart,
+  skewPart,
+} from "./algebra.js";
+import { decomposeGeneral } from "./kernels/eig.js";
+import { decomposeHermitian } from "./kernels/eigh.js";
+import { onMatrix } from "./operands.js";
+import { type Factoring, factorization } from "./stacks.js";
+import { solved } from "./systems.js";
+import { overGaps, overGapsInReverse } from "./ties.js";
+
+interface Request {
+  readonly op: string;
+  readonly hasVectors: boolean;
+  /** For a Hermitian matrix, which triangle is read. */
+  readonly isUpper?: boolean;
+}
+
+/** The values and the vectors, which a derivative needs even where the result lacks them. */
+const pairOf = (decompose: Factoring<Request>, { inputs, outputs, params }: Application<Request>): readonly Tensor[] =>
+  params.hasVectors ? outputs : decompose(inputs, { ...params, hasVectors: true });
+
+const decomposingHermitian: Factoring<Request> = /* @__PURE__ */ factorization<Request>("eigh", {
+  outputs: ([shape], { hasVectors }) => [{ shape: [shape[0]], kind: "real" }, ...(hasVectors ? [{ shape }] : [])],
+  compute: ([a], [values, vectors], { op, isUpper }) => decomposeHermitian(op, isUpper ? a : a.H, values, vectors),
+  tangent([da], application) {
+    const [values, vectors] = pairOf(decomposingHermitian, application);
+    const inner = adjoint(vectors).matmul(hermitianPart(da)).matmul(vectors);
+    const dValues = realPart(diagonalOf(inner));
+    return application.params.hasVectors ? [dValues, vectors.matmul(overGaps(inner, values))] : [dValues];
+  },
+  gradient([dValues, dVectors], application) {
+    const [values, vectors] = pairOf(decomposingHermitian, application);
+    if (!dVectors || values.size === 0) return [vectors.mul(dValues ? asRow(dValues) : 0).matmul(adjoint(vectors))];
+    const own = adjoint(vectors).matmul(dVectors);
+    const turning = overGapsInReverse(skewPart(own), values, own.abs(), Boolean(dValues));
+    return [
+      vectors.matmul(dValues ? where(onDiagonal(values), asRow(dValues), turning) : turning).matmul(adjoint(vectors)),
+    ];
+  },
+});
+
+/** The option of `eigh` and `eigvalsh`. */
+export interface HermitianOptions {
+  /** Which triangle is read: the lower one by default. */
+  UPLO?: "L" | "U";
+}
+
+function hermitianRequest(op: string, hasVectors: boolean, options?: HermitianOptions): Request {
+  const side = checkChoice(op, "UPLO", checkOptions(op, options, ["UPLO"]).UPLO ?? "L", ["L", "U"]);
+  return { op, hasVectors, isUpper: side === "U" };
+}
+
+const withPhases = ([values, vectors]: readonly Tensor[]): [Tensor, Tensor] => [
+  values,
+  isComplex(vectors.dtype) ? vectors.mul(phasesOf(vectors)) : vectors,
+];
+
+/** The ascending eigenvalues of a symmetric or Hermitian matrix, and its eigenvectors as columns. */
+export function eigh(a: TensorLike, options?: HermitianOptions): [values: Tensor, vectors: Tensor] {
+  const request = hermitianRequest("eigh", true, options);
+  return onMatrix("eigh", a, "square", (x) => withPhases(decomposingHermitian([x], request)));
+}
+
+/** The eigenvalues of `eigh` alone. */
+export function eigvalsh(a: TensorLike, options?: HermitianOptions): Tensor {
+  const request = hermitianRequest("eigvalsh", false, options);
+  return onMatrix("eigvalsh", a, "square", (x) => decomposingHermitian([x], request))[0];
+}
+
+/** What is left of a change in vectors of length 1, once the part that would stretch each is taken off. */
+const withoutStretch = (change: Tensor, vectors: Tensor): Tensor =>
+  change.sub(vectors.mul(vectors.conj().mul(change).real().sum(-2, { keepdims: true })));
+
+const VECTORS = { op: "eig's derivative, at the eigenvectors", part: "whole" } as const;
+
+const decomposingGeneral: Factoring<Request> = /* @__PURE__ */ factorization<Request>("eig", {
+  outputs: ([shape], { hasVectors }) =>
+    [[shape[0]], ...(hasVectors ? [shape] : [])].map((own) => ({ shape: own, kind: "complex" })),
+  compute: ([a], [values, vectors], { op }) => decomposeGeneral(op, a, values, vectors),
+  tangent([da], application) {
+    const [values, vectors] = pairOf(decomposingGeneral, application);
+    const inner = solved(vectors, da.matmul(vectors), VECTORS);
+    if (!application.params.hasVectors) return [diagonalOf(inner)];
+    return [diagonalOf(inner), withoutStretch(vectors.matmul(overGaps(inner, values)), vectors)];
+  },
+  gradient([dValues, dVectors], application) {
+    const [values, vectors] = pairOf(decomposingGeneral, application);
+    const own = dVectors && values.size > 0 ? adjoint(vectors).matmul(withoutStretch(dVectors, vectors)) : null;
+    const turning = own
+      ? overGapsInReverse(own, conjugateOf(values), own.abs(), Boolean(dValues))
+      : zerosFor(vectors, "cpu");
+    const inner = dValues ? where(onDiagonal(values), asRow(dValues), turning) : turning;
+    const da = solved(adjoint(vectors), inner.matmul(adjoint(vectors)), VECTORS);
+    return [isComplex(application.inputs[0].dtype) ? da : da.real()];
+  },
+});
+
+/**
+ * The eigenvalues of any square matrix, in no particular order, and its eigenvectors as columns of length 1. Both are
+ * always complex, as in PyTorch.
+ */
+export const eig = /* @__PURE__ */ strict("eig", (a: TensorLike): [values: Tensor, vectors: Tensor] =>
+  onMatrix("eig", a, "square", (x) => withPhases(decomposingGeneral([x], { op: "eig", hasVectors: true }))),
+);
+
+/** The eigenvalues of `eig` alone. */
+export const eigvals = /* @__PURE__ */ strict(
+  "eigvals",
+  (a: TensorLike): Tensor =>
+    onMatrix("eigvals", a, "square", (x) => decomposingGeneral([x], { op: "eigvals", hasVectors: false }))[0],
+);
