@@ -21,9 +21,9 @@ const COMMANDS = {
   webgpu: [process.execPath, OURS, "webgpu"],
   python: [process.env.PULLBACK_PYTHON ?? "python3", "peers/python.py"],
   llamaCpp: [process.execPath, "--import", "tsx", "peers/llama-cpp.ts"],
-  jax: [process.execPath, "peers/jax.js"],
-  jaxWebGpu: [process.execPath, "peers/jax.js", "webgpu"],
-  tfjs: [process.execPath, "peers/tfjs.js"],
+  jax: [process.execPath, "--import=tsx", "peers/jax.js"],
+  jaxWebGpu: [process.execPath, "--import=tsx", "peers/jax.js", "webgpu"],
+  tfjs: [process.execPath, "--import=tsx", "peers/tfjs.js"],
 };
 
 /** Starts a contestant in a process of its own. Gives `null` if it is not installed. */

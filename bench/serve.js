@@ -1,17 +1,6 @@
 // The protocol between the benchmark and a contestant's process: a JSON request a line, and a JSON answer to each.
 import { createInterface } from "node:readline";
-
-/** The median time of a run in milliseconds, over about `seconds` and at least three runs. */
-export async function medianTime(run, seconds) {
-  const times = [];
-  for (const end = performance.now() + 1000 * seconds; times.length < 3 || performance.now() < end; ) {
-    const start = performance.now();
-    const pending = run();
-    if (pending instanceof Promise) await pending;
-    times.push(performance.now() - start);
-  }
-  return times.sort((a, b) => a - b)[times.length >> 1];
-}
+import { medianTime } from "./timing.js";
 
 /** Answers requests. `prepare` gives the function that does one run of a workload, or nothing if it has none. */
 export async function serve(version, prepare) {

@@ -1,12 +1,5 @@
 // What the benchmark measures. A row is a label, a workload, its sizes, and the most that each ratio should be.
-const SIZES = {
-  matmul: { size: 1024 },
-  chain: { size: 2 ** 22 },
-  softmax: { rows: 4096, columns: 1024 },
-  mlp: { batch: 128, width: 256 },
-  cnn: { batch: 64, channels: 32 },
-  gpt: { batch: 12, width: 128, layers: 4 },
-};
+import { SIZES } from "./sizes.js";
 
 /** Multiply-adds or elements, by which neighbouring sizes are compared. */
 export const WORK = {
