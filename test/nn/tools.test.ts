@@ -90,6 +90,23 @@ test("a state dict needs one key of a tied parameter, and no transient buffer", 
   expect([net.embed.weight.toArray(), net.steps.item()]).toEqual([tied.mul(2).toArray(), 1]);
 });
 
+test("assign shares the memory that fits and copies the rest, and a compiled function follows", () => {
+  const net = Object.assign(new nn.Module(), { a: new nn.Linear(2, 2), b: new nn.Linear(2, 2) });
+  const total = pb.compile(() => pb.stack(net.parameters().map((x) => x.sum())));
+  const [before, weight] = [net.parameters(), pb.ones([2, 2])];
+  total();
+  const dict = {
+    "a.weight": weight,
+    "b.weight": weight,
+    "a.bias": pb.ones([2], { dtype: "float64" }),
+    "b.bias": pb.ones([4]).get("::2"),
+  };
+  net.loadStateDict(dict, { assign: true });
+  for (const x of Object.values(dict)) x.set(5);
+  expect(total().toArray()).toEqual([20, 2, 4, 2]);
+  expect(net.parameters().every((x, i) => x === before[i] && x.dtype === "float32")).toBe(true);
+});
+
 test("modules and buffers are listed once, and apply visits children first", () => {
   const net = Object.assign(new Net(), { again: {} });
   net.again = [net.head, net];

@@ -45,7 +45,7 @@ export { init, type KaimingOptions } from "./init.js";
 export { InstanceNorm2d, type InstanceNormOptions } from "./instance-norm.js";
 export { type InterpolateOptions, interpolate, Upsample } from "./interpolate.js";
 export { Linear, linear } from "./linear.js";
-export type { StateDifference } from "./loading.js";
+export type { LoadOptions, StateDifference } from "./loading.js";
 export type { KlDivOptions, LogitLossOptions, Loss, LossOptions, WeightedLossOptions } from "./losses.js";
 export {
   binaryCrossEntropy,

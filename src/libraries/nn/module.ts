@@ -1,5 +1,5 @@
 import { warnOnce } from "../../core/calls.js";
-import { checkFlag, checkFunction, checkOptions } from "../../core/checks.js";
+import { checkFlag, checkFunction } from "../../core/checks.js";
 import { DTYPES, type DType, isComplex, Kind } from "../../core/dtype.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Device } from "../../core/storage.js";
@@ -11,7 +11,7 @@ import "../../ops/methods.js";
 import { asDtype } from "../../ops/operands.js";
 import { type StateDict, snapshot } from "../../ops/state.js";
 import { type AnyHook, addHook } from "./hooks.js";
-import { compareState, loadState, type StateDifference, savedTensorsOf } from "./loading.js";
+import { compareState, type LoadOptions, loadState, type StateDifference, savedTensorsOf } from "./loading.js";
 import { contentsOf, distinct, MEMBERS, tensorsOf } from "./members.js";
 import { isParameter, layerDtype, rehome, roleOf } from "./parameter.js";
 
@@ -126,9 +126,8 @@ export class Module {
    * Copies a state dict in. A tied parameter needs only one of its keys. If a shape differs, or a key is missing or
    * extra and `strict` is not false, it throws and changes nothing.
    */
-  loadStateDict(dict: Readonly<StateDict>, options?: { strict?: boolean }): this {
-    const { strict } = checkOptions("loadStateDict", options, ["strict"]);
-    loadState(this, dict, checkFlag("loadStateDict", "strict", strict, true));
+  loadStateDict(dict: Readonly<StateDict>, options?: LoadOptions): this {
+    loadState(this, dict, options);
     return this;
   }
 
