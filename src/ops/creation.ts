@@ -1,11 +1,12 @@
 // Making tensors.
+import { context } from "../context.js";
 import { checkFlag, checkOptions } from "../core/checks.js";
-import { checkDtype, type DType, getDefaultDtype } from "../core/dtype.js";
+import { checkDtype, DTYPES, type DType, getDefaultDtype } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { isInteger } from "../core/limits.js";
 import { checkShape, type Shape, type Spec, sizeOf } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
-import { checkDevice } from "../dispatch/devices.js";
+import { checkDevice, fromArray } from "../dispatch/devices.js";
 import { type DataOptions, type Made, type Making, Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { copy, fill } from "../primitives/map.js";
@@ -87,6 +88,19 @@ export function tensor<Grad extends boolean = false>(
 /** A number that fills a tensor. */
 export type Filler = number | boolean | bigint | { re: number; im: number } | Tensor;
 
+/** Smaller zeros are written, which costs less than asking the system for clear memory. */
+const LEAST_UNTOUCHED_SIZE = 2 ** 16;
+
+/** Zeros that nothing has written. The system gives memory only to the parts that are, as to a cache's used slots. */
+function untouchedZeros(op: string, spec: Spec): Tensor {
+  const { Array: Stored, width } = DTYPES[spec.dtype];
+  try {
+    return fromArray(new Stored(sizeOf(spec.shape) * width), spec.dtype, spec.shape);
+  } catch {
+    throw misuse(op)`no memory for ${spec}`;
+  }
+}
+
 function constant<Grad extends boolean>(
   op: string,
   like: Spec & { device?: Device },
@@ -96,6 +110,8 @@ function constant<Grad extends boolean>(
   return create(op, options, like, (dtype, device) => {
     if (typeof value === "number") {
       if (isInteger(dtype)) checkFit(op, [value], dtype);
+      const isLargeBlank = Object.is(value, 0) && sizeOf(like.shape) >= LEAST_UNTOUCHED_SIZE;
+      if (isLargeBlank && device === "cpu" && !context.tracer) return untouchedZeros(op, { shape: like.shape, dtype });
       return fill({ shape: like.shape, dtype }, value, device);
     }
     const one = asDtype(op, value, dtype, device);

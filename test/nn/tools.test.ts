@@ -107,6 +107,15 @@ test("assign shares the memory that fits and copies the rest, and a compiled fun
   expect(net.parameters().every((x, i) => x === before[i] && x.dtype === "float32")).toBe(true);
 });
 
+test("a buffer is a copy, also of zeros", () => {
+  for (const value of [0, -0, 1]) {
+    const source = pb.full([2 ** 16], value, { dtype: "bfloat16" });
+    const copy = nn.buffer(source);
+    source.set(2);
+    expect([copy.dtype, copy.shape, copy.get(-1).item()]).toEqual(["bfloat16", [2 ** 16], value]);
+  }
+});
+
 test("modules and buffers are listed once, and apply visits children first", () => {
   const net = Object.assign(new Net(), { again: {} });
   net.again = [net.head, net];

@@ -1,23 +1,26 @@
 // The tensors that modules hold: parameters, which are trained, and buffers, which are not.
 
 import { setGradient } from "../../autodiff/gradients.js";
+import { context } from "../../context.js";
 import { strict } from "../../core/calls.js";
 import { callSynchronously, checkFlag, checkOptions } from "../../core/checks.js";
-import { checkDtype, DTYPES, type DType, getDefaultDtype, isInexact } from "../../core/dtype.js";
+import { checkDtype, type DType, getDefaultDtype, isInexact } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
-import { type Shape, type Spec, sizeOf } from "../../core/shape.js";
+import type { Shape, Spec } from "../../core/shape.js";
 import type { Device } from "../../core/storage.js";
 import { fromArray } from "../../dispatch/devices.js";
 import { unrecorded } from "../../dispatch/no-grad.js";
 import { Variable } from "../../dispatch/tape.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { mul, sub } from "../../ops/binary.js";
-import { tensor } from "../../ops/creation.js";
+import { tensor, zeros } from "../../ops/creation.js";
 import { getRngState, setRngState } from "../../ops/generator.js";
 import { setRequiresGrad } from "../../ops/gradients.js";
 import { asTensor } from "../../ops/operands.js";
 import { rand } from "../../ops/random.js";
+import { any } from "../../ops/reductions.js";
 import { transferred } from "../../ops/transfer.js";
+import { dataOf, item } from "../../ops/values.js";
 import { cast, copy } from "../../primitives/map.js";
 
 /** What a tensor was made to be. A transient one is a buffer that stays out of the state dict. */
@@ -48,8 +51,7 @@ export function withRole(x: Tensor, role: Role): Tensor {
 
 /** A parameter of zeros that are never written, so that the system gives it no memory until it is loaded. */
 function blankParameter({ shape, dtype }: Spec, device?: Device): Leaf {
-  const { Array: Stored, width } = DTYPES[dtype];
-  const x = withRole(fromArray(new Stored(sizeOf(shape) * width), dtype, shape, device), "parameter");
+  const x = withRole(zeros(shape, { dtype, device }), "parameter");
   skipped?.add(x);
   return x as Leaf;
 }
@@ -66,6 +68,16 @@ export const parameter = /* @__PURE__ */ strict("parameter", (values: TensorLike
   return x as Leaf;
 });
 
+/** Whether a tensor is known to have no mask, and no bit that is set. */
+function isBlank(x: Tensor): boolean {
+  if (x.invalid || x.box || x.device !== "cpu" || context.tracer) return false;
+  const { buffer, byteOffset, byteLength } = dataOf("buffer", x);
+  return (
+    byteLength < 2 ** 31 &&
+    item(any(fromArray(new Uint8Array(buffer, byteOffset, byteLength), "uint8", [byteLength]))) === 0
+  );
+}
+
 /**
  * A copy of a tensor that a module moves but does not train. With `persistent: false` it stays out of the state dict.
  * @example class Attention extends nn.Module { keys = nn.buffer(pb.zeros([2048, 64]), { persistent: false }); }
@@ -78,7 +90,12 @@ export function buffer(values: TensorLike, options?: { persistent?: boolean }): 
     true,
   );
   const source = asTensor("buffer", values);
-  return withRole(tensor(source, { name: source.name }), isPersistent ? "buffer" : "transient");
+  const { shape, dtype, name } = source;
+  // A copy of an empty cache would take all its memory at once.
+  return withRole(
+    isBlank(source) ? zeros(shape, { dtype, name }) : tensor(source, { name }),
+    isPersistent ? "buffer" : "transient",
+  );
 }
 
 /** The option that every layer with parameters takes. */
