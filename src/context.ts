@@ -2,7 +2,7 @@
 import type { Storage } from "./core/storage.js";
 import type { Level } from "./dispatch/level.js";
 import type { TapeNode } from "./dispatch/tape.js";
-import type { Observer, Tracer } from "./dispatch/tracing.js";
+import type { Observer, Tracer, Watcher } from "./dispatch/tracing.js";
 import type { Step } from "./engines/engine.js";
 import type { Owner } from "./memory/ownership.js";
 
@@ -16,6 +16,10 @@ export interface Context {
   readonly tracer: Tracer | null;
   /** Sees each call after it is made. */
   readonly observer: Observer | null;
+  /** Notes the state that a function uses while `compile` traces it. */
+  readonly watcher: Watcher | null;
+  /** Marks the calls of one run of a checkpointed function, which a graph must keep apart from those of another. */
+  readonly region: object | null;
   /** The node whose gradient rule is running, while there is an observer. */
   readonly gradientOf: TapeNode | null;
   /** Who owns the results that are allocated; `null` leaves them to the garbage collector. */
@@ -26,21 +30,37 @@ export interface Context {
   readonly steps: Step[] | null;
 }
 
-/** The context of the running code. */
-export let context: Context = {
+const OUTERMOST: Context = {
   mutedUpTo: -1,
   level: null,
   tracer: null,
   observer: null,
+  watcher: null,
+  region: null,
   gradientOf: null,
   owner: null,
   temporaries: [],
   steps: null,
 };
 
+/** The context of the running code. */
+export let context: Context = OUTERMOST;
+
+let isResetPending = false;
+
+/** Leaves every context. A timeout of `vm`, or Ctrl-C in the REPL, stops code without running its `finally`. */
+export function resetContext(): void {
+  context = OUTERMOST;
+  isResetPending = false;
+}
+
 /** Runs `work` with some of the context changed. */
 export function withContext<T>(changes: Partial<Context>, work: () => T): T {
   const outer = context;
+  if (!isResetPending) {
+    isResetPending = true;
+    Promise.resolve().then(resetContext);
+  }
   context = { ...outer, ...changes };
   try {
     return work();

@@ -3,9 +3,10 @@ import { context } from "../context.js";
 import { apply } from "../dispatch/apply.js";
 import { type Box, Level } from "../dispatch/level.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
-import { recordNode, Variable } from "../dispatch/tape.js";
+import { applyRecorded, Variable } from "../dispatch/tape.js";
 import { alias, type Tensor } from "../dispatch/tensor.js";
-import { addCotangent, ancestryOf, propagate } from "./propagate.js";
+import { Cotangents } from "./cotangents.js";
+import { ancestryOf, propagate } from "./propagate.js";
 
 interface ReverseBox extends Box {
   readonly variable: Variable;
@@ -20,25 +21,31 @@ export class ReverseLevel extends Level<ReverseBox> {
 
   apply<Params>(primitive: Primitive<Params>, boxed: readonly Tensor[], params: Params): readonly Tensor[] {
     const inputs = boxed.map((x) => this.innerOf(x));
-    const outputs = apply(primitive, inputs, params);
-    if (this.number <= context.mutedUpTo) return outputs;
+    if (this.number <= context.mutedUpTo) return apply(primitive, inputs, params);
     const sources = boxed.map((x) => this.boxOf(x)?.variable ?? null);
-    const variables = recordNode(primitive, { inputs, outputs, params }, sources);
-    return outputs.map((inner, i) => (variables[i] ? this.wrap({ inner, variable: variables[i] }) : inner));
+    return (
+      applyRecorded(primitive, inputs, params, sources, apply, (inner, variable) => this.wrap({ inner, variable })) ??
+      []
+    );
   }
 
-  /** The gradients of watched tensors, given cotangents for some results. */
+  /** The gradients of watched tensors, or of any computed from them, given cotangents for some results. */
   pullBack(results: readonly Tensor[], seeds: Derivatives, watched: readonly Tensor[]): Derivatives {
-    const cotangents = new Map<Variable, Tensor>();
+    const cotangents = new Cotangents();
     for (const [i, seed] of seeds.entries()) {
       const box = this.boxOf(results[i]);
-      if (box && seed) addCotangent(cotangents, box.variable, seed);
+      if (box && seed) cotangents.add(box.variable, seed);
     }
-    propagate(ancestryOf([...cotangents.keys()]), cotangents);
-    return watched.map((x) => {
-      const box = this.boxOf(x);
-      return (box && cotangents.get(box.variable)) ?? null;
+    const wanted = watched.map((x) => this.boxOf(x)?.variable);
+    const found = new Map<Variable | undefined, Tensor | null>(wanted.map((variable) => [variable, null]));
+    propagate(ancestryOf(cotangents.variables()), cotangents, {
+      isWanted: (variable) => found.has(variable),
+      after({ outputs }, totals) {
+        for (const [i, output] of outputs.entries()) if (found.has(output)) found.set(output, totals[i]);
+      },
     });
+    for (const leaf of cotangents.variables()) if (found.has(leaf)) found.set(leaf, cotangents.take(leaf));
+    return wanted.map((variable) => found.get(variable) ?? null);
   }
 }
 

@@ -1,17 +1,19 @@
 import { context } from "../context.js";
-import { checkFunction, isPlainObject } from "../core/checks.js";
+import { checkFunction } from "../core/checks.js";
 import { getDefaultDtype } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { Tensor } from "../dispatch/tensor.js";
-import { flattenTree } from "../transforms/tree.js";
-import type { Stopwatch } from "./executable.js";
-import { type Profile, profileRun } from "./profile.js";
-import { Specialization } from "./specialization.js";
+import { type Key, sameKey } from "../dispatch/key.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { Workspace } from "../graph/control/call.js";
+import { PlaceMap } from "./fields.js";
+import { Inputs } from "./inputs.js";
+import { listingOf, type Profile, profileRun } from "./profile.js";
+import { type Specialization, specialize } from "./specialization.js";
 
 /** A function that `compile` has made. */
 export interface Compiled<Args extends unknown[], Result> {
   (...args: Args): Result;
-  /** A line for each kernel of the latest call, which lists the ops that were fused into it. */
+  /** A line for each kernel of the latest call, which lists the ops that were fused into it, or why it had none. */
   explain(): string;
   /** Calls the function, and times each kernel. */
   profile(...args: Args): Profile<Result>;
@@ -21,20 +23,45 @@ const MOST_TRACES = 32;
 /** After this many traces, a function that is traced in most calls is worth a warning. */
 const TRACES_BEFORE_WARNING = 12;
 
-/** Appends all that a trace depends on in an argument. */
-function describe(value: unknown, signature: unknown[]): void {
-  if (value instanceof Tensor) {
-    const { dtype, device, variable, invalid, shape } = value;
-    signature.push(Tensor, dtype, device, variable?.isParameter, invalid === null, shape.length, ...shape);
-  } else if (Array.isArray(value) || isPlainObject(value)) {
-    signature.push(Array.isArray(value) ? Array : Object, Object.keys(value).join("\0"));
-    for (const branch of Object.values(value)) describe(branch, signature);
-  } else if (ArrayBuffer.isView(value)) signature.push(value.constructor, String(value));
-  else signature.push(value);
-}
+/** The traces of one function. */
+class Traces {
+  /** The latest used comes first. */
+  private readonly cache: { signature: Key; traced: Specialization }[] = [];
+  private readonly changing = new PlaceMap<true>();
+  private calls = 0;
+  private misses = 0;
+  private hasWarned = false;
 
-/** Inside another trace or a transform the function joins in as it is, and `detectAnomaly` must see each op. */
-const mustRunPlainly = (): boolean => context.tracer !== null || context.level !== null || context.observer !== null;
+  constructor(private readonly f: (...args: never[]) => unknown) {}
+
+  /** The trace that holds for these arguments, made now if there is none, and all that the call is given. */
+  find(args: readonly unknown[]): [Specialization, Inputs] {
+    const { cache } = this;
+    const given = new Inputs();
+    const signature: Key = [context.mutedUpTo >= 0, context.level !== null, getDefaultDtype()];
+    given.add(args, signature, false);
+    this.calls++;
+    for (const [index, entry] of cache.entries()) {
+      const inputs = sameKey(entry.signature, signature) && entry.traced.guards.admit(given);
+      if (!inputs) continue;
+      if (index > 0) cache.unshift(...cache.splice(index, 1));
+      return [entry.traced, inputs];
+    }
+    this.countMiss();
+    const found = specialize(this.f, args, this.changing);
+    if (cache.unshift({ signature, traced: found[0] }) > MOST_TRACES) cache.pop();
+    return found;
+  }
+
+  private countMiss(): void {
+    if (++this.misses < TRACES_BEFORE_WARNING || this.misses <= this.calls / 2 || this.hasWarned) return;
+    this.hasWarned = true;
+    console.warn(
+      `compile: ${this.f.name || "a function"} has been traced in ${this.misses} of ${this.calls} calls. ` +
+        "Keep shapes the same, and hold numbers that change, in arguments or in fields, as tensors.",
+    );
+  }
+}
 
 /**
  * The same function, traced once and then run as fused kernels in planned memory. It may hold a whole training step:
@@ -52,46 +79,32 @@ export function compile<Args extends unknown[] = Tensor[], Result = Tensor>(
   f: (...args: Args) => Result,
 ): Compiled<Args, Result> {
   checkFunction("compile", f);
-  /** The latest used comes first. */
-  const cache: { signature: unknown[]; traced: Specialization }[] = [];
-  const counts = { calls: 0, traces: 0, warnings: 0 };
+  const [traces, workspace] = [new Traces(f), new Workspace()];
+  /** Why the latest call had no kernels of its own. */
+  let reason: string | null = null;
 
-  const call = (args: Args, stopwatch?: Stopwatch): Result => {
-    const flat = flattenTree("compile", args);
-    if (mustRunPlainly() || flat.tensors.some((x) => x.box)) return f(...args);
-    const signature: unknown[] = [context.mutedUpTo >= 0, getDefaultDtype()];
-    describe(args, signature);
-    const index = cache.findIndex(
-      (entry) =>
-        entry.signature.length === signature.length &&
-        entry.signature.every((value, i) => Object.is(value, signature[i])) &&
-        entry.traced.holdsFor(flat.tensors),
-    );
-    counts.calls++;
-    if (
-      index < 0 &&
-      ++counts.traces >= TRACES_BEFORE_WARNING &&
-      counts.traces > counts.calls / 2 &&
-      counts.warnings++ === 0
-    ) {
-      console.warn(
-        `compile: ${f.name || "a function"} has been traced in ${counts.traces} of ${counts.calls} calls. Keep shapes the same, and pass numbers that change as tensors.`,
-      );
-    }
-    const entry = index < 0 ? { signature, traced: new Specialization(f, flat) } : cache.splice(index, 1)[0];
-    if (cache.unshift(entry) > MOST_TRACES) cache.pop();
-    return entry.traced.isConfusedBy(flat.tensors) ? f(...args) : (entry.traced.run(flat.tensors, stopwatch) as Result);
+  const plainly = (args: Args, why: string): Result => {
+    reason = why;
+    return f(...args);
   };
 
-  return Object.assign((...args: Args) => call(args), {
-    profile: (...args: Args) => profileRun((stopwatch) => call(args, stopwatch)),
+  const call = (...args: Args): Result => {
+    if (context.tracer) return plainly(args, "It was traced as a part of the compiled function or loop around it.");
+    if (context.observer) return plainly(args, `It ran uncompiled: ${context.observer.name} must see each op.`);
+    const [{ substitute }, inputs] = traces.find(args);
+    if (typeof substitute === "string") return plainly(args, `It ran uncompiled: ${substitute}.`);
+    const objection = substitute.objectionTo(inputs);
+    if (objection) return plainly(args, `It ran uncompiled: ${objection}.`);
+    reason = null;
+    return substitute.run(inputs, workspace) as Result;
+  };
+
+  return Object.assign(call, {
+    profile: (...args: Args) => profileRun(workspace, () => call(...args)),
     explain(): string {
-      if (cache.length === 0) throw misuse("explain")`the function has not been traced yet. Call it first.`;
-      const { executable } = cache[0].traced;
-      return [
-        ...executable.listing(),
-        `${executable.calls.length} kernels, and an arena of ${executable.arenaBytes} bytes`,
-      ].join("\n");
+      if (reason) return reason;
+      if (!workspace.latest) throw misuse("explain")`the function has not been traced yet. Call it first.`;
+      return listingOf(workspace.latest);
     },
   });
 }

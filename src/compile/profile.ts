@@ -1,6 +1,19 @@
+// What `explain` and `profile` show.
 import { show } from "../core/errors.js";
 import { nameOf } from "../dispatch/primitive.js";
-import type { Stopwatch } from "./executable.js";
+import type { Workspace } from "../graph/control/call.js";
+import type { Executable } from "../graph/executable.js";
+
+/** A line for each kernel, with the ops that were fused into it. */
+export function listingOf({ graph, arenaBytes }: Executable): string {
+  const lines = graph.calls.map((call) => {
+    const [inputs, outputs] = [call.inputs, call.outputs].map(
+      (views) => views.map((view) => show(view)).join(", ") || "nothing",
+    );
+    return `${nameOf(call)}: ${inputs} → ${outputs}${call.isInPlace ? " in place" : ""}`;
+  });
+  return [...lines, `${lines.length} kernels, and an arena of ${arenaBytes} bytes`].join("\n");
+}
 
 /** Where the time of one call of a compiled function went. On a GPU it is the time taken to queue the work. */
 export interface Profile<Result> {
@@ -13,10 +26,10 @@ export interface Profile<Result> {
 }
 
 /** Times the kernels of a run. */
-export function profileRun<Result>(run: (stopwatch: Stopwatch) => Result): Profile<Result> {
+export function profileRun<Result>(workspace: Workspace, run: () => Result): Profile<Result> {
   const rows = new Map<string, { calls: Set<unknown>; milliseconds: number }>();
   let last = performance.now();
-  const result = run((call) => {
+  workspace.stopwatch = (call) => {
     const milliseconds = performance.now() - last;
     if (call) {
       const name = `${nameOf(call)} → ${show(call.outputs[0])}`;
@@ -24,7 +37,13 @@ export function profileRun<Result>(run: (stopwatch: Stopwatch) => Result): Profi
       rows.set(name, { calls: row.calls.add(call), milliseconds: row.milliseconds + milliseconds });
     }
     last = performance.now();
-  });
+  };
+  let result: Result;
+  try {
+    result = run();
+  } finally {
+    workspace.stopwatch = undefined;
+  }
   const kernels = [...rows]
     .map(([name, { calls, milliseconds }]) => ({ name, calls: calls.size, milliseconds }))
     .sort((a, b) => b.milliseconds - a.milliseconds);

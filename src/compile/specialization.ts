@@ -1,162 +1,131 @@
 // One trace of a compiled function, and how it is run in place of the function.
-
-import { setGradient } from "../autodiff/gradients.js";
-import { context } from "../context.js";
+import { context, withContext } from "../context.js";
 import { callSynchronously } from "../core/checks.js";
-import type { Storage } from "../core/storage.js";
-import { sameView } from "../core/view.js";
-import { placeholder, wholeTensor } from "../dispatch/devices.js";
-import type { Primitive } from "../dispatch/primitive.js";
-import { recordNode, Variable } from "../dispatch/tape.js";
-import type { Tensor } from "../dispatch/tensor.js";
-import { withTracer } from "../dispatch/tracing.js";
-import { kernelPrimitive } from "../primitives/define.js";
-import { copy } from "../primitives/map.js";
-import { type Flattened, flattenTree } from "../transforms/tree.js";
-import { Executable, type Stopwatch } from "./executable.js";
-import { Frame } from "./frame.js";
-import { Pullback } from "./pullback.js";
-import { Trace } from "./trace.js";
+import { unrecorded } from "../dispatch/no-grad.js";
+import { type Tensor, tensorOf } from "../dispatch/tensor.js";
+import type { TensorCall } from "../dispatch/tracing.js";
+import { callGraph, type Workspace } from "../graph/control/call.js";
+import { type Closure, Trace } from "../graph/trace.js";
+import { eachRun } from "../primitives/effects.js";
+import { Aliasing } from "./aliasing.js";
+import { holdsData, type PlaceMap } from "./fields.js";
+import type { Guards } from "./guards.js";
+import type { Inputs } from "./inputs.js";
+import { Outputs, type Recipe, type Run } from "./outputs.js";
+import { Uncompilable } from "./uncompilable.js";
+import { type Feed, StateWatcher } from "./watcher.js";
 
-function standInFor(x: Tensor): Tensor {
-  const standIn = placeholder(x, x.device);
-  standIn.invalid = x.invalid && placeholder(x.invalid, x.device);
-  standIn.variable = x.variable && Object.assign(new Variable(standIn), { isParameter: x.variable.isParameter });
-  return standIn;
+/** A trace that says when a call comes that may throw. */
+class FunctionTrace extends Trace {
+  beforeThrower = (): void => {};
+
+  override add(call: TensorCall): void {
+    if (call.primitive.kind !== "view" && call.primitive.mayThrow?.(call.params)) this.beforeThrower();
+    super.add(call);
+  }
 }
 
-/** The tensors, and then the masks of those that have one. */
-const withMasks = (tensors: readonly Tensor[]): Tensor[] => [...tensors, ...tensors.flatMap((x) => x.invalid ?? [])];
+/** What the function would have done by the point that a run has reached. */
+class Progress {
+  writes: readonly Recipe<void>[] = [];
 
-/** The node that a run leaves in the graph. It keeps the residuals, the first of which stand for `lent`. */
-const compiledPrimitive: Primitive<{ readonly pullback: Pullback; readonly lent: readonly Storage[] }> =
-  /* @__PURE__ */ kernelPrimitive("compiled function", {
-    infer: () => [],
-    kernel() {},
-    tangent: () => [],
-    batch: () => [],
-    keep: ({ inputs }) => inputs,
-    gradient: (cotangents, { params: { pullback, lent }, kept }) =>
-      pullback.run(cotangents, new Map(lent.map((storage, i) => [storage, kept[i]]))),
-  });
+  /** Makes each run note that it has come this far. */
+  mark(writes: readonly Recipe<void>[]): void {
+    eachRun(() => {
+      this.writes = writes;
+    });
+  }
+}
 
-/** A function as it was traced for some arguments and state. */
-export class Specialization {
-  readonly executable: Executable;
-  private readonly trace: Trace;
-  private readonly standIns: readonly Tensor[];
-  /** What the function returned, with the masks last. */
-  private readonly results: readonly Tensor[];
-  private readonly isMasked: readonly boolean[];
-  private readonly rebuild: Flattened["rebuild"];
-  private readonly pullback: Pullback | null;
-  /** The residuals that have memory only for a run. */
-  private readonly lent: readonly Storage[];
+/** A graph with all that it takes to run it in a function's place. */
+class Substitute {
+  private readonly progress = new Progress();
+  private readonly closure: Closure;
+  private readonly feeds: readonly Feed[];
+  private readonly result: Recipe;
+  private readonly writes: readonly Recipe<void>[];
+  private readonly isDifferentiable: boolean;
+  private readonly aliasing: Aliasing;
 
-  constructor(f: (...args: never[]) => unknown, args: Flattened) {
-    const standIns = args.tensors.map(standInFor);
-    const trace = new Trace(standIns, args.tensors);
-    [this.trace, this.standIns] = [trace, withMasks(standIns)];
+  constructor(call: () => unknown, trace: FunctionTrace, watcher: StateWatcher) {
+    const outputs = new Outputs(trace, watcher);
+    trace.beforeThrower = () => {
+      const writes = withContext({ watcher: null, observer: null }, () => outputs.writes(false));
+      if (writes.length > 0) withContext({ observer: null }, () => this.progress.mark(writes));
+    };
+    const returned = trace.run(() => withContext({ watcher }, call));
+    watcher.checkTensors();
+    [this.result, this.writes] = trace.run(() => [outputs.recipeFor(returned, true), outputs.writes(true)] as const);
+    outputs.checkHistories();
+    this.isDifferentiable = outputs.isDifferentiable || trace.mayBeTransformed;
+    this.closure = withContext({ watcher }, () => trace.finish(outputs.values, this.isDifferentiable));
+    for (const x of this.closure.captured) watcher.notice(x);
+    this.feeds = watcher.feeds;
+    this.aliasing = new Aliasing(
+      this.closure,
+      [...watcher.gradients.keys()].map((variable) => watcher.finderOf(variable)),
+    );
+  }
+
+  objectionTo({ tensors }: Inputs): string | null {
+    return this.aliasing.objectionTo(
+      tensors,
+      this.feeds.map((feed) => feed(tensors)),
+    );
+  }
+
+  run({ tensors, containers }: Inputs, workspace: Workspace): unknown {
+    const { graph, captured } = this.closure;
+    const inputs = this.feeds.map((feed) => feed(tensors)).concat(captured);
+    const runWith = (outputs: readonly Tensor[]): Run => ({
+      tensors,
+      containers: [...containers.keys()],
+      outputs,
+      made: new Map(),
+    });
+    this.progress.writes = [];
+    let run: Run;
     try {
-      const returned = withTracer(trace, () =>
-        flattenTree(
-          "compile",
-          callSynchronously("compile", () => f(...(args.rebuild(standIns) as never[]))),
-        ),
-      );
-      // A result must be memory that nothing else refers to.
-      const gradients = new Set([...trace.gradients.keys()].map(({ gradient }) => gradient?.storage));
-      const isFresh = ({ storage }: Tensor): boolean => trace.made.has(storage) && !gradients.has(storage);
-      this.results = withTracer(trace, () => withMasks(returned.tensors).map((y) => (isFresh(y) ? y : copy(y))));
-      [this.isMasked, this.rebuild] = [returned.tensors.map((y) => y.invalid !== null), returned.rebuild];
-    } finally {
-      trace.close();
-    }
-    this.pullback = this.results.some((y) => y.variable?.node) ? new Pullback(this.results, trace.firstTapeId) : null;
-    const ownOrGiven = new Set([...trace.made, ...this.standIns.map(({ storage }) => storage)]);
-    this.lent = this.pullback?.residuals.filter((storage) => ownOrGiven.has(storage)) ?? [];
-    const gradients = [...trace.gradients.values()].flatMap(({ after }) => after ?? []);
-    const kept = [...[...this.results, ...gradients].map(({ storage }) => storage), ...this.lent];
-    this.executable = new Executable(trace.calls.splice(0), new Set(kept.filter((storage) => trace.made.has(storage))));
-  }
-
-  /** Whether the state that the function saw is as it was. */
-  holdsFor(args: readonly Tensor[]): boolean {
-    return this.trace.guards.every((guard) => guard(args));
-  }
-
-  /**
-   * Whether the trace took for separate two things that are one in this call, so that only the function itself will do.
-   */
-  isConfusedBy(args: readonly Tensor[]): boolean {
-    const { touched, overwritten } = this.executable;
-    const given = withMasks(args);
-    const isShared = (x: Tensor, i: number): boolean =>
-      overwritten.has(x.storage) ||
-      (overwritten.has(this.standIns[i].storage) &&
-        (touched.has(x.storage) || given.some((y, j) => j !== i && y.storage === x.storage)));
-    if (given.some(isShared)) return true;
-    if (!args.some((x) => x.variable)) return false;
-    const owners = [...this.trace.gradients].map(([variable, { owner }]) => [variable, owner(args)]);
-    const isBeyondTrace = owners.some(([variable, owner]) => owner !== variable && owner.node !== null);
-    return isBeyondTrace || new Set(owners.map(([, owner]) => owner)).size < owners.length;
-  }
-
-  /** Does what the function would. */
-  run(args: readonly Tensor[], stopwatch?: Stopwatch): unknown {
-    const frame = new Frame(this.executable);
-    for (const [i, x] of withMasks(args).entries()) frame.give(this.standIns[i].storage, x);
-    const storeGradients = this.lendGradients(frame, args);
-    const results = this.results.map((y) => frame.result(y));
-    const residuals = this.lent.map((storage) => frame.tensorFor(storage));
-    const undoers = this.trace.effects.map((effect) => effect());
-    try {
-      frame.run(stopwatch);
+      const call = (): Tensor[] => callGraph(graph, inputs, workspace);
+      run = runWith(this.isDifferentiable ? call() : unrecorded(call));
     } catch (error) {
-      for (const undo of undoers.reverse()) if (typeof undo === "function") undo();
+      const unfinished = runWith(workspace.unfinished?.map(tensorOf) ?? []);
+      workspace.unfinished = null;
+      if (!context.level) for (const write of this.progress.writes) write(unfinished);
       throw error;
     }
-    storeGradients();
-    if (this.pullback) this.record(this.pullback, args, results, residuals);
-    const masks = results.splice(this.isMasked.length);
-    for (const [i, y] of results.entries()) if (this.isMasked[i]) y.invalid = masks.shift() as Tensor;
-    return this.rebuild(results);
+    for (const write of this.writes) write(run);
+    return this.result(run);
   }
+}
 
-  private lendGradients(frame: Frame, args: readonly Tensor[]): () => void {
-    const changes: [Variable, Tensor | null][] = [];
-    for (const { owner, before, after } of this.trace.gradients.values()) {
-      const variable = owner(args);
-      const { gradient, spare } = variable;
-      if (before) frame.give(before.storage, gradient as Tensor);
-      if (before && after && sameView(before, after)) continue;
-      if (after && spare && !variable.node && !(before && spare === gradient)) frame.give(after.storage, spare);
-      changes.push([variable, after && frame.result(after)]);
-    }
-    return () => {
-      for (const [variable, gradient] of changes) {
-        setGradient(variable, gradient);
-        variable.spare = gradient ?? variable.spare;
-      }
-    };
-  }
+/** A function as it was traced for some arguments and state. */
+export interface Specialization {
+  readonly guards: Guards;
+  /** What runs in the function's place, or the reason why nothing can. */
+  readonly substitute: Substitute | string;
+}
 
-  private record(
-    pullback: Pullback,
-    args: readonly Tensor[],
-    outputs: readonly Tensor[],
-    residuals: readonly Tensor[],
-  ): void {
-    if (context.mutedUpTo >= 0) return;
-    const sources = pullback.sources.map(
-      (source) => args[this.standIns.findIndex((x) => x.variable === source)]?.variable ?? source,
-    );
-    const captured = pullback.residuals
-      .filter((storage) => !this.lent.includes(storage))
-      .map((storage) => wholeTensor(storage, [storage.size]));
-    const application = { inputs: [...residuals, ...captured], outputs, params: { pullback, lent: this.lent } };
-    for (const [i, variable] of recordNode(compiledPrimitive, application, sources).entries()) {
-      if (this.results[i].variable) outputs[i].variable = variable;
+/** Traces a function. The places in which it leaves other tensors are added to `changing`. */
+export function specialize(
+  f: (...args: never[]) => unknown,
+  args: readonly unknown[],
+  changing: PlaceMap<true>,
+): [Specialization, Inputs] {
+  const trace = new FunctionTrace(true, context.level !== null);
+  const watcher = new StateWatcher(trace, changing);
+  const { guards, inputs } = watcher;
+  try {
+    const standIns = watcher.take(args, [], false) as never[];
+    const substitute = new Substitute(() => callSynchronously("compile", () => f(...standIns)), trace, watcher);
+    for (const { place, found, original } of watcher.places) {
+      if (!place.has(found) && holdsData(original)) changing.set(place, true);
     }
+    return [{ guards, substitute }, inputs];
+  } catch (error) {
+    if (!(error instanceof Uncompilable)) throw error;
+    return [{ guards, substitute: error.message }, inputs];
+  } finally {
+    watcher.restore();
   }
 }

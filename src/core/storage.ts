@@ -83,7 +83,7 @@ export function checkReadable(op: string, storage: Storage): void {
   if (storage.isReadable) return;
   const cause =
     storage.array === NO_ARRAY
-      ? "it was made inside a compiled function and not returned"
+      ? "it was made inside a compiled function or a loop's body, and not returned"
       : "its buffer was transferred away";
   throw misuse(op)`a tensor's ${storage.size} ${storage.dtype} values are gone: ${cause}`;
 }

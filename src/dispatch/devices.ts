@@ -1,17 +1,17 @@
 // Memory and work on the CPU or a GPU, and their stand-ins under `compile`.
-import { context } from "../context.js";
+import { context, resetContext } from "../context.js";
 import { checkChoice } from "../core/checks.js";
-import type { DType, NumberArray, TypedArray } from "../core/dtype.js";
+import type { DType, TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { checkSize, rowMajorSteps, type Shape, type Spec, sizeOf } from "../core/shape.js";
-import { allocateArray, checkReadable, type Device, NO_ARRAY, Storage } from "../core/storage.js";
+import { checkReadable, type Device, NO_ARRAY, Storage } from "../core/storage.js";
 import { repaysKernel } from "../kernels/stream/choice.js";
 import { withTemporaries } from "../memory/ownership.js";
 import { provide } from "../memory/pool.js";
 import { runPlanned } from "./plans.js";
 import { type Call, nameOf } from "./primitive.js";
 import { Tensor } from "./tensor.js";
-import { eachRun, withTracer } from "./tracing.js";
+import type { TensorCall } from "./tracing.js";
 
 /** A device other than the CPU. Its storages get their `handle` from it. */
 export interface Accelerator {
@@ -79,20 +79,6 @@ export function fromArray(array: TypedArray, dtype: DType, shape: Shape, device:
   return wholeTensor(storage, shape);
 }
 
-/**
- * A vector of numbers that `compute` gives anew for each run of a compiled function, as a learning rate must be.
- * Outside one, it is called once.
- */
-export function liveNumbers(dtype: DType, device: Device, count: number, compute: () => readonly number[]): Tensor {
-  const x = withTracer(null, () => allocate("live", { shape: [count], dtype }, device));
-  const values = device === "cpu" ? x.storage.array : allocateArray(dtype, count);
-  eachRun(() => {
-    (values as NumberArray).set(compute());
-    if (device !== "cpu") accelerator().write(x.storage, values);
-  });
-  return x;
-}
-
 /** The device that all inputs of a call are on. */
 export function commonDevice(call: Omit<Call, "outputs">): Device {
   const { primitive, params, inputs } = call;
@@ -104,20 +90,35 @@ export function commonDevice(call: Omit<Call, "outputs">): Device {
   return device;
 }
 
-/** Carries out a call, or adds it to the trace. With `isInPlace`, its outputs are tensors that existed before. */
-export function perform(call: Call, isInPlace = false): void {
+/** Runs a call on the device of its operands. */
+export function runCall(call: Call): void {
   const { primitive, params, inputs, outputs } = call;
-  if (context.tracer) context.tracer.add(call, isInPlace);
+  if (primitive.kind === "graph") withTemporaries(() => primitive.kernel(inputs, outputs, params));
   else if (outputs[0].storage.device !== "cpu") accelerator().run(call);
   else {
     for (let i = 0; i < inputs.length; i++) {
       if (!inputs[i].storage.isReadable) checkReadable(nameOf(call), inputs[i].storage);
     }
-    if (isInPlace) for (const { storage } of outputs) checkReadable(nameOf(call), storage);
     const { shape } = outputs[0];
     const other = inputs[0]?.shape ?? shape;
     const isWorthPlanning = repaysKernel(Math.max(sizeOf(shape), other === shape ? 0 : sizeOf(other)));
     withTemporaries(() => (isWorthPlanning && runPlanned(call)) || primitive.kernel(inputs, outputs, params));
   }
+}
+
+/** Runs a call, or adds it to the trace. With `isInPlace`, its outputs are tensors that existed before. */
+export function perform(call: Omit<TensorCall, "isInPlace">, isInPlace = false): void {
+  const { primitive, params, inputs, outputs } = call;
+  // No kernel applies a primitive, so one whose launches were being collected has been interrupted.
+  if (context.steps) resetContext();
+  const { tracer, observer } = context;
+  if (primitive.kind === "graph") for (const i of primitive.overwrites(params)) inputs[i].storage.version++;
+  if (tracer) tracer.add({ ...call, isInPlace });
+  else if (primitive.kind !== "view") {
+    if (isInPlace)
+      for (const { storage } of outputs) if (storage.device === "cpu") checkReadable(nameOf(call), storage);
+    runCall(call as Call);
+  }
+  observer?.call({ ...call, isInPlace });
   if (isInPlace) for (const { storage } of outputs) storage.version++;
 }

@@ -1,5 +1,5 @@
 // What every transform is made of: a level, and the boxes that it puts around tensors.
-import { withContext } from "../context.js";
+import { context, withContext } from "../context.js";
 import type { Spec } from "../core/shape.js";
 import { placeholder } from "./devices.js";
 import { nextLevelNumber } from "./no-grad.js";
@@ -16,6 +16,10 @@ export interface Box {
 export abstract class Level<OwnBox extends Box = Box> {
   readonly number = nextLevelNumber();
   isOpen = false;
+  /** The level that was running when this one began to. */
+  outer: Level | null = null;
+  /** Whether it takes part in random draws, which have no input in its boxes. */
+  readonly seesDraws: boolean = false;
 
   /** Applies a primitive to inputs of which some are in this level's boxes, and none in a newer level's. */
   abstract apply<Params>(primitive: Primitive<Params>, inputs: readonly Tensor[], params: Params): readonly Tensor[];
@@ -28,6 +32,7 @@ export abstract class Level<OwnBox extends Box = Box> {
   /** Runs the transformed function. */
   run<T>(work: () => T): T {
     const { isOpen } = this;
+    if (!isOpen) this.outer = context.level;
     this.isOpen = true;
     try {
       return withContext({ level: this }, work);

@@ -25,12 +25,22 @@ export interface Saved<Params> {
   readonly outputs: readonly Spec[];
 }
 
+/** An application that read a part of its first input, with the cotangent of its output. */
+export interface PartialRead<Params> extends Pick<Saved<Params>, "params" | "kept"> {
+  readonly cotangent: Tensor;
+}
+
 /** The rules of reverse mode. */
 export interface ReverseRules<Params> {
   /** The values that `gradient` will read; none by default. */
   keep?(application: Application<Params>, needs: readonly boolean[]): readonly Tensor[];
-  /** A gradient may be broadcast from the shape of its input. */
+  /**
+   * A gradient may be broadcast from the shape of its input. Where outputs feed one another, their whole cotangents
+   * may follow the gradients.
+   */
   gradient(cotangents: Derivatives, saved: Saved<Params>): Derivatives;
+  /** The sum of the gradients of many reads of tensors `like` this, in the time of one and of what they read. */
+  sumOfReads?(reads: readonly PartialRead<Params>[], like: Spec): Tensor;
   /** Set if `gradient` runs code of the program's, which may keep the tensors that it sees. */
   readonly isForeign?: boolean;
 }
@@ -43,11 +53,12 @@ export interface DerivativeRules<Params> extends ReverseRules<Params> {
 /** The `vmap` that a batching rule serves. */
 export interface Batching {
   /** Applies a function that was written for one entry of the batch to all entries. */
-  lift(
-    f: (entries: readonly Tensor[]) => Derivatives,
+  lift<Outputs extends Derivatives>(
+    f: (entries: readonly Tensor[]) => Outputs,
     inputs: readonly Tensor[],
     isBatched: readonly boolean[],
-  ): Derivatives;
+  ): Outputs;
+  readonly randomness: string | undefined;
 }
 
 /** The rule for `vmap`. */
@@ -85,6 +96,8 @@ export interface Computation<Params> {
   device?(params: Params): Device | undefined;
   /** Whether the kernel throws for some values. `compile` keeps such a call, in its place, even if it is unused. */
   mayThrow?(params: Params): boolean;
+  /** Whether it does more than give its outputs. Such a call runs once, in its place. */
+  hasEffect?(params: Params): boolean;
   /** Whether it draws random numbers. Under `vmap`, `batch` is then asked for a different draw for each entry. */
   isRandom?(params: Params): boolean;
   readonly fusion?: Fusion<Params>;
@@ -102,6 +115,8 @@ export interface ViewPrimitive<Params> extends Named<Params>, BatchRule<Params>,
   readonly kind: "view";
   /** `null` where no layout will do, and the composite must. */
   view(x: View, params: Params): readonly View[] | null;
+  /** For parameters that hold code of the program's: the same as a graph, and the tensors that it needs as inputs. */
+  close?(params: Params): [params: Params, inputs: readonly Tensor[]];
   /** `null` where the outputs count as constant. */
   readonly derivative: DerivativeRules<Params> | null;
 }
@@ -122,8 +137,29 @@ export interface FusedPrimitive<Params> extends Named<Params>, Computation<Param
   readonly derivative: ReverseRules<Params>;
 }
 
+/** A call of a graph primitive as reverse mode makes it. */
+export interface Linearization<Params> {
+  /** With these, the primitive gives what its gradient will read after its own outputs. */
+  readonly params: Params;
+  /** Which of its own outputs have a derivative, and which inputs that comes from. */
+  readonly varies: readonly boolean[];
+  readonly needs: readonly boolean[];
+}
+
+/** Runs graphs that it holds, on any device. Its rules transform those, so that each still runs once. */
+export interface GraphPrimitive<Params> extends Named<Params>, Computation<Params>, BatchRule<Params> {
+  readonly kind: "graph";
+  infer(inputs: readonly Tensor[], params: Params): readonly (Spec & { readonly device: Device })[];
+  /** The places of the inputs that it writes to. */
+  overwrites(params: Params): readonly number[];
+  linearize(params: Params, needs: readonly boolean[]): Linearization<Params>;
+  readonly derivative: ReverseRules<Params>;
+  pushForward(inputs: readonly Tensor[], tangents: Derivatives, params: Params): [readonly Tensor[], Derivatives];
+}
+
 /** An operation that transforms and devices know. `primitives/catalog.ts` lists them all. */
-export type Primitive<Params = unknown> = ViewPrimitive<Params> | KernelPrimitive<Params> | FusedPrimitive<Params>;
+export type Primitive<Params = unknown> =
+  ViewPrimitive<Params> | KernelPrimitive<Params> | FusedPrimitive<Params> | GraphPrimitive<Params>;
 
 /** A primitive that is not a view. */
 export type Computed<Params = unknown> = Exclude<Primitive<Params>, { readonly kind: "view" }>;

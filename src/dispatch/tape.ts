@@ -24,8 +24,10 @@ export class Variable {
   wasReached = false;
   /** Whether the program has been handed `gradient`, whose memory may then not be used again. */
   isExposed = false;
-  /** A gradient that a compiled function made and the program never saw, whose memory can be used again. */
-  spare: Tensor | null = null;
+  /** Whether the gradient of this intermediate result is kept in training too. */
+  retainsGradient = false;
+  /** Whether the latest pass let go of its gradient. */
+  wasReleased = false;
   /** Whether it belongs to an `nn.parameter`. */
   isParameter = false;
 
@@ -49,8 +51,10 @@ export class TapeNode<Params = unknown> implements Saved<Params> {
   kept: readonly Tensor[];
   /** The sum of the versions of what is kept, which any write makes larger. */
   versions: number;
-  /** What stands in for `kept`: nothing, once a pass has let go of it, or a way to compute it again. */
-  absence: "released" | (() => void) | null = null;
+  /** Whether a pass has let go of what was kept. */
+  isReleased = false;
+  /** Computes again the values that a checkpoint took from `kept`. */
+  restore: (() => void) | null = null;
   /** The last walk that came by. */
   visitor: object | null = null;
 
@@ -73,21 +77,41 @@ export class TapeNode<Params = unknown> implements Saved<Params> {
     return sum;
   }
 
-  /** Drops the kept values. */
-  letGo(absence: TapeNode["absence"]): void {
-    if (this.kept.length === 0 && absence !== "released") return;
-    this.kept = NOTHING;
-    this.absence = absence;
+  /** Replaces the kept values. */
+  keep(kept: readonly Tensor[], restore: TapeNode["restore"] = null): void {
+    this.kept = kept;
+    this.restore = restore;
+    this.versions = this.currentVersions();
+  }
+
+  /** Lets go of the kept values for good. */
+  release(): void {
+    this.keep(NOTHING);
+    this.isReleased = true;
   }
 }
 
-/** Records an application. Returns the variable of each output, or `null` for one that can have no gradient. */
-export function recordNode<Params>(
+/**
+ * Applies a primitive with `run`, and records that. `attach` joins each output that can have a gradient with its
+ * variable. Gives `null` if `run` does.
+ */
+export function applyRecorded<Params>(
   primitive: Primitive<Params>,
-  application: Application<Params>,
-  inputs: readonly (Variable | null)[],
-): readonly (Variable | null)[] {
-  const { outputs } = application;
-  if (!primitive.derivative || !outputs.some((output) => isInexact(output.dtype))) return outputs.map(() => null);
-  return new TapeNode(primitive, application, inputs).outputs.map((y) => (isInexact(y.dtype) ? y : null));
+  inputs: readonly Tensor[],
+  params: Params,
+  sources: readonly (Variable | null)[],
+  run: (primitive: Primitive<Params>, inputs: readonly Tensor[], params: Params) => readonly Tensor[] | null,
+  attach: (y: Tensor, variable: Variable) => Tensor,
+): readonly Tensor[] | null {
+  if (primitive.kind === "graph") {
+    const linear = primitive.linearize(params, sources.map(Boolean));
+    const outputs = run(primitive, inputs, linear.params) ?? [];
+    const used = sources.map((source, i) => (linear.needs[i] ? source : null));
+    const node = new TapeNode(primitive, { inputs, outputs, params: linear.params }, used);
+    return linear.varies.map((varies, i) => (varies ? attach(outputs[i], node.outputs[i]) : outputs[i]));
+  }
+  const outputs = run(primitive, inputs, params);
+  if (!outputs || !primitive.derivative || !outputs.some((y) => isInexact(y.dtype))) return outputs;
+  const node = new TapeNode(primitive, { inputs, outputs, params }, sources);
+  return outputs.map((y, i) => (isInexact(y.dtype) ? attach(y, node.outputs[i]) : y));
 }

@@ -31,11 +31,18 @@ export interface DataOptions extends CreationOptions {
   shape?: Shape;
 }
 
+let tensorsMade = 0;
+
+/** The id that the next tensor will get. */
+export const nextTensorId = (): number => tensorsMade;
+
 /** The state of a tensor. The ops add its methods to the interface `Tensor`. */
 class TensorCore {
   /** @internal */
   static readonly name = "Tensor";
 
+  /** @internal Grows with the time of creation. Tensors that differ only in their masks share it. */
+  declare id: number;
   /** @internal Kernels trust the shape and the dtype, so both are behind getters, and the shape is frozen. */
   declare readonly ownShape: Shape;
   /** @internal */
@@ -65,6 +72,7 @@ class TensorCore {
       Object.assign(this, Tensor.fromData(source, shape as DataOptions));
       return;
     }
+    this.id = tensorsMade++;
     this.ownShape = Object.freeze(shape as Shape);
     this.ownDtype = layout[2] as DType;
     this.storage = source;
@@ -163,6 +171,7 @@ export const tensorOf = ({ storage, shape, steps, offset, dtype }: View): Tensor
 /** Another tensor with the same values and history, and with this mask. */
 export function alias(x: Tensor, invalid: Tensor | null): Tensor {
   const copy = tensorOf(x);
+  copy.id = x.id;
   copy.variable = x.variable;
   copy.box = x.box;
   copy.invalid = invalid;

@@ -1,75 +1,64 @@
-// How code with state of its own tells `compile` about it. Outside a trace, all of this costs one comparison.
+// What may stand by while a program runs: a tracer, an observer and a watcher. Without them, each costs a null check.
 import { context, withContext } from "../context.js";
 import type { Storage } from "../core/storage.js";
-import type { Call } from "./primitive.js";
+import type { Application, Primitive } from "./primitive.js";
 import type { TapeNode, Variable } from "./tape.js";
 import type { Tensor } from "./tensor.js";
 
-/** Something done outside of tensors. It may return a function that undoes it, for a run that then fails. */
-export type Effect = () => unknown;
+/** A primitive as it was applied below all transforms. With `isInPlace`, its outputs existed before. */
+export interface TensorCall<Params = unknown> extends Application<Params> {
+  readonly primitive: Primitive<Params>;
+  readonly isInPlace: boolean;
+}
 
-/** What `compile` provides while it runs a function on tensors without values. */
+/** Writes calls down while a function runs on tensors without values. */
 export interface Tracer {
+  /** Its place among the transforms. It takes the boxes of older ones for plain tensors. */
+  readonly level: number;
   /** Whether the trace may be replayed under a transform that its tensors do not show. */
   readonly mayBeTransformed: boolean;
-  /** Writes a call down instead of running it. */
-  add(call: Call, isInPlace: boolean): void;
-  /** Notes that the function uses this tensor, so that a change to its traits makes a new trace. */
+  /** Whether the tape records what is traced, so that `backward` can be traced too. */
+  readonly hasTape: boolean;
+  /** Storages that were made during the trace, but keep their values from one run to the next. */
+  readonly lasting: Set<Storage>;
+  add(call: TensorCall): void;
+}
+
+/** Sees a computation that goes on as usual. */
+export interface Observer {
+  /** The public function that observes. */
+  readonly name: string;
+  call(call: TensorCall): void;
+  node?(node: TapeNode): void;
+  /** The program has been handed the array of a storage, and may write to it unseen. */
+  handOut?(storage: Storage): void;
+}
+
+/** Notes the state that a function uses while `compile` traces it: all that decides whether the trace still holds. */
+export interface Watcher {
+  /** A change to this tensor's dtype, device, mask or `requiresGrad` makes a new trace. */
   notice(x: Tensor): void;
   /** The trace holds only while `read` gives what it gives now. */
   guard(read: () => unknown): void;
-  /** Runs before each run of the compiled function, in order. */
-  beforeRun(effect: Effect): void;
-  /** Notes that a gradient is about to be used, or else replaced unseen. */
+  /** A gradient is about to be used, or else replaced unseen. */
   touchGradient(variable: Variable, isRead: boolean): void;
-  /** Keeps what follows from being merged with equal work that came before. */
-  forgetCommonWork(): void;
-  /** The settings that the function has assigned to, whose earlier values do not matter. */
-  readonly assigned: Set<object>;
-  /** Storages that were made during the trace, but keep their values from one run to the next. */
-  readonly lasting: Set<Storage>;
+  /** A backward pass is about to walk these nodes. */
+  walk(nodes: readonly TapeNode[]): void;
+  /** A field of a watched object is about to be read or written. Tells whether that is state from outside. */
+  touchField(holder: object, key: PropertyKey, isRead: boolean): boolean;
+  /** A watched object has been made, which is therefore no state from outside. */
+  ignore(holder: object): void;
 }
 
-/** Watches a computation that goes on as usual. */
-export interface Observer {
-  call?(call: Call): void;
-  node?(node: TapeNode): void;
-}
-
-/** Runs `work` under another tracer, or with `null` for real: which makes state that outlives the trace. */
-export function withTracer<T>(tracer: Tracer | null, work: () => T): T {
-  return tracer === context.tracer ? work() : withContext({ tracer }, work);
-}
+/** Runs `work` for real, even while tracing. */
+export const untraced = <T>(work: () => T): T =>
+  context.tracer ? withContext({ tracer: null, observer: null, owner: null }, work) : work();
 
 /**
  * Makes a tensor for real even while tracing: state, which each run of the compiled function finds as the last left it.
  */
 export function lastingTensor(make: () => Tensor): Tensor {
-  const x = withContext({ tracer: null, owner: null }, make);
+  const x = untraced(make);
   context.tracer?.lasting.add(x.storage);
   return x;
-}
-
-/** Does something now or, in a compiled function, before each of its runs. */
-export function eachRun(effect: Effect): void {
-  if (context.tracer) context.tracer.beforeRun(effect);
-  else effect();
-}
-
-/** A value that decides what a function computes, as a module's training mode does. */
-export class Setting<T> {
-  constructor(private value: T) {}
-
-  get(): T {
-    if (context.tracer && !context.tracer.assigned.has(this)) context.tracer.guard(() => this.value);
-    return this.value;
-  }
-
-  set(value: T): void {
-    this.value = value;
-    context.tracer?.assigned.add(this);
-    context.tracer?.beforeRun(() => {
-      this.value = value;
-    });
-  }
 }

@@ -1,6 +1,7 @@
 import type { Storage } from "../core/storage.js";
 import type { View } from "../core/view.js";
 import type { KernelSource, Target } from "../language/ir.js";
+import type { Arena } from "../memory/arena.js";
 
 /** The ways to run kernels on a CPU, fastest first. */
 export type EngineName = "x64" | "arm64" | "wasm" | "js";
@@ -42,6 +43,8 @@ export interface Program {
    */
   readonly arena: ReadonlyMap<Storage, number>;
   readonly arenaBytes: number;
+  /** Where an engine that has no memory of its own puts them. */
+  readonly memory?: Arena;
 }
 
 /** Runs a program once. `afterStep` is for profiles. */

@@ -1,13 +1,16 @@
 import { DTYPES } from "../core/dtype.js";
-import { allocateArray } from "../core/storage.js";
+import { Arena } from "../memory/arena.js";
 import type { Launch, Program, ProgramRunner, Step } from "./engine.js";
 
 /** Tells how many bytes past a multiple of 64 an array starts. */
 type Misalignment = (array: Uint8Array) => number;
 
-/** Gives each storage of a program's arena its part of one new buffer. */
-export function giveArenaArrays({ arena, arenaBytes }: Program, misalignment: Misalignment = () => 0): void {
-  const { buffer } = allocateArray("float64", Math.ceil(arenaBytes / 8) + 16);
+/** Gives each storage of a program's arena its part of one buffer. */
+export function giveArenaArrays(
+  { arena, arenaBytes, memory = new Arena() }: Program,
+  misalignment: Misalignment = () => 0,
+): void {
+  const buffer = memory.reserve(arenaBytes + 128);
   const start = (64 - misalignment(new Uint8Array(buffer, 0, 64))) % 64;
   for (const [storage, offset] of arena) {
     const facts = DTYPES[storage.dtype];

@@ -24,8 +24,8 @@ export function release(storage: Storage, owner: object): void {
 }
 
 /** Gives memory to a storage that the running kernel owns. */
-export function borrow(storage: Storage): void {
-  provide(storage);
+export function borrow(storage: Storage, giveMemory = provide): void {
+  giveMemory(storage);
   storage.owner = context.temporaries;
   context.temporaries.push(storage);
 }

@@ -1,10 +1,13 @@
 // Arrays that are known to be dead, or were made ahead, kept for the next storage of their size. Fresh memory is cold
 // in the cache and brings the next garbage collection nearer. Only arrays that no program has seen ever come here.
 import { DTYPES, type DType, type TypedArray } from "../core/dtype.js";
+import { environment } from "../core/platform.js";
 import { allocateArray, NO_ARRAY, type Storage } from "../core/storage.js";
 
+/** For tests: all released memory is poisoned and used again, so that any use of it after its release shows. */
+const isChecking = environment("PULLBACK_POISON") !== undefined;
 /** A smaller array costs no more to make than to look up. */
-const LEAST_ELEMENTS = 1024;
+const leastElements = isChecking ? 1 : 1024;
 const MOST_BYTES = 2 ** 26;
 
 /**
@@ -57,7 +60,7 @@ function takeFromBatch(storage: Storage): void {
 /** Gives a storage on the CPU an array with undefined contents. */
 export function provide(storage: Storage): void {
   const { dtype, size } = storage;
-  if (size >= LEAST_ELEMENTS) {
+  if (size >= leastElements) {
     if (takeSpare(storage)) return;
     if (size * DTYPES[dtype].itemsize >= BATCH.largeBytes) followersLeft = BATCH.followers;
   } else if (followersLeft > 0) {
@@ -68,10 +71,17 @@ export function provide(storage: Storage): void {
   storage.array = allocateArray(dtype, size);
 }
 
+/** In the checking mode, overwrites memory that nothing may read again with bytes that are NaN in every float. */
+export function poison(buffer: ArrayBufferLike): void {
+  if (isChecking) new Uint8Array(buffer).fill(0xff);
+}
+
 /** Takes the array of a storage that nothing will use again. */
 export function reclaim(storage: Storage): void {
   const { dtype, size, array, address } = storage;
-  if (size < LEAST_ELEMENTS || size * DTYPES[dtype].itemsize > MOST_BYTES || !storage.isReadable) return;
+  if (!storage.isReadable) return;
+  poison(array.buffer);
+  if (size < leastElements || size * DTYPES[dtype].itemsize > MOST_BYTES) return;
   keep(dtype, size, array, address);
   storage.array = NO_ARRAY;
   storage.address = 0;

@@ -1,4 +1,5 @@
 // Makes an op out of a formula: promotion, bare numbers and masks are dealt with here, once for all of them.
+
 import { strict } from "../core/calls.js";
 import { DTYPES, type DType, getDefaultDtype, isComplex, realOf } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
@@ -9,6 +10,7 @@ import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { type Complex, castValue, type Value } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { defineFormula, type Formula } from "../formulas/formula.js";
+import { checkEverywhere } from "../primitives/effects.js";
 import { mapPrimitive, mapper } from "../primitives/map.js";
 import { type FlatData, flattenData, tensorFromFlat } from "./convert.js";
 import { filledWith, type MaskRule, masked, pointwise, underMasks } from "./masks.js";
@@ -23,7 +25,6 @@ import {
   type Role,
   roleOfData,
 } from "./promotion.js";
-import { checkEverywhere } from "./values.js";
 
 /** An operand once its arrays have become tensors. */
 export type Operand = Tensor | number;

@@ -17,7 +17,7 @@ const MOST_WRITTEN = 32_768;
 const MOST_PICKED = 1024;
 
 /** Whether no transform, mask or trace has to see what is done with a tensor. */
-const isBare = (x: Tensor): boolean => x.invalid === null && context.tracer === null && !isRecorded(x);
+const isBare = (x: Tensor): boolean => x.invalid === null && !context.tracer && !context.observer && !isRecorded(x);
 
 /** Whether, besides, its array holds its values as numbers. */
 const holdsNumbers = (x: Tensor): boolean =>

@@ -1,11 +1,12 @@
 // Streams of random numbers. A stream is a seed and a count of the draws so far, which together give each draw's key.
+
 import { context } from "../context.js";
 import { checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { sameShape } from "../core/shape.js";
 import { fromArray } from "../dispatch/devices.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { eachRun } from "../dispatch/tracing.js";
+import { eachRun } from "../primitives/effects.js";
 import { defaultStream, type Stream, unseededStream } from "../primitives/random.js";
 import { dataOf } from "./values.js";
 

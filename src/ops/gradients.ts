@@ -25,6 +25,7 @@ export const hasHistory = (x: Tensor): boolean => x.box !== null || Boolean(x.va
 
 /** Makes a tensor a leaf of the graph, or takes it out. */
 export function setRequiresGrad(x: Tensor, value: boolean, op = "requiresGrad"): void {
+  context.watcher?.notice(x);
   if (checkFlag(op, "requiresGrad", value ?? null) === (x.variable !== null)) return;
   if (hasHistory(x)) {
     throw misuse(op)`${x} has a history, which decides whether it requires a gradient. Use detach() first.`;
@@ -44,7 +45,7 @@ export function setRequiresGrad(x: Tensor, value: boolean, op = "requiresGrad"):
 
 /** A tensor's place in the graph, noted by any trace. */
 export function variableOf(x: Tensor): Variable | null {
-  context.tracer?.notice(x);
+  context.watcher?.notice(x);
   return x.variable;
 }
 
@@ -85,7 +86,9 @@ export function backward(given: Tensor, gradient?: TensorLike | null, options?: 
     throw misuse("backward")`the seed comes first: backward(null, { retainGraph: true })`;
   const { retainGraph } = checkOptions("backward", options, ["retainGraph"]);
   checkFlag("backward", "retainGraph", retainGraph);
-  if (given.box?.level.isOpen) throw misuse("backward")`it cannot be called inside a transform. Use pb.grad() there.`;
+  if (given.box?.level.isOpen || context.tracer?.hasTape === false) {
+    throw misuse("backward")`it cannot be called inside a transform, a loop or a branch. Use pb.grad() there.`;
+  }
   const x = unboxed("backward", given);
   const variable = variableOf(x);
   if (!variable) {
@@ -98,6 +101,14 @@ export function backward(given: Tensor, gradient?: TensorLike | null, options?: 
       : copy(asGradient("backward", gradient, x, fits));
   const whole = broadcast(seed, x.shape);
   backwardFrom(variable, given.invalid ? replaceWhere(whole, given.invalid, 0) : whole, retainGraph);
+}
+
+/** Makes an intermediate result keep its gradient in a pass that reaches a parameter, and returns it. */
+export function retainGrad(x: Tensor): Tensor {
+  const variable = variableOf(x);
+  if (!variable) throw misuse("retainGrad")`${x} does not require a gradient, so no backward pass will give it one`;
+  variable.retainsGradient = true;
+  return x;
 }
 
 /** Resets this tensor's gradient to zeros. */

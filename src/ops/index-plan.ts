@@ -3,7 +3,7 @@ import { misuse } from "../core/errors.js";
 import { broadcastShapes, checkSize, sameShape } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
-import { withTracer } from "../dispatch/tracing.js";
+import { untraced } from "../dispatch/tracing.js";
 import type { Selection } from "../kernels/selection.js";
 import { asIndices, rawIndices } from "./operands.js";
 import { parseSlice } from "./slice-text.js";
@@ -32,7 +32,7 @@ function picksOf(op: string, given: TensorLike, raw: Tensor, x: Tensor, axis: nu
     throw misuse(op)`a boolean index of shape ${raw.shape} does not match ${x} from axis ${axis} on`;
   }
   if (given instanceof Tensor) return nonzero(raw);
-  return withTracer(null, () => nonzero(raw).map((indices) => dataOf(op, indices))).map(check);
+  return untraced(() => nonzero(raw).map((indices) => dataOf(op, indices))).map(check);
 }
 
 /** Checks an index against a tensor. */

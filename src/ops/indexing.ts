@@ -5,15 +5,18 @@ import { isBuiltin } from "../core/checks.js";
 import { DTYPES, type TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { broadcastsTo, type Shape, sameShape } from "../core/shape.js";
+import { apply } from "../dispatch/apply.js";
 import { fromArray } from "../dispatch/devices.js";
 import { unboxed } from "../dispatch/level.js";
-import { isRecorded, unrecorded } from "../dispatch/no-grad.js";
+import { isRecorded, isWatched, unrecorded } from "../dispatch/no-grad.js";
+import type { Primitive } from "../dispatch/primitive.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import type { Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
 import { defineFormula, perDtype } from "../formulas/formula.js";
 import { NO_SCALARS } from "../formulas/mapping.js";
 import { choose } from "../primitives/arithmetic.js";
+import { viewPrimitive } from "../primitives/define.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { mapInto } from "../primitives/map.js";
 import { replaced, replaceInPlace, select, selectedShape } from "../primitives/selection.js";
@@ -87,6 +90,19 @@ export function withEntries(x: TensorLike, value: TensorLike, ...index: Index[])
   return masked(replace(masked(source, null), masked(given, null)), invalid);
 }
 
+function refuseGradient(): never {
+  throw misuse("set")`the value requires a gradient, which a write cannot carry. Use with(), detach() or noGrad().`;
+}
+
+/** Marks a value that a trace writes, so that the write is refused if a replay finds that the value has a derivative. */
+const writtenPrimitive: Primitive<null> = /* @__PURE__ */ viewPrimitive("written", {
+  view: (x) => [x],
+  keep: refuseGradient,
+  gradient: refuseGradient,
+  tangent: refuseGradient,
+  batch: (inputs) => inputs,
+});
+
 /**
  * Writes in place at an index, or everywhere, and returns the tensor. Views see the change; gradients do not. The
  * mask stays as it is. Where an index is repeated, the last value stays.
@@ -97,9 +113,9 @@ export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
   }
   if (writeRun(x, value, index)) return x;
   const given = refuseMask("set", asDtype("set", value, x.dtype, x.device));
-  if (given.box ? given.box.level.isOpen && given.box.level.number > context.mutedUpTo : isRecorded(given)) {
-    throw misuse("set")`the value requires a gradient, which a write cannot carry. Use with(), detach() or noGrad().`;
-  }
+  if (given.box ? given.box.level.isOpen && given.box.level.number > context.mutedUpTo : isRecorded(given))
+    refuseGradient();
+  if (context.tracer && isWatched(given)) apply(writtenPrimitive, [given], null);
   unrecorded(() => {
     const source = hold(unboxed("set", given));
     const parts = index.map((part) => (part instanceof Tensor && part.box ? unboxed("set", part) : part));

@@ -16,7 +16,7 @@ import { asDtype, asTensor } from "./operands.js";
 
 /** The same values and history with this mask, or none. */
 export function masked(x: Tensor, mask: Tensor | null): Tensor {
-  context.tracer?.notice(x);
+  context.watcher?.notice(x);
   return x.invalid === mask ? x : alias(x, mask);
 }
 

@@ -11,6 +11,7 @@ import {
   backward,
   getGrad,
   hasHistory,
+  retainGrad,
   setGrad,
   setRequiresGrad,
   variableOf,
@@ -82,6 +83,8 @@ declare module "../dispatch/tensor.js" {
      * pass that reaches an `nn.parameter` lets go of the graph's values, unless `retainGraph` is true.
      */
     backward(gradient?: TensorLike | null, options?: { retainGraph?: boolean }): void;
+    /** Makes this intermediate result keep its gradient in a pass that reaches a parameter, and returns it. */
+    retainGrad(): this;
     /** Resets this tensor's gradient to zeros. */
     zeroGrad(): void;
     /** Resets the gradient of this tensor, and of every tensor that it was computed from. */
@@ -90,12 +93,13 @@ declare module "../dispatch/tensor.js" {
 }
 
 function setMask(x: Tensor, mask: TensorLike | null): void {
+  context.watcher?.notice(x);
   if (hasHistory(x)) throw misuse("mask")`${x} has a history, so its mask cannot be assigned. Use withMask(mask).`;
   x.invalid = mask === null ? null : checkMask("mask", mask, x);
 }
 
 function getMask(x: Tensor): Tensor | null {
-  context.tracer?.notice(x);
+  context.watcher?.notice(x);
   return x.invalid;
 }
 
@@ -123,6 +127,7 @@ const ONLY_METHODS = {
   gradFlatten,
   backward,
   zeroGrad,
+  retainGrad,
   zeroGradAll,
 };
 

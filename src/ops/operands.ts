@@ -14,7 +14,7 @@ import { firstMisfit, isInteger } from "../core/limits.js";
 import type { Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
-import { withTracer } from "../dispatch/tracing.js";
+import { untraced } from "../dispatch/tracing.js";
 import type { IndexRange } from "../kernels/plain/indexing.js";
 import { checkedIndices } from "../primitives/indexing.js";
 import { cast } from "../primitives/map.js";
@@ -111,6 +111,6 @@ export function asIndices(given: TensorLike, range: IndexRange, device: Device):
   }
   if (indices.invalid) throw misuse(range.op)`indices cannot have a mask. Use filled(value) first.`;
   if (given instanceof Tensor) return checkedIndices(indices, range);
-  const { storage, shape } = withTracer(null, () => checkedIndices(indices, range));
+  const { storage, shape } = untraced(() => checkedIndices(indices, range));
   return fromArray(storage.array, "int32", shape, device);
 }

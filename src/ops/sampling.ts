@@ -1,10 +1,12 @@
 // Random draws by given probabilities.
+
 import { checkFlag, checkInteger, checkOptions, isPlainObject } from "../core/checks.js";
 import { getDefaultDtype, isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { checkAxis, checkShape, checkSize, type Shape, sameShape, sizeOf } from "../core/shape.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { type Expr, scalar } from "../formulas/expr.js";
+import { checkEverywhere } from "../primitives/effects.js";
 import { hold, reshape } from "../primitives/layout.js";
 import { cast, fill, mapper } from "../primitives/map.js";
 import { draw, type Stream } from "../primitives/random.js";
@@ -19,7 +21,6 @@ import { randint, uniform } from "./random.js";
 import { argmax, sum } from "./reductions.js";
 import { cumsum } from "./scans.js";
 import { take } from "./take.js";
-import { checkEverywhere } from "./values.js";
 
 function asWeights(op: string, given: TensorLike): Tensor {
   const p = hold(refuseComplex(op, refuseMask(op, asTensor(op, given))));

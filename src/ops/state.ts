@@ -1,4 +1,5 @@
 // State dicts: the flat objects of tensors in which modules and optimizers are saved.
+import { context } from "../context.js";
 import { isPlainObject } from "../core/checks.js";
 import { isComplex } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
@@ -36,7 +37,7 @@ export function checkState(given: unknown, expected: ReadonlyMap<string, Spec>):
   for (const [key, spec] of expected) {
     const x = given[key];
     if (!fits(x, spec)) throw misuse("loadStateDict")`${quote(key)} must be like ${spec}, got ${quote(x)}`;
-    if (x.device === "cpu") checkReadable("loadStateDict", x.storage);
+    if (x.device === "cpu" && !context.tracer) checkReadable("loadStateDict", x.storage);
   }
 }
 

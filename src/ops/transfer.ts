@@ -6,7 +6,7 @@ import { type Device, NO_ARRAY } from "../core/storage.js";
 import { isContiguous } from "../core/view.js";
 import { accelerator, checkDevice, fromArray } from "../dispatch/devices.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { withTracer } from "../dispatch/tracing.js";
+import { untraced } from "../dispatch/tracing.js";
 import { copy } from "../primitives/map.js";
 import { asTensor } from "./operands.js";
 import { dataOf, withValues } from "./values.js";
@@ -17,7 +17,7 @@ export function transferred(op: string, x: Tensor, device: Device): Tensor {
     throw misuse(op)`a tensor cannot change device inside a compiled function. Move it before the call.`;
   }
   return fromArray(
-    withTracer(null, () => dataOf(op, x)),
+    untraced(() => dataOf(op, x)),
     x.dtype,
     x.shape,
     device,

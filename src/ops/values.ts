@@ -4,13 +4,11 @@ import { checkFlag, checkOptions } from "../core/checks.js";
 import { type ArrayOf, checkDtype, DTYPES, type DType, isComplex, isHalf, type TypedArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import { HALF } from "../core/half.js";
-import { range } from "../core/shape.js";
 import { checkReadable } from "../core/storage.js";
 import { isContiguous } from "../core/view.js";
 import { unboxed } from "../dispatch/level.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import { copy } from "../primitives/map.js";
-import { reduce } from "../primitives/reduce.js";
 import { numberIn } from "./entries.js";
 
 /** A value whose type depends on a dtype and a shape, which only the program knows. Like `JSON.parse`, it is trusted. */
@@ -24,7 +22,7 @@ export type Elements = { [index: number]: ByDtype; [Symbol.iterator](): Iterable
 export function withValues(op: string, x: Tensor): Tensor {
   const inner = unboxed(op, x);
   if (context.tracer) {
-    throw misuse(op)`values cannot be read while a compiled function is traced.
+    throw misuse(op)`values cannot be read while a compiled function, a loop or a branch is traced.
       Return the tensor, and read it outside.`;
   }
   return tensorOf(inner);
@@ -36,6 +34,7 @@ export function dataOf(op: string, given: Tensor): TypedArray {
   if (x.device !== "cpu") throw misuse(op)`${x} is on ${x.device}. Use await x.read() to get a tensor on the CPU.`;
   checkReadable(op, x.storage);
   if (!isContiguous(x)) return copy(x).storage.array;
+  context.observer?.handOut?.(x.storage);
   const { array } = x.storage;
   const { width } = DTYPES[x.dtype];
   return x.size * width === array.length ? array : array.subarray(x.offset * width, (x.offset + x.size) * width);
@@ -95,10 +94,4 @@ export function toArray<T = ByDtype>(x: Tensor): T {
     return list;
   };
   return (shape.length === 0 ? exactly("toArray", read(0)) : build(0)) as T;
-}
-
-/** Throws unless a bool tensor is true everywhere. Under a transform, in a trace and on a GPU it cannot look. */
-export function checkEverywhere(op: string, holds: Tensor, demand: string): void {
-  if (holds.box || context.tracer || holds.device !== "cpu" || holds.size === 0) return;
-  if (item(reduce("min", holds, range(holds.ndim))) === 0) throw misuse(op)`${demand}`;
 }

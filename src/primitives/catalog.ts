@@ -1,7 +1,7 @@
 // Every primitive by name, with the parameters that a device may read. A primitive can be defined only under a name
 // from here, and the GPU's table of kernels must have a row for each one that computes.
 import type { Shape, Spec } from "../core/shape.js";
-import type { Partition } from "../core/slicing.js";
+import type { Partition, Stretch } from "../core/slicing.js";
 import type { Device } from "../core/storage.js";
 import type { Mapping } from "../formulas/mapping.js";
 import type { Attending } from "../kernels/attention/attention.js";
@@ -14,6 +14,7 @@ import type { Selection } from "../kernels/selection.js";
 import type { Ordering } from "../kernels/sort/sort.js";
 import type { Convolution } from "../kernels/windows/convolution.js";
 import type { Pooling } from "../kernels/windows/pooling.js";
+import type { Demand, Effect } from "./effects.js";
 import type { MatmulParams } from "./matmul.js";
 import type { Mosaic } from "./mosaic.js";
 import type { Dequantization } from "./quantized.js";
@@ -28,6 +29,9 @@ export type ViewName =
   | "split"
   | "windows"
   | "detach"
+  /** In `ops` and `compile`: a value that `set` takes, and a result whose graph a compiled function let go. */
+  | "written"
+  | "compiled function"
   /** In `libraries`: the history of an `Op`'s result, and the guard on a named tensor's padding. */
   | "op"
   | "padding";
@@ -45,6 +49,7 @@ export interface Kernels {
   concatenate: Partition;
   mosaic: Mosaic;
   embed: Embedding;
+  embedAll: { readonly shape: Shape; readonly places: readonly (readonly Stretch[])[] };
 
   checkIndices: IndexRange;
   gather: { readonly axis: number };
@@ -61,12 +66,13 @@ export interface Kernels {
   topk: Ordering & { readonly count: number };
   searchsorted: { readonly side: "left" | "right" };
 
+  effect: Effect;
+  check: Demand;
   random: { readonly shape: Shape };
 }
 
 /** The primitives that have a kernel for the CPU alone. */
 export type CpuKernelName =
-  | "compiled function"
   | "quantize"
   | "choice"
   | "fft"
@@ -105,6 +111,9 @@ export interface FusedOps {
   convolution: Convolution;
   pooling: Pooling;
 }
+
+/** The primitives that hold graphs, in `graph/control`. */
+export type GraphName = "compiled function" | "scan" | "whileLoop" | "cond";
 
 /** The parameters of the primitive that runs a fused op's backward kernel. */
 export interface BackwardParams<Params> {

@@ -28,14 +28,14 @@ export type ParamsOf<Name extends KernelName> = Name extends keyof Kernels ? Ker
 
 function derivativeOf<Params>(rules: Differentiation<Params>): DerivativeRules<Params> | null {
   if ("isConstant" in rules) return null;
-  const { keep, gradient, tangent, isForeign } = rules;
-  return { keep, gradient, tangent, isForeign };
+  const { keep, gradient, tangent, sumOfReads, isForeign } = rules;
+  return { keep, gradient, tangent, sumOfReads, isForeign };
 }
 
 /** Defines a primitive that gives other layouts of its first input. */
 export function viewPrimitive<Params>(name: ViewName, rules: Rules<ViewPrimitive<Params>, Params>): Primitive<Params> {
-  const { describe, view, composite, batch } = rules;
-  return { kind: "view", name, describe, derivative: derivativeOf(rules), batch, composite, view };
+  const { describe, view, composite, batch, close } = rules;
+  return { kind: "view", name, describe, derivative: derivativeOf(rules), batch, composite, view, close };
 }
 
 /** Defines a primitive that has a kernel. */
@@ -44,7 +44,7 @@ export function kernelPrimitive<Name extends KernelName, Params extends ParamsOf
   rules: KernelRules<Params>,
 ): KernelPrimitive<Params> {
   // Every field is spelled out, so that all these primitives have one shape for V8.
-  const { describe, batch, composite, infer, kernel, device, mayThrow, isRandom, fusion } = rules;
+  const { describe, batch, composite, infer, kernel, device, mayThrow, hasEffect, isRandom, fusion } = rules;
   const derivative = derivativeOf(rules);
   return {
     kind: "kernel",
@@ -57,6 +57,7 @@ export function kernelPrimitive<Name extends KernelName, Params extends ParamsOf
     kernel,
     device,
     mayThrow,
+    hasEffect,
     isRandom,
     fusion,
   };

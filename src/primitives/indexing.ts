@@ -10,6 +10,7 @@ import type { Kernels } from "./catalog.js";
 import { alongAxis, overStacks } from "./families.js";
 import { broadcast, reshape } from "./layout.js";
 import { zerosBeside, zerosFor } from "./map.js";
+import { join } from "./partition.js";
 
 /** Turns indices of any real dtype into int32 from 0 up, and throws for one that is not in range. */
 const checkIndicesPrimitive: Primitive<IndexRange> = /* @__PURE__ */ overStacks("checkIndices", {
@@ -31,6 +32,15 @@ const gatherPrimitive: Primitive<Kernels["gather"]> = /* @__PURE__ */ alongAxis(
   gradient: (cotangents, { params, kept: [indices], inputs }) => [
     scatter(zerosBeside(inputs[0] as Spec, cotangents), indices, cotangents[0] as Tensor, params.axis),
   ],
+  sumOfReads(reads, like) {
+    let sum = zerosBeside(like, [reads[0].cotangent]);
+    for (const axis of new Set(reads.map(({ params }) => params.axis))) {
+      const own = reads.filter(({ params }) => params.axis === axis);
+      const joined = (parts: readonly Tensor[]): Tensor => (parts.length > 1 ? join(parts, axis) : parts[0]);
+      sum = scatter(sum, joined(own.map(({ kept }) => kept[0])), joined(own.map(({ cotangent }) => cotangent)), axis);
+    }
+    return sum;
+  },
   tangent: ([dx], { params, inputs }) => [gather(dx as Tensor, inputs[1], params.axis)],
 });
 

@@ -13,7 +13,8 @@ export const onFirst =
   <Params>(op: (x: Tensor, params: Params) => Tensor) =>
   ([x]: Derivatives, { params }: { params: Params }): Derivatives => [op(x as Tensor, params)];
 
-const reshapePrimitive: Primitive<Shape> = /* @__PURE__ */ viewPrimitive("reshape", {
+/** Gives the same elements in the same order under another shape. */
+export const reshapePrimitive: Primitive<Shape> = /* @__PURE__ */ viewPrimitive("reshape", {
   view(x, shape) {
     const view = sameShape(x.shape, shape) ? x : reshapeView(x, shape);
     return view && [view];
@@ -69,7 +70,8 @@ export function broadcast(x: Tensor, shape: Shape): Tensor {
   return apply(broadcastPrimitive, [x], shape)[0];
 }
 
-const holdPrimitive: Primitive<null> = /* @__PURE__ */ viewPrimitive("detach", {
+/** The identity, through which no derivative passes. */
+export const holdPrimitive: Primitive<null> = /* @__PURE__ */ viewPrimitive("detach", {
   view: (x) => [x],
   isConstant: true,
   batch: ([x]) => [hold(x)],

@@ -151,9 +151,7 @@ export function mapInto(params: Mapping, inputs: readonly Tensor[], targets: rea
   for (const target of targets) checkWritable(target);
   const overlaps = (x: View): boolean => targets.some((target) => target.storage === x.storage && !sameView(x, target));
   const safe = inputs.map((x) => (overlaps(x) ? copy(x) : x));
-  const all = [...targets, ...safe];
-  commonDevice({ primitive: mapPrimitive, params, inputs: all });
-  if (context.tracer) for (const x of all) context.tracer.notice(x);
+  commonDevice({ primitive: mapPrimitive, params, inputs: [...targets, ...safe] });
   perform({ primitive: mapPrimitive, params, inputs: safe, outputs: targets }, true);
 }
 

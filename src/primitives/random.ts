@@ -5,13 +5,13 @@ import type { DType, NumberArray } from "../core/dtype.js";
 import { type Shape, sizeOf } from "../core/shape.js";
 import { allocateArray, type Device } from "../core/storage.js";
 import { apply } from "../dispatch/apply.js";
-import { fromArray, liveNumbers } from "../dispatch/devices.js";
+import { fromArray } from "../dispatch/devices.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { fillRandomly, threefry } from "../kernels/plain/random.js";
 import { randomKernel } from "../kernels/random.js";
 import { kernelPrimitive } from "./define.js";
-import { copy } from "./map.js";
+import { liveNumbers } from "./effects.js";
 
 /** The seed's two words, then those of the number of draws so far. */
 export type Stream = Int32Array;
@@ -21,9 +21,6 @@ export const unseededStream = (): Stream => Int32Array.of(Math.random() * 2 ** 3
 
 /** The stream of every draw that is given no other. */
 export const defaultStream: Stream = unseededStream();
-
-/** While set, gives the key of each draw in place of `next`, as `checkpoint` needs. */
-export const keySource: { intercept: ((next: () => Tensor) => Tensor) | null } = { intercept: null };
 
 const key = /* @__PURE__ */ new Int32Array(2);
 
@@ -50,11 +47,8 @@ const randomPrimitive: Primitive<{ readonly shape: Shape; readonly dtype: DType 
 export type Drawn = "int32" | "float32" | "float64";
 
 /** The two int32 words that decide the next draw. */
-export function nextDrawKey(device: Device, stream = defaultStream): Tensor {
-  const next = (): Tensor => liveNumbers("int32", device, 2, () => nextKey(stream));
-  // A key that is kept must be a copy, as the next run of a compiled function overwrites the live one.
-  return keySource.intercept?.(() => copy(next())) ?? next();
-}
+export const nextDrawKey = (device: Device, stream = defaultStream): Tensor =>
+  liveNumbers("int32", device, 2, nextKey, stream);
 
 /** The draw for a key. */
 export const drawWith = (key: Tensor, shape: Shape, dtype: Drawn): Tensor =>

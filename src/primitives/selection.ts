@@ -1,5 +1,4 @@
 // Reading and replacing what an index selects. The picks are the checked indices of its arrays, which broadcast.
-import { context } from "../context.js";
 import { broadcastShapes, type Shape, sizeOf } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
@@ -152,6 +151,5 @@ export function replaceInPlace(x: Tensor, selection: Selection, picks: readonly 
     outputs: [target],
   };
   commonDevice(call);
-  for (const operand of inputs) context.tracer?.notice(operand);
   perform(call, true);
 }

@@ -1,6 +1,6 @@
 // Reverse mode as functions of functions.
 import { ReverseLevel } from "../autodiff/reverse.js";
-import { callSynchronously, checkFunction, checkInteger, checkOptions } from "../core/checks.js";
+import { callSynchronously, checkFlag, checkFunction, checkInteger, checkOptions } from "../core/checks.js";
 import { isComplex, isInexact } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { Tensor } from "../dispatch/tensor.js";
@@ -12,6 +12,7 @@ function pullbackOf(
   op: string,
   f: AnyFunction,
   primals: readonly unknown[],
+  hasAux = false,
 ): [unknown, (cotangent: unknown) => unknown[]] {
   const { tensors, rebuild } = flattenPrimals(op, f, primals);
   const level = new ReverseLevel();
@@ -21,8 +22,12 @@ function pullbackOf(
     level.run(() => callSynchronously(op, () => f(...(rebuild(watched) as never[])))),
   );
   const value = results.rebuild(results.tensors.map((y) => masked(level.innerOf(y), y.invalid)));
+  if (hasAux && !(Array.isArray(value) && value.length === 2)) {
+    throw misuse(op)`with hasAux, the function must return [result, aux], got ${quote(value)}`;
+  }
   const pullback = (cotangent: unknown): unknown[] => {
-    const seeds = seedsFor(op, value, cotangent);
+    // The tensors of an aux come last, and get no seed.
+    const seeds = seedsFor(op, hasAux ? (value as unknown[])[0] : value, cotangent);
     return rebuild(finished(level.pullBack(results.tensors, seeds, watched), tensors, seeds)) as unknown[];
   };
   return [value, pullback];
@@ -52,12 +57,12 @@ export function withPullback(
   op: string,
   f: AnyFunction,
   options?: { argnums?: Argnums },
-): (args: readonly unknown[]) => [unknown, (cotangent: unknown) => unknown] {
+): (args: readonly unknown[], hasAux?: boolean) => [unknown, (cotangent: unknown) => unknown] {
   checkFunction(op, f);
   const { argnums = 0 } = checkOptions(op, options, ["argnums"]);
   const chosen = [argnums].flat().map((index) => checkInteger(op, "argnums", index, 0));
   if (new Set(chosen).size < chosen.length) throw misuse(op)`argnums ${chosen} repeats an argument`;
-  return (args) => {
+  return (args, hasAux) => {
     if (chosen.some((index) => index >= args.length)) {
       throw misuse(op)`argnums is ${argnums}, but there are ${args.length} arguments`;
     }
@@ -67,43 +72,72 @@ export function withPullback(
       op,
       partial,
       chosen.map((index) => args[index]),
+      hasAux,
     );
     return [value, (cotangent) => (typeof argnums === "number" ? pullback(cotangent)[0] : pullback(cotangent))];
   };
 }
 
+/** The options of `grad` and `valueAndGrad`. */
+export interface GradOptions<Chosen extends Argnums = Argnums> {
+  argnums?: Chosen;
+  /** Whether the function returns `[scalar, aux]`. The aux, any tree, is passed on and not differentiated. */
+  hasAux?: boolean;
+}
+
+/** Makes a function that gives `f`'s result and its gradient. */
 function withGradient(
   op: string,
   f: AnyFunction,
-  options?: { argnums?: Argnums },
-): (...args: unknown[]) => [Tensor, unknown] {
-  const run = withPullback(op, f, options);
+  options?: GradOptions,
+): (...args: unknown[]) => [value: unknown, gradient: unknown] {
+  const { argnums, hasAux } = checkOptions(op, options, ["argnums", "hasAux"]);
+  checkFlag(op, "hasAux", hasAux);
+  const run = withPullback(op, f, { argnums });
   return (...args) => {
-    const [value, pullback] = run(args);
+    const [result, pullback] = run(args, hasAux);
+    const value = hasAux ? (result as unknown[])[0] : result;
     if (!(value instanceof Tensor) || value.ndim > 0 || !isInexact(value.dtype) || isComplex(value.dtype)) {
       throw misuse(op)`the function must return a real 0-d float tensor, got ${quote(value)}.
         Use sum(), or pb.jacobian().`;
     }
-    return [value, pullback(1)];
+    return [result, pullback(1)];
   };
 }
 
-/** A function that gives `f`'s scalar result and its gradient. It leaves every `grad` alone. */
+/**
+ * A function that gives `f`'s scalar result and its gradient, or with `hasAux` `[[result, aux], gradient]`. It leaves
+ * every `grad` alone.
+ */
+export function valueAndGrad<Args extends unknown[] = Tensor[], Aux = unknown, const Chosen extends Argnums = 0>(
+  f: (...args: Args) => readonly [Tensor, Aux],
+  options: GradOptions<Chosen> & { hasAux: true },
+): (...args: Args) => [[Tensor, Aux], Derivative<Args, Chosen>];
 export function valueAndGrad<Args extends unknown[] = Tensor[], const Chosen extends Argnums = 0>(
   f: (...args: Args) => Tensor,
-  options?: { argnums?: Chosen },
-): (...args: Args) => [Tensor, Derivative<Args, Chosen>] {
-  return withGradient("valueAndGrad", f, options) as never;
+  options?: GradOptions<Chosen> & { hasAux?: false },
+): (...args: Args) => [Tensor, Derivative<Args, Chosen>];
+export function valueAndGrad(f: AnyFunction, options?: GradOptions): AnyFunction {
+  return withGradient("valueAndGrad", f, options);
 }
 
 /**
- * A function that gives the gradient of `f`'s scalar result. It can itself be differentiated.
+ * A function that gives the gradient of `f`'s scalar result, or with `hasAux` `[gradient, aux]`. It can itself be
+ * differentiated.
  * @example const curvature = pb.grad(pb.grad((x: pb.Tensor) => x.tanh()));
  */
+export function grad<Args extends unknown[] = Tensor[], Aux = unknown, const Chosen extends Argnums = 0>(
+  f: (...args: Args) => readonly [Tensor, Aux],
+  options: GradOptions<Chosen> & { hasAux: true },
+): (...args: Args) => [Derivative<Args, Chosen>, Aux];
 export function grad<Args extends unknown[] = Tensor[], const Chosen extends Argnums = 0>(
   f: (...args: Args) => Tensor,
-  options?: { argnums?: Chosen },
-): (...args: Args) => Derivative<Args, Chosen> {
+  options?: GradOptions<Chosen> & { hasAux?: false },
+): (...args: Args) => Derivative<Args, Chosen>;
+export function grad(f: AnyFunction, options?: GradOptions): AnyFunction {
   const both = withGradient("grad", f, options);
-  return (...args) => both(...args)[1] as never;
+  return (...args) => {
+    const [value, gradient] = both(...args);
+    return options?.hasAux ? [gradient, (value as unknown[])[1]] : gradient;
+  };
 }

@@ -22,7 +22,10 @@ function jacobianOf(op: string, f: AnyFunction, options?: { argnums?: Argnums })
       }
       const rowFor = (unit: Tensor): unknown =>
         pullback(results.rebuild(results.tensors.map((other, i) => (i === index ? unit : zerosFor(other, device)))));
-      const rows = flattenTree(op, vmap(rowFor)(reshape(eye(size, { dtype, device }), [size, ...shape])));
+      const rows = flattenTree(
+        op,
+        vmap(rowFor, { randomness: "same" })(reshape(eye(size, { dtype, device }), [size, ...shape])),
+      );
       return rows.rebuild(rows.tensors.map((block) => reshape(block, [...shape, ...block.shape.slice(1)])));
     });
     return results.rebuild(blocks);

@@ -51,3 +51,18 @@ function rebuilder(op: string, skeleton: unknown, hole: symbol): Flattened["rebu
     return mapLeaves(op, skeleton, (leaf) => (leaf === hole ? values[next++] : leaf));
   };
 }
+
+const isBranching = (tree: unknown): tree is Record<string, unknown> => Array.isArray(tree) || isPlainObject(tree);
+
+/** What another tree has in the place of each tensor of this one. Throws `unlike()` if it has another form. */
+export function leavesLike(tree: unknown, other: unknown, unlike: () => Error): unknown[] {
+  if (tree instanceof Tensor) return [other];
+  if (!isBranching(tree)) {
+    if (other instanceof Tensor || isBranching(other)) throw unlike();
+    return [];
+  }
+  const keys = Object.keys(tree);
+  if (!isBranching(other) || Object.keys(other).length !== keys.length || !keys.every((key) => key in other))
+    throw unlike();
+  return keys.flatMap((key) => leavesLike(tree[key], other[key], unlike));
+}

@@ -1,49 +1,12 @@
-// Batching: each tensor hides a first axis from the function, and each primitive is applied once to all of it.
-import { callSynchronously, checkFunction, checkOptions, isPlainObject } from "../core/checks.js";
+import { BatchLevel, type Randomness } from "../autodiff/batching.js";
+import { callSynchronously, checkChoice, checkFunction, checkOptions, isPlainObject } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { checkAxis } from "../core/shape.js";
-import { type Box, Level } from "../dispatch/level.js";
-import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { contiguous } from "../ops/copies.js";
 import { rearranged } from "../ops/masks.js";
-import { broadcast, moveAxis } from "../primitives/layout.js";
+import { moveAxis } from "../primitives/layout.js";
 import { flattenTree } from "./tree.js";
-
-class BatchLevel extends Level {
-  constructor(private readonly size: number) {
-    super();
-  }
-
-  lift(
-    f: (entries: readonly Tensor[]) => Derivatives,
-    inputs: readonly Tensor[],
-    isBatched: readonly boolean[],
-  ): Derivatives {
-    const entries = inputs.map((x, i) => (isBatched[i] ? this.hide(x) : x));
-    return this.run(() => f(entries).map((y) => y && this.reveal(y)));
-  }
-
-  hide(x: Tensor): Tensor {
-    return this.wrap({ inner: x }, { shape: x.shape.slice(1), dtype: x.dtype });
-  }
-
-  reveal(x: Tensor): Tensor {
-    return this.boxOf(x)?.inner ?? broadcast(x, [this.size, ...x.shape]);
-  }
-
-  apply<Params>(primitive: Primitive<Params>, boxed: readonly Tensor[], params: Params): readonly Tensor[] {
-    if (primitive.kind === "fused") return primitive.composite(boxed, params);
-    const isBatched = boxed.map((x) => this.boxOf(x) !== null);
-    const inputs = boxed.map((x) => this.innerOf(x));
-    return primitive.batch(inputs, params, isBatched, this.size, this).map((y) => this.hide(y));
-  }
-
-  override peel(_: Box, op: string): Tensor {
-    throw misuse(op)`a tensor under vmap stands for a whole batch, so its values cannot be read, kept or written
-      elsewhere. Return it instead.`;
-  }
-}
 
 /** The axis to map over: a number, `null` for none, or an array or object that gives one for each part of a tree. */
 export type MappedAxes = number | null | readonly MappedAxes[] | { readonly [key: string]: MappedAxes };
@@ -62,14 +25,16 @@ function axesFor(option: string, tree: unknown, axes: MappedAxes | undefined): (
 
 /**
  * A function that does what `f` does for each entry along an axis of its arguments, in one pass over all of them.
+ * `randomness` says whether the entries share each random draw, or each get a `"different"` one.
  * @example const perExample = pb.vmap(pb.grad(loss), { inAxes: [null, 0, 0] })(weights, xs, ys);
  */
 export function vmap<Args extends unknown[] = Tensor[], Result = Tensor>(
   f: (...args: Args) => Result,
-  options?: { inAxes?: MappedAxes; outAxes?: MappedAxes },
+  options?: { inAxes?: MappedAxes; outAxes?: MappedAxes; randomness?: Randomness },
 ): (...args: Args) => Result {
   checkFunction("vmap", f);
-  const { inAxes = 0, outAxes = 0 } = checkOptions("vmap", options, ["inAxes", "outAxes"]);
+  const { inAxes = 0, outAxes = 0, randomness } = checkOptions("vmap", options, ["inAxes", "outAxes", "randomness"]);
+  if (randomness !== undefined) checkChoice("vmap", "randomness", randomness, ["same", "different"]);
   return (...args) => {
     const { tensors, rebuild } = flattenTree("vmap", args);
     const axes = axesFor("inAxes", args, inAxes).map((axis, i) =>
@@ -77,7 +42,7 @@ export function vmap<Args extends unknown[] = Tensor[], Result = Tensor>(
     );
     const sizes = new Set(axes.flatMap((axis, i) => (axis === null ? [] : [tensors[i].shape[axis]])));
     if (sizes.size !== 1) throw misuse("vmap")`the mapped axes of ${tensors} must have one size, got ${[...sizes]}`;
-    const level = new BatchLevel([...sizes][0]);
+    const level = new BatchLevel([...sizes][0], randomness);
     const boxed = axes.map((axis, i) =>
       axis === null ? tensors[i] : rearranged(tensors[i], (x) => level.hide(moveAxis(x, axis, 0))),
     );

@@ -1,4 +1,5 @@
 // What all distributions share: checks, dtypes, shapes and masks. The mathematics is in their families.
+import { checkEverywhere } from "../../primitives/effects.js";
 import { checkFlag, checkOptions } from "../../core/checks.js";
 import { type DType, getDefaultDtype, isInexact, promote } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
@@ -10,7 +11,6 @@ import { noGrad } from "../../ops/gradients.js";
 import { filledWith, masked, refuseMask, shielded, unionOf } from "../../ops/masks.js";
 import "../../ops/methods.js";
 import { asDtype, asTensor, converted, deviceAmong, refuseComplex, workingDtype } from "../../ops/operands.js";
-import { checkEverywhere } from "../../ops/values.js";
 import { hold } from "../../primitives/layout.js";
 import type { Family } from "./family.js";
 

@@ -8,8 +8,8 @@ import { einsum } from "../../ops/einsum.js";
 import type { BinaryOp } from "../../ops/elementwise.js";
 import * as ops from "../../ops/index.js";
 import { arange } from "../../ops/ranges.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import "../../ops/methods.js";
-import { checkEverywhere } from "../../ops/values.js";
 import {
   type Backend,
   COMBINATIONS,

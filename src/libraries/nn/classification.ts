@@ -5,7 +5,7 @@ import { isInexact } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { sameShape, sizeOf } from "../../core/shape.js";
 import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
-import { withTracer } from "../../dispatch/tracing.js";
+import { untraced } from "../../dispatch/tracing.js";
 import { crossEntropyGradientKernel, crossEntropyKernel } from "../../kernels/rows/softmax.js";
 import { add, div, equal, logicalOr, mul } from "../../ops/binary.js";
 import { filledWith, masked, rearranged, reshapeMasked } from "../../ops/masks.js";
@@ -107,7 +107,7 @@ function labelLoss(
 function asTarget(op: string, target: TensorLike, x: Tensor): Tensor {
   const raw = rawIndices(op, target);
   if (target instanceof Tensor || x.device === "cpu") return raw;
-  return withTracer(null, () => transferred(op, cast(raw, isInexact(raw.dtype) ? "float32" : "int32"), x.device));
+  return untraced(() => transferred(op, cast(raw, isInexact(raw.dtype) ? "float32" : "int32"), x.device));
 }
 
 /**

@@ -1,8 +1,9 @@
 // Hooks on `forward`. Programs call that method directly, so a hooked module gets a wrapper as a property of its own.
+
+import { watched } from "../../compile/watched.js";
 import { checkFunction, isPlainObject } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import { Tensor } from "../../dispatch/tensor.js";
-import { Setting } from "../../dispatch/tracing.js";
 
 /** A hook, whatever the types of its module. */
 export type AnyHook = (module: never, inputs: never, output: never) => unknown;
@@ -10,7 +11,7 @@ export type AnyHook = (module: never, inputs: never, output: never) => unknown;
 interface Hooked {
   /** The property that the wrapper hides, if `forward` was a field and not a method. */
   readonly hidden: PropertyDescriptor | undefined;
-  readonly hooks: Setting<readonly { readonly hook: AnyHook }[]>;
+  readonly hooks: { list: readonly { readonly hook: AnyHook }[] };
 }
 
 const hooked = /* @__PURE__ */ new WeakMap<object, Hooked>();
@@ -21,10 +22,10 @@ const isOutput = (value: unknown): boolean => value instanceof Tensor || Array.i
 function wrap(module: object): Hooked {
   const forward: unknown = Reflect.get(module, "forward");
   if (typeof forward !== "function") throw misuse("registerForwardHook")`${module} has no forward method`;
-  const state: Hooked = { hidden: Object.getOwnPropertyDescriptor(module, "forward"), hooks: new Setting([]) };
+  const state: Hooked = { hidden: Object.getOwnPropertyDescriptor(module, "forward"), hooks: watched({ list: [] }) };
   function value(...inputs: unknown[]): unknown {
     let output: unknown = Reflect.apply(forward as () => unknown, module, inputs);
-    for (const { hook } of state.hooks.get()) {
+    for (const { hook } of state.hooks.list) {
       const result: unknown = Reflect.apply(hook, undefined, [module, inputs, output]);
       if (isOutput(result)) output = result;
     }
@@ -40,11 +41,11 @@ export function addHook(module: object, hook: AnyHook): () => void {
   checkFunction("registerForwardHook", hook);
   const { hidden, hooks } = hooked.get(module) ?? wrap(module);
   const entry = { hook };
-  hooks.set([...hooks.get(), entry]);
+  hooks.list = [...hooks.list, entry];
   return () => {
-    if (!hooks.get().includes(entry)) return;
-    hooks.set(hooks.get().filter((other) => other !== entry));
-    if (hooks.get().length > 0) return;
+    if (!hooks.list.includes(entry)) return;
+    hooks.list = hooks.list.filter((other) => other !== entry);
+    if (hooks.list.length > 0) return;
     hooked.delete(module);
     if (hidden) Object.defineProperty(module, "forward", hidden);
     else Reflect.deleteProperty(module, "forward");

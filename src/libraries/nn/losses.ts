@@ -1,4 +1,5 @@
 // The losses that compare one element at a time.
+
 import { checkChoice, checkFlag, checkNumber, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import { range, sameShape } from "../../core/shape.js";
@@ -11,7 +12,7 @@ import { promoted } from "../../ops/operands.js";
 import { sum } from "../../ops/reductions.js";
 import { mean } from "../../ops/statistics.js";
 import { abs } from "../../ops/unary.js";
-import { checkEverywhere } from "../../ops/values.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 
 /** The options of every loss. */
 export interface LossOptions {

@@ -1,3 +1,4 @@
+import { Watched, watched } from "../../compile/watched.js";
 import { warnOnce } from "../../core/calls.js";
 import { checkFlag, checkFunction } from "../../core/checks.js";
 import { DTYPES, type DType, isComplex, Kind } from "../../core/dtype.js";
@@ -5,7 +6,6 @@ import { misuse, quote } from "../../core/errors.js";
 import type { Device } from "../../core/storage.js";
 import { checkDevice } from "../../dispatch/devices.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { Setting } from "../../dispatch/tracing.js";
 import { hasHistory, zeroGrad } from "../../ops/gradients.js";
 import "../../ops/methods.js";
 import { asDtype } from "../../ops/operands.js";
@@ -55,16 +55,16 @@ function warnIfUntrained(key: string, x: Tensor): void {
  *   forward(x: pb.Tensor) { return this.fc.forward(x); }
  * }
  */
-export class Module {
-  readonly #training = new Setting(true);
+export class Module extends Watched {
+  readonly #mode = watched({ training: true });
 
   /** Whether it is in training mode, in which dropout drops and batch norm learns. */
   get training(): boolean {
-    return this.#training.get();
+    return this.#mode.training;
   }
 
   set training(mode: boolean) {
-    this.#training.set(checkFlag("training", "the mode", mode));
+    this.#mode.training = checkFlag("training", "the mode", mode);
   }
 
   /** @internal The fields, by the names that they have in keys. */

@@ -138,6 +138,7 @@ export const skipInit = /* @__PURE__ */ strict("skipInit", <T>(build: () => T): 
 
 /** Gives a tensor another dtype or device while it stays the same object, so that optimizers still know it. */
 export function rehome(op: string, x: Tensor, dtype: DType, device: Device): void {
+  context.watcher?.notice(x);
   if (x.dtype === dtype && x.device === device) return;
   if (x.variable?.node) throw misuse(op)`the buffer ${x} has a history. Store its detach() instead.`;
   const move = (y: Tensor, own: DType): Tensor =>

@@ -3,6 +3,7 @@ import { checkChoice, checkFlag, checkInteger, checkNumber, checkOptions } from 
 import { misuse, quote } from "../../core/errors.js";
 import { range, sameShape } from "../../core/shape.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { scanTensors } from "../../graph/control/scan.js";
 import { zeros } from "../../ops/creation.js";
 import { concatenate, stack } from "../../ops/joining.js";
 import { refuseMask } from "../../ops/masks.js";
@@ -56,19 +57,17 @@ function sweep(
   isPadding: Tensor | null,
 ): [Tensor, Tensor[]] {
   const { gates, formula } = layer[CONFIG].cell;
-  const [steps, batch] = x.shape;
-  const inputs = linear(x, layer[`weight_ih_${suffix}`], layer[`bias_ih_${suffix}`])
-    .reshape(steps * batch, gates * layer.hiddenSize)
-    .split(steps, 0);
-  const outputs: Tensor[] = [];
-  let state = [...start];
-  for (const t of suffix.endsWith("reverse") ? range(steps).reverse() : range(steps)) {
-    const hidden = linear(state[0], layer[`weight_hh_${suffix}`], layer[`bias_hh_${suffix}`]);
-    const next = map(formula(x.dtype), [...inputs[t].split(gates, 1), ...hidden.split(gates, 1), ...state]);
-    state = state.map((old, i) => (isPadding ? where(isPadding.get(t), old, next[i]) : next[i]));
-    outputs[t] = state[0];
-  }
-  return [isPadding ? replaceWhere(stack(outputs), isPadding, 0) : stack(outputs), state];
+  const [weight, bias] = [layer[`weight_hh_${suffix}`], layer[`bias_hh_${suffix}`]];
+  const step = (state: Tensor[], [input, isOver]: Tensor[]): Tensor[] => {
+    const hidden = linear(state[0], weight, bias);
+    const next = map(formula(x.dtype), [...input.split(gates, 1), ...hidden.split(gates, 1), ...state]);
+    if (!isOver) return [...next, next[0]];
+    return [...next.map((own, i) => where(isOver, state[i], own)), replaceWhere(next[0], isOver, 0)];
+  };
+  const inputs = linear(x, layer[`weight_ih_${suffix}`], layer[`bias_ih_${suffix}`]);
+  const passes = { length: x.shape[0], reverse: suffix.endsWith("reverse") };
+  const results = scanTensors(step, start, isPadding ? [inputs, isPadding] : [inputs], passes);
+  return [results[start.length], results.slice(0, start.length)];
 }
 
 /** Layers of cells. Parameters are fields with PyTorch's names, such as `weight_ih_l0`. */

@@ -1,37 +1,14 @@
 import { misuse, quote } from "../../core/errors.js";
 import { broadcastsTo } from "../../core/shape.js";
-import { apply } from "../../dispatch/apply.js";
-import { isWatched } from "../../dispatch/no-grad.js";
-import type { Derivatives, Primitive } from "../../dispatch/primitive.js";
+import { isRecorded, isWatched } from "../../dispatch/no-grad.js";
+import type { Derivatives } from "../../dispatch/primitive.js";
 import { Tensor } from "../../dispatch/tensor.js";
 import { filledWith, masked } from "../../ops/masks.js";
-import { viewPrimitive } from "../../primitives/define.js";
+import { attach } from "./attach.js";
 import "../../ops/methods.js";
 import { replaceWhere } from "../../primitives/arithmetic.js";
-import { allBatched, hold } from "../../primitives/layout.js";
+import { hold } from "../../primitives/layout.js";
 import { flattenTree } from "../../transforms/tree.js";
-
-interface Attachment {
-  readonly name: string;
-  /** From the cotangent of a result to the gradient of each argument. */
-  readonly pull: (cotangent: Tensor) => Derivatives;
-}
-
-/** Gives its first input, a result, the other inputs as its history. */
-const attachPrimitive: Primitive<Attachment> = /* @__PURE__ */ viewPrimitive("op", {
-  describe: ({ name }) => name,
-  isForeign: true,
-  view: (result) => [result],
-  keep: ({ inputs }) => inputs.slice(1),
-  gradient: ([cotangent], { params }) => [null, ...params.pull(cotangent as Tensor)],
-  tangent(_, { params }) {
-    throw misuse("jvp")`${params.name} has a backward pass of its own, and no forward derivative`;
-  },
-  batch(inputs, { name, pull }, isBatched, size, vmap) {
-    const batchedPull = (cotangent: Tensor): Derivatives => vmap.lift(([entry]) => pull(entry), [cotangent], [true]);
-    return apply(attachPrimitive, inputs.with(0, allBatched(inputs, isBatched, size)[0]), { name, pull: batchedPull });
-  },
-});
 
 function checkGradients(name: string, returned: unknown, args: readonly Tensor[]): Derivatives {
   const gradients: unknown[] = Array.isArray(returned) ? returned : [returned];
@@ -41,7 +18,7 @@ function checkGradients(name: string, returned: unknown, args: readonly Tensor[]
   }
   return args.map((x, i) => {
     const gradient = gradients[i];
-    if (gradient === null || (gradient === undefined && !isWatched(x) && !x.variable)) return null;
+    if (gradient === null || (gradient === undefined && !isRecorded(x) && !x.variable)) return null;
     if (!(gradient instanceof Tensor) || !broadcastsTo(x.shape, gradient.shape)) {
       throw misuse(name)`backward must return a gradient like its argument ${x}, or null, got ${quote(gradient)}`;
     }
@@ -76,7 +53,7 @@ export abstract class Op {
     const { tensors, rebuild } = flattenTree(name, returned);
     const results = tensors.map((y, index) => {
       const pull = (cotangent: Tensor): Derivatives => checkGradients(name, own.backward?.(cotangent, index), inputs);
-      return masked(apply(attachPrimitive, [hold(y), ...inputs], { name, pull })[0], y.invalid);
+      return masked(attach(name, hold(y), inputs, pull), y.invalid);
     });
     return rebuild(results) as ReturnType<this["forward"]>;
   }

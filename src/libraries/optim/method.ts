@@ -1,7 +1,7 @@
 import { realOf } from "../../core/dtype.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { fromParts, partsOf, type Value } from "../../formulas/complex.js";
-import { type Expr, scalar } from "../../formulas/expr.js";
+import type { Expr } from "../../formulas/expr.js";
 import { defineFormula, type Formula } from "../../formulas/formula.js";
 import { workingDtype } from "../../ops/operands.js";
 
@@ -35,26 +35,22 @@ export interface Method<S extends Settings> {
 const formulas = new Map<string, Formula>();
 
 /**
- * The update of a parameter. Its inputs are the gradient, the parameter, its buffers and any mask. The method's
- * numbers are its bare numbers or, if they are to be live, further inputs.
+ * The update of a parameter. Its inputs are the gradient, the parameter, its buffers and any mask.
+ * The method's numbers follow those.
  */
-export function formulaOf<S extends Settings>(method: Method<S>, settings: S, param: Tensor, isLive: boolean): Formula {
+export function formulaOf<S extends Settings>(method: Method<S>, settings: S, param: Tensor): Formula {
   const { dtype, invalid } = param;
-  const key = `${method.op} ${method.variantOf(settings)} ${dtype} ${invalid === null} ${isLive}`;
+  const key = `${method.op} ${method.variantOf(settings)} ${dtype} ${invalid === null}`;
   const known = formulas.get(key);
   if (known) return known;
   const working = realOf(workingDtype(dtype));
   const count = 1 + method.buffersOf(settings).length;
-  const scalars = method.numbersFor(settings, 1).map((_, i) => scalar(i, working));
-  const dtypes = [
-    ...Array(1 + count).fill(dtype),
-    ...(invalid ? ["bool"] : []),
-    ...(isLive ? scalars.map(() => working) : []),
-  ];
+  const numberDtypes = method.numbersFor(settings, 1).map(() => working);
+  const dtypes = [...Array(1 + count).fill(dtype), ...(invalid ? ["bool"] : []), ...numberDtypes];
   const formula = defineFormula(method.op, dtypes, (gradient: Value, ...rest: Value[]) => {
     const values = rest.slice(0, count);
     const mask = invalid && (rest[count] as Expr);
-    const numbers = isLive ? (rest.slice(-scalars.length) as Expr[]) : scalars;
+    const numbers = rest.slice(-numberDtypes.length) as Expr[];
     // As in PyTorch, the two parts of a complex number are two real parameters.
     const updated = partsOf(gradient).map((slope, part) => {
       const old = values.map((value) => partsOf(value)[part].cast(working));

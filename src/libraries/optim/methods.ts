@@ -2,9 +2,10 @@
 import { checkFlag, checkNumber } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Expr } from "../../formulas/expr.js";
+import { ElementwiseOptimizer } from "./elementwise.js";
 import type { Method, Settings } from "./method.js";
 import { settingOf } from "./method.js";
-import { Optimizer, type ParamsOrGroups } from "./optimizer.js";
+import type { ParamsOrGroups } from "./optimizer.js";
 
 /** Throws unless each setting is of its default's kind, and no number is negative or infinite. */
 function checkKinds(op: string, defaults: Settings, settings: Settings): void {
@@ -52,7 +53,7 @@ const sgd: Method<SGDOptions> = {
 };
 
 /** Stochastic gradient descent, with momentum on request. */
-export class SGD extends Optimizer<SGDOptions> {
+export class SGD extends ElementwiseOptimizer<SGDOptions> {
   constructor(params: ParamsOrGroups<SGDOptions>, options?: Partial<SGDOptions>) {
     super(sgd, params, options);
   }
@@ -111,14 +112,14 @@ function adam(op: string, isDecoupled: boolean): Method<AdamOptions> {
 }
 
 /** Adam. Its weight decay is added to the gradient. */
-export class Adam extends Optimizer<AdamOptions> {
+export class Adam extends ElementwiseOptimizer<AdamOptions> {
   constructor(params: ParamsOrGroups<AdamOptions>, options?: Partial<AdamOptions>) {
     super(adam("Adam", false), params, options);
   }
 }
 
 /** Adam with a weight decay, 0.01 by default, that shrinks the parameters directly. */
-export class AdamW extends Optimizer<AdamOptions> {
+export class AdamW extends ElementwiseOptimizer<AdamOptions> {
   constructor(params: ParamsOrGroups<AdamOptions>, options?: Partial<AdamOptions>) {
     super(adam("AdamW", true), params, options);
   }
@@ -158,7 +159,7 @@ const rmsprop: Method<RMSpropOptions> = {
 };
 
 /** Gradient descent scaled by a running root mean square. */
-export class RMSprop extends Optimizer<RMSpropOptions> {
+export class RMSprop extends ElementwiseOptimizer<RMSpropOptions> {
   constructor(params: ParamsOrGroups<RMSpropOptions>, options?: Partial<RMSpropOptions>) {
     super(rmsprop, params, options);
   }

@@ -1,70 +1,104 @@
-// What the optimizers share. Each gives a rule for one element, which runs as one kernel for each parameter.
-
-import { reachedGradient } from "../../autodiff/gradients.js";
-import { context } from "../../context.js";
-import { checkInteger, checkOptions, isPlainObject } from "../../core/checks.js";
-import { realOf } from "../../core/dtype.js";
-import { misuse } from "../../core/errors.js";
-import { range, type Spec } from "../../core/shape.js";
-import { fromArray, liveNumbers } from "../../dispatch/devices.js";
-import { unrecorded } from "../../dispatch/no-grad.js";
+// What all optimizers share: groups of parameters with settings, and state that is saved with them.
+import { Watched, watched } from "../../compile/watched.js";
+import { checkInteger, checkNumber, checkOptions, isPlainObject } from "../../core/checks.js";
+import { misuse, quote } from "../../core/errors.js";
+import type { Spec } from "../../core/shape.js";
 import { Tensor } from "../../dispatch/tensor.js";
-import { eachRun, lastingTensor } from "../../dispatch/tracing.js";
-import { variableOf, zeroGrad } from "../../ops/gradients.js";
+import { lastingTensor } from "../../dispatch/tracing.js";
+import { zeroGrad } from "../../ops/gradients.js";
 import "../../ops/methods.js";
-import { workingDtype } from "../../ops/operands.js";
 import { checkIsState, checkState, copyAll, type StateDict, snapshot } from "../../ops/state.js";
 import { to } from "../../ops/transfer.js";
 import { getData } from "../../ops/values.js";
+import { liveNumbers } from "../../primitives/effects.js";
 import { reshape } from "../../primitives/layout.js";
-import { cast, fill, mapInto } from "../../primitives/map.js";
-import { narrow } from "../../primitives/slices.js";
-import { formulaOf, type Method, type Settings, type SettingValue, settingOf } from "./method.js";
+import { cast, fill } from "../../primitives/map.js";
+import { type Settings, type SettingValue, settingOf } from "./method.js";
 import { checkParameters } from "./parameters.js";
 
+/** What a group has besides its optimizer's settings. */
+interface GroupExtras {
+  /** Multiplies the group's `lr`, so that one schedule can serve groups that learn at different rates. */
+  lrScale?: number;
+}
+
 /** Some parameters with settings of their own. */
-export type ParamGroup<S> = S & { params: Tensor[] };
+export type ParamGroup<S> = S & GroupExtras & { params: Tensor[] };
 
 /** What an optimizer takes: parameters, or groups of them that override some options. */
-export type ParamsOrGroups<S> = Iterable<Tensor> | Iterable<Partial<S> & { params: Iterable<Tensor> }>;
+export type ParamsOrGroups<S> = Iterable<Tensor> | Iterable<Partial<S> & GroupExtras & { params: Iterable<Tensor> }>;
 
-interface State {
+/** What is remembered of a parameter. */
+export interface State {
   step: number;
   readonly buffers: Map<string, Tensor>;
 }
 
+/** What a built-in optimizer knows of its settings. */
+export interface Conventions<S> {
+  readonly op: string;
+  /** Throws for settings that are out of range. */
+  check(settings: S): void;
+  /** The names of the buffers that each parameter has. */
+  buffersOf(settings: S): readonly string[];
+}
+
+/** The key of the method that gives a parameter's state. */
+export const STATE: unique symbol = /* @__PURE__ */ Symbol("state");
+
 /** The layout of `stateDict`, which is saved with it. */
 const FORMAT = 1;
 
-const asNumbers = (value: SettingValue): Tensor =>
-  fromArray(Float64Array.from([value].flat(), Number), "float64", Array.isArray(value) ? [value.length] : []);
+/** In a compiled function, the value is that of each run. */
+function asNumbers(read: () => SettingValue): Tensor {
+  const [numbers, value] = [(): number[] => [read()].flat().map(Number), read()];
+  return reshape(liveNumbers("float64", "cpu", numbers().length, numbers), Array.isArray(value) ? [value.length] : []);
+}
 
-const defined = <T extends object>(options: T): T =>
+const isNumeric = (value: unknown): boolean =>
+  [value].flat().every((part) => ["number", "boolean"].includes(typeof part));
+
+/** The options that have a value. */
+export const defined = <T extends object>(options: T): T =>
   Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as T;
 
-/** Updates parameters from their gradients. */
-export abstract class Optimizer<S extends Settings = Settings> {
+/**
+ * Updates parameters from their gradients. A subclass gives its settings to `super`, and writes `step`.
+ * @example
+ * class SignDescent extends optim.Optimizer {
+ *   step() {
+ *     for (const group of this.groups)
+ *       for (const p of group.params) pb.noGrad(() => p.set(p.sub(p.grad!.sign().mul(this.rateOf(group)))));
+ *   }
+ * }
+ * const optimizer = new SignDescent(model.parameters(), { lr: 0.01 });
+ */
+export abstract class Optimizer<S extends Settings = Settings> extends Watched {
   /** Their settings may be changed between steps. */
   readonly groups: ParamGroup<S>[];
-  readonly #method: Method<S>;
+  readonly #names: readonly string[];
+  readonly #conventions: Conventions<S> | undefined;
   readonly #states = new Map<Tensor, State>();
 
+  /** Each group starts from `settings`, which must have an `lr`. */
+  constructor(params: ParamsOrGroups<S>, settings: S);
   /** @internal */
-  protected constructor(method: Method<S>, params: ParamsOrGroups<S>, options?: Partial<S>) {
-    const { op, defaults } = method;
-    const names = Object.keys(defaults) as (keyof S & string)[];
-    const common = { ...defaults, ...defined(checkOptions<Partial<S>>(op, options, names)) };
+  constructor(params: ParamsOrGroups<S>, settings: S, conventions: Conventions<S>);
+  constructor(params: ParamsOrGroups<S>, settings: S, conventions?: Conventions<S>) {
+    super();
+    const op = conventions?.op ?? new.target.name;
+    if (!isPlainObject(settings)) throw misuse(op)`expected settings such as { lr: 0.01 }, got ${quote(settings)}`;
+    const names = Object.keys(settings) as (keyof S & string)[];
     const given = params instanceof Tensor || !params?.[Symbol.iterator] ? params : [...params];
     const groups = Array.isArray(given) && given.some(isPlainObject) ? given : [{ params: given }];
     const seen = new Set<Tensor>();
+    this.#names = names.filter((name) => isNumeric(settings[name]));
+    this.#conventions = conventions;
     this.groups = groups.map((group) => {
-      const own = defined(checkOptions(op, group as ParamGroup<S>, [...names, "params"]));
-      const settings = { ...common, ...own, params: checkParameters(op, own.params, seen) } as ParamGroup<S>;
-      method.check(settings);
-      return settings;
+      const own = defined(checkOptions(op, group as ParamGroup<S>, [...names, "params", "lrScale"]));
+      return watched(this.#checked({ ...settings, ...own, params: checkParameters(op, own.params, seen) }));
     });
     if (seen.size === 0) throw misuse(op)`there are no parameters to optimize`;
-    this.#method = method;
   }
 
   /** The learning rate of the first group. Assigning sets that of every group. */
@@ -73,10 +107,8 @@ export abstract class Optimizer<S extends Settings = Settings> {
   }
 
   set lr(lr: number) {
-    this.#method.check({ ...this.groups[0], lr });
-    eachRun(() => {
-      for (const group of this.groups) group.lr = lr;
-    });
+    checkNumber(this.#conventions?.op ?? this.constructor.name, "lr", lr, 0, Number.MAX_VALUE);
+    for (const group of this.groups) group.lr = lr;
   }
 
   /** Resets the gradient of every parameter. */
@@ -84,85 +116,14 @@ export abstract class Optimizer<S extends Settings = Settings> {
     for (const { params } of this.groups) for (const x of params) zeroGrad(x);
   }
 
-  /** Updates each parameter that a backward pass has reached. Its masked entries stay as they are. */
-  step(): void;
-  /** @internal */
-  step(closure?: unknown): void;
-  step(closure?: unknown): void {
-    if (typeof closure === "function")
-      throw misuse("step")`it takes no function. Call backward() first, or use minimize().`;
-    for (const group of this.groups) this.#method.check(group);
-    unrecorded(() => {
-      for (const group of this.groups) {
-        context.tracer?.guard(() => this.#method.variantOf(group));
-        for (const x of group.params) {
-          const variable = variableOf(x);
-          const gradient = variable && reachedGradient(variable);
-          if (gradient) this.#update(group, x, gradient);
-        }
-      }
-    });
-  }
-
-  #update(group: ParamGroup<S>, x: Tensor, gradient: Tensor): void {
-    const [method, state] = [this.#method, this.#stateOf(x)];
-    const targets = [x, ...method.buffersOf(group).map((name) => this.#bufferOf(x, name))];
-    const inputs = [gradient, ...targets, ...(x.invalid ? [x.invalid] : [])];
-    const numbers = (): number[] => method.numbersFor(group, state.step + 1);
-    const isLive = context.tracer !== null;
-    const formula = formulaOf(method, group, x, isLive);
-    if (isLive) {
-      const count = numbers().length;
-      const live = liveNumbers(realOf(workingDtype(x.dtype)), x.device, count, numbers);
-      inputs.push(...range(count).map((i) => reshape(narrow(live, 0, i, 1), [])));
-    }
-    mapInto({ formula, scalars: isLive ? [] : numbers() }, inputs, targets);
-    eachRun(() => {
-      state.step++;
-      return () => state.step--;
-    });
-  }
-
-  #stateOf(x: Tensor): State {
-    const state = this.#states.get(x) ?? { step: 0, buffers: new Map() };
-    this.#states.set(x, state);
-    return state;
-  }
-
-  /** It starts as zeros, and follows its parameter to another dtype or device. */
-  #bufferOf(x: Tensor, name: string): Tensor {
-    const { buffers } = this.#stateOf(x);
-    let buffer = buffers.get(name);
-    if (buffer?.dtype !== x.dtype || buffer.device !== x.device) {
-      const old = buffer;
-      buffer = lastingTensor(() => (old ? to(cast(old, x.dtype), x.device) : fill(x, 0, x.device)));
-      buffers.set(name, buffer);
-    }
-    return buffer;
-  }
-
-  /** Each parameter with the start of its keys, and the names of its buffers under these settings. */
-  #entries(settings: readonly S[]): { x: Tensor; prefix: string; names: readonly string[] }[] {
-    const all = this.groups.flatMap(({ params }, i) =>
-      params.map((x) => ({ x, names: this.#method.buffersOf(settings[i]) })),
-    );
-    return all.map((entry, i) => ({ ...entry, prefix: `state.${i}.` }));
-  }
-
-  #settingsDict(): StateDict {
-    const dict: StateDict = { format: asNumbers(FORMAT) };
-    for (const [i, group] of this.groups.entries()) {
-      for (const name of Object.keys(this.#method.defaults))
-        dict[`groups.${i}.${name}`] = asNumbers(settingOf(group, name));
-    }
-    return dict;
-  }
+  /** Updates the parameters from their gradients. */
+  abstract step(): void;
 
   /** Copies of the settings of every group, and of the step count and buffers of every parameter. */
   stateDict(): StateDict {
-    const dict = this.#settingsDict();
-    for (const { x, prefix, names } of this.#entries(this.groups)) {
-      dict[`${prefix}step`] = asNumbers(this.#stateOf(x).step);
+    const dict = this.#settingsDict(this.groups);
+    for (const { x, prefix, names } of this.#entries(this.groups, (x) => [...this[STATE](x).buffers.keys()])) {
+      dict[`${prefix}step`] = asNumbers(() => this[STATE](x).step);
       for (const name of names) dict[prefix + name] = snapshot(this.#bufferOf(x, name));
     }
     return dict;
@@ -179,19 +140,23 @@ export abstract class Optimizer<S extends Settings = Settings> {
     if (read("format", FORMAT) !== FORMAT) {
       throw misuse("loadStateDict")`the state has format ${read("format", FORMAT)}, which needs a later release`;
     }
-    const settings = this.groups.map((group, i) =>
-      Object.fromEntries(
-        Object.keys(this.#method.defaults).map((name) => [name, read(`groups.${i}.${name}`, settingOf(group, name))]),
-      ),
-    ) as unknown as S[];
-    const entries = this.#entries(settings);
-    const expected = new Map<string, Spec>(Object.entries(this.#settingsDict()));
+    const settings = this.groups.map((group, i): ParamGroup<S> => {
+      const saved = this.#names.map((name) => [name, read(`groups.${i}.${name}`, settingOf(group, name))]);
+      const scale = `groups.${i}.lrScale`;
+      return { ...group, ...Object.fromEntries(saved), lrScale: scale in dict ? read(scale, 1) : undefined };
+    });
+    const savedNames = (_: Tensor, prefix: string): string[] =>
+      Object.keys(dict).flatMap((key) =>
+        key.startsWith(prefix) && key !== `${prefix}step` ? key.slice(prefix.length) : [],
+      );
+    const entries = this.#entries(settings, savedNames);
+    const expected = new Map<string, Spec>(Object.entries(this.#settingsDict(settings)));
     for (const { x, prefix, names } of entries) {
       expected.set(`${prefix}step`, { shape: [], dtype: "float64" });
       for (const name of names) expected.set(prefix + name, x);
     }
     checkState(dict, expected);
-    for (const own of settings) this.#method.check(own);
+    for (const own of settings) this.#checked(own);
     const steps = entries.map(({ prefix }) =>
       checkInteger("loadStateDict", `${prefix}step`, read(`${prefix}step`, 0), 0),
     );
@@ -200,8 +165,71 @@ export abstract class Optimizer<S extends Settings = Settings> {
         names.map((name) => [dict[prefix + name], this.#bufferOf(x, name)] as const),
       ),
     );
-    for (const [i, { x }] of entries.entries()) this.#stateOf(x).step = steps[i];
-    for (const [i, group] of this.groups.entries()) Object.assign(group, settings[i]);
+    for (const [i, { x, names }] of entries.entries()) {
+      const state = this[STATE](x);
+      state.step = steps[i];
+      for (const [name, buffer] of state.buffers) if (!names.includes(name)) buffer.set(0);
+    }
+    for (const [i, group] of this.groups.entries()) Object.assign(group, defined(settings[i]));
     return this;
+  }
+
+  /** A group's learning rate, times its `lrScale`. */
+  protected rateOf(group: ParamGroup<S>): number {
+    return group.lr * (group.lrScale ?? 1);
+  }
+
+  /** A tensor like a parameter, zeros at first, to update with `set`. It is saved, and follows the parameter's dtype. */
+  protected bufferFor(param: Tensor, name: string): Tensor {
+    return this.#bufferOf(param, name);
+  }
+
+  /** @internal */
+  [STATE](x: Tensor, bufferNames: readonly string[] = []): State {
+    const state = this.#states.get(x) ?? { step: 0, buffers: new Map<string, Tensor>() };
+    this.#states.set(x, state);
+    for (const name of bufferNames) {
+      const old = state.buffers.get(name);
+      if (old?.dtype === x.dtype && old.device === x.device) continue;
+      state.buffers.set(
+        name,
+        lastingTensor(() => (old ? to(cast(old, x.dtype), x.device) : fill(x, 0, x.device))),
+      );
+    }
+    return state;
+  }
+
+  #bufferOf(x: Tensor, name: string): Tensor {
+    return this[STATE](x, [name]).buffers.get(name) as Tensor;
+  }
+
+  #checked(group: ParamGroup<S>): ParamGroup<S> {
+    const op = this.#conventions?.op ?? this.constructor.name;
+    checkNumber(op, "lr", group.lr, 0, Number.MAX_VALUE);
+    checkNumber(op, "lrScale", group.lrScale ?? 1, 0, Number.MAX_VALUE);
+    this.#conventions?.check(group);
+    return group;
+  }
+
+  /** Each parameter with the start of its keys, and the names of its buffers. `otherwise` gives those of a subclass. */
+  #entries(
+    groups: readonly ParamGroup<S>[],
+    otherwise: (x: Tensor, prefix: string) => readonly string[],
+  ): { x: Tensor; prefix: string; names: readonly string[] }[] {
+    const all = groups.flatMap((group) => group.params.map((x) => ({ x, group })));
+    return all.map(({ x, group }, i) => {
+      const prefix = `state.${i}.`;
+      return { x, prefix, names: this.#conventions?.buffersOf(group) ?? otherwise(x, prefix) };
+    });
+  }
+
+  #settingsDict(groups: readonly ParamGroup<S>[]): StateDict {
+    const dict: StateDict = { format: asNumbers(() => FORMAT) };
+    for (const [i, group] of groups.entries()) {
+      for (const name of group.lrScale === undefined ? this.#names : [...this.#names, "lrScale"]) {
+        dict[`groups.${i}.${name}`] = asNumbers(() => settingOf(group, name));
+      }
+    }
+    return dict;
   }
 }

@@ -1,9 +1,11 @@
 // Covariance and correlation. With masks they follow numpy.ma: each pair of variables counts the observations it shares.
+
 import { checkFlag, checkNumber, checkOptions, isPlainObject } from "../../core/checks.js";
 import { type DType, epsilonOf, inexactOf, isComplex, realOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import { swapLast } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { div, greaterEqual, lessEqual, maximum, mul, sub } from "../binary.js";
@@ -18,7 +20,6 @@ import { clip } from "../selection.js";
 import { squeeze } from "../shape.js";
 import { asShiftedFloats, deviationsOf } from "../statistics.js";
 import { conj, real, sqrt } from "../unary.js";
-import { checkEverywhere } from "../values.js";
 import { average } from "./summaries.js";
 
 /** The options of `corrcoef`. */

@@ -1,4 +1,5 @@
 // Counting entries in bins.
+
 import { checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
 import { type DType, inexactOf, isInexact, widestOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
@@ -6,6 +7,7 @@ import { checkSize, sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { type Expr, scalar } from "../../formulas/expr.js";
 import { replaceWhere } from "../../primitives/arithmetic.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import { scatter } from "../../primitives/indexing.js";
 import { hold, reshape } from "../../primitives/layout.js";
 import { cast, copy, fill, mapper, spread } from "../../primitives/map.js";
@@ -21,7 +23,7 @@ import { where } from "../selection.js";
 import { flip } from "../shape.js";
 import { asFloats } from "../statistics.js";
 import { isfinite } from "../unary.js";
-import { checkEverywhere, item } from "../values.js";
+import { item } from "../values.js";
 import { between } from "./between.js";
 import { diff } from "./calculus.js";
 

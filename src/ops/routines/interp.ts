@@ -8,6 +8,7 @@ import { isWatched } from "../../dispatch/no-grad.js";
 import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
 import { interpolatePlainly } from "../../kernels/plain/interpolate.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import { gather, takeChecked } from "../../primitives/indexing.js";
 import { hold, reshape } from "../../primitives/layout.js";
 import { cast, mapper } from "../../primitives/map.js";
@@ -22,7 +23,7 @@ import { searchsorted } from "../searching.js";
 import { where } from "../selection.js";
 import { argsort } from "../sorting.js";
 import { asFloats } from "../statistics.js";
-import { checkEverywhere, dataOf } from "../values.js";
+import { dataOf } from "../values.js";
 import { between } from "./between.js";
 
 /** The options of `interp`. */

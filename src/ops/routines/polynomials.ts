@@ -1,9 +1,11 @@
 // Polynomials, with coefficients from the highest power down.
+
 import { strict } from "../../core/calls.js";
 import { checkInteger, checkOptions } from "../../core/checks.js";
 import { epsilonOf, inexactOf, isComplex, widestOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import { broadcast, hold, reshape } from "../../primitives/layout.js";
 import { copy, fill } from "../../primitives/map.js";
 import { reduce } from "../../primitives/reduce.js";
@@ -18,7 +20,6 @@ import { computingDtype } from "../promotion.js";
 import { transpose } from "../shape.js";
 import { meanOf, norm } from "../statistics.js";
 import { logicalNot } from "../unary.js";
-import { checkEverywhere } from "../values.js";
 import { unstack } from "./stacking.js";
 
 const hornerStep = /* @__PURE__ */ elementwise({

@@ -1,10 +1,12 @@
 // Medians and quantiles, read from sorted lines.
+
 import { checkChoice, checkFlag, checkOptions } from "../../core/checks.js";
 import { inexactOf } from "../../core/dtype.js";
 import { type Axes, range, sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
 import { defineFormula, type Formula } from "../../formulas/formula.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import { gather } from "../../primitives/indexing.js";
 import { broadcast, permute, reshape, swapLast } from "../../primitives/layout.js";
 import { cast, copy, fill, map, mapper } from "../../primitives/map.js";
@@ -17,7 +19,6 @@ import { asDtype, asTensor, refuseComplex } from "../operands.js";
 import { type ReduceOptions, type ReductionOp, reducedAxes, termsOf } from "../reductions.js";
 import { sort } from "../sorting.js";
 import { asFloats } from "../statistics.js";
-import { checkEverywhere } from "../values.js";
 import { between } from "./between.js";
 import { withoutNan } from "./gaps.js";
 

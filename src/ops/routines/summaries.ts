@@ -6,6 +6,7 @@ import { broadcastsTo, sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { Complex, type Value } from "../../formulas/complex.js";
 import type { Expr } from "../../formulas/expr.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import { reduce, summer } from "../../primitives/reduce.js";
 import { div, logicalOr, mul, notEqual, sub } from "../binary.js";
 import { filledWith, masked, reshapeMasked, unionOf } from "../masks.js";
@@ -16,7 +17,6 @@ import { canLookAt, isOrdinary, leastSafeSum, scaleAlong, scaleForCount } from "
 import { broadcastTo } from "../shape.js";
 import { mean } from "../statistics.js";
 import { abs } from "../unary.js";
-import { checkEverywhere } from "../values.js";
 
 /** The options of `average`. */
 export interface AverageOptions extends ReduceOptions {

@@ -26,6 +26,7 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
   concatenate: join,
   mosaic,
   embed,
+  embedAll: null,
 
   checkIndices,
   gather,
@@ -42,6 +43,10 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
   topk: null,
   searchsorted: null,
 
+  effect(gpu, { outputs: [y], params: { dtype, compute, subject } }) {
+    gpu.write(y.storage, dtype === "int32" ? Int32Array.from(compute(subject)) : Float32Array.from(compute(subject)));
+  },
+  check: null,
   random,
 
   softmax: null,

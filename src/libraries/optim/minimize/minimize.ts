@@ -1,3 +1,4 @@
+import { Cotangents } from "../../../autodiff/cotangents.js";
 import { ancestryOf, propagate } from "../../../autodiff/propagate.js";
 import { withContext } from "../../../context.js";
 import { callSynchronously, checkFunction, checkInteger, checkNumber, checkOptions } from "../../../core/checks.js";
@@ -45,12 +46,15 @@ function differentiate(closure: () => Tensor, params: readonly Tensor[]): [Tenso
   }
   if (!loss.variable) throw misuse("minimize")`the loss does not depend on the parameters`;
   const ancestry = ancestryOf([loss.variable], since);
-  const cotangents = new Map([[loss.variable, spread(loss, 1, loss.device)]]);
+  const cotangents = new Cotangents();
+  cotangents.add(loss.variable, spread(loss, 1, loss.device));
   if (!params.some((x) => ancestry.leaves.has(x.variable as Variable))) {
     throw misuse("minimize")`the loss does not depend on the parameters. Compute all of it inside the function.`;
   }
-  unrecorded(() => propagate(ancestry, cotangents));
-  return [loss, params.map((x) => cotangents.get(x.variable as Variable) ?? 0)];
+  return unrecorded(() => {
+    propagate(ancestry, cotangents);
+    return [loss, params.map((x) => cotangents.take(x.variable as Variable) ?? 0)];
+  });
 }
 
 /**

@@ -1,33 +1,34 @@
 // Two calls as one kernel: a longer map, a reduction with a prologue, or a product with an epilogue.
-import { broadcastShapes, type Shape, sizeOf } from "../core/shape.js";
-import type { Storage } from "../core/storage.js";
-import { broadcastView, isWhole, relayout, reshapeView, sameView, type View } from "../core/view.js";
-import { copying, type Mapping } from "../formulas/mapping.js";
-import type { ReduceParams } from "../kernels/reduce.js";
-import { laneTypeOf } from "../kernels/vector-form.js";
-import { type MapParams, mapPrimitive } from "../primitives/map.js";
-import type { MatmulParams } from "../primitives/matmul.js";
-import { reducePrimitive } from "../primitives/reduce.js";
+import { broadcastShapes, type Shape, sizeOf } from "../../core/shape.js";
+import { broadcastView, isWhole, relayout, reshapeView, sameView, type View } from "../../core/view.js";
+import type { Fusion } from "../../dispatch/primitive.js";
+import { copying, type Mapping } from "../../formulas/mapping.js";
+import { laneTypeOf } from "../../kernels/vector-form.js";
+import { type GraphCall, storagesOf } from "../graph.js";
 import { type Merged, merge, seenThrough } from "./merge.js";
-import type { TracedCall } from "./trace.js";
 
 /** Beyond these a kernel runs out of registers, or of the eight buffers that a GPU binds. */
 const MOST_LINES = 160;
 const MOST_OPERANDS = 16;
 const MOST_GPU_BUFFERS = 7;
 
-/** The storage of each view. */
-export const storagesOf = (views: readonly View[]): Storage[] => views.map(({ storage }) => storage);
+/** The parameters that a primitive has for the kind of fusion that it declares. */
+type Fusing = { readonly prologue?: Mapping; readonly epilogue?: Mapping };
+
+/** How a call may be fused. One that writes in place can only be elementwise. */
+export function fusionOf({ primitive, isInPlace }: GraphCall): Fusion<unknown> | undefined {
+  const fusion = primitive.kind === "view" ? undefined : primitive.fusion;
+  return isInPlace && fusion?.kind !== "elementwise" ? undefined : fusion;
+}
+
+const isElementwise = (call: GraphCall): boolean => fusionOf(call)?.kind === "elementwise";
 
 /** The elementwise part of a call that can take in its producers, and the shape that it runs over. */
-function stageOf(call: TracedCall): [Merged, Shape] | null {
-  const { primitive, params, inputs, outputs } = call;
-  if (primitive === mapPrimitive) return [{ ...(params as MapParams), inputs }, outputs[0].shape];
-  if (primitive !== reducePrimitive) return null;
-  return [
-    { ...((params as ReduceParams).prologue ?? copying(inputs[0].dtype)), inputs },
-    broadcastShapes("compile", inputs),
-  ];
+function stageOf(call: GraphCall): [Merged, Shape] | null {
+  const { params, inputs, outputs } = call;
+  if (isElementwise(call)) return [{ ...(params as Mapping), inputs }, outputs[0].shape];
+  if (fusionOf(call)?.kind !== "prologue") return null;
+  return [{ ...((params as Fusing).prologue ?? copying(inputs[0].dtype)), inputs }, broadcastShapes("compile", inputs)];
 }
 
 function fits(merged: Merged, parts: readonly Mapping[], operands: readonly View[]): boolean {
@@ -45,7 +46,7 @@ interface Link {
   readonly inputs: readonly (View | number)[];
 }
 
-function linkOf(producer: TracedCall, consumer: TracedCall): Link | null {
+function linkOf(producer: GraphCall, consumer: GraphCall): Link | null {
   const [stage, shape] = stageOf(consumer) ?? [];
   if (!stage || !shape || sizeOf(shape) === 0) return null;
   const made = storagesOf(producer.outputs);
@@ -63,15 +64,15 @@ function linkOf(producer: TracedCall, consumer: TracedCall): Link | null {
 }
 
 function fuseMap(
-  producer: TracedCall<MapParams>,
-  consumer: TracedCall,
+  producer: GraphCall<Mapping>,
+  consumer: GraphCall,
   link: Link,
   kept: readonly number[],
-): TracedCall | null {
+): GraphCall | null {
   const { stage, shape, reading } = link;
   const own = producer.outputs[0].shape;
   const isRepeated = sizeOf(shape) > sizeOf(own) && sizeOf(own) > 1 && producer.inputs.length > 0;
-  if (isRepeated || (kept.length > 0 && (!isWhole(reading) || consumer.primitive !== mapPrimitive))) return null;
+  if (isRepeated || (kept.length > 0 && (!isWhole(reading) || !isElementwise(consumer)))) return null;
   const operands = producer.inputs.map((operand) => seenThrough(operand, own, reading));
   if (operands.includes(null)) return null;
   const merged = merge({ ...producer.params, inputs: operands as View[] }, { ...stage, inputs: link.inputs }, kept);
@@ -79,35 +80,39 @@ function fuseMap(
   const parts = producer.inputs.length > 0 ? [producer.params, stage] : [stage];
   if (!fits(merged, parts, [...outputs, ...merged.inputs])) return null;
   const { inputs, ...mapping } = merged;
-  if (consumer.primitive === mapPrimitive) return { ...consumer, params: mapping, inputs, outputs };
+  if (isElementwise(consumer)) return { ...consumer, params: mapping, inputs, outputs };
   // A reduction learns its shape from its inputs.
   if (inputs.length === 0) return null;
-  const params = { ...(consumer.params as ReduceParams), prologue: mapping };
+  const params = { ...(consumer.params as Fusing), prologue: mapping };
   return { ...consumer, params, inputs: inputs.with(0, broadcastView(inputs[0], shape)) };
 }
 
-function fuseProduct(
-  producer: TracedCall<MatmulParams>,
-  consumer: TracedCall,
+function fuseEpilogue(
+  producer: GraphCall<Fusing>,
+  count: number,
+  consumer: GraphCall,
   link: Link,
   kept: readonly number[],
-): TracedCall | null {
-  const [a, b, ...extras] = producer.inputs;
-  if (consumer.primitive !== mapPrimitive || consumer.isInPlace || !isWhole(link.reading)) return null;
+): GraphCall | null {
+  const [factors, extras] = [producer.inputs.slice(0, count), producer.inputs.slice(count)];
+  const { epilogue } = producer.params;
+  // Without an epilogue, any further output is one that the kernel leaves for its gradient.
+  if (!epilogue && producer.outputs.length > 1) return null;
+  if (!isElementwise(consumer) || consumer.isInPlace || !isWhole(link.reading)) return null;
   const { shape } = producer.outputs[0];
   const reshaped = (view: View): View | null => reshapeView(broadcastView(view, link.shape), shape);
   const inputs = link.inputs.map((input) => (typeof input === "number" ? input : reshaped(input)));
   if (inputs.includes(null)) return null;
   // The first output's view stands for the bare product, which is the epilogue's input 0.
-  const product = { ...producer.outputs[0], dtype: a.dtype };
-  const first = { ...(producer.params.epilogue ?? copying(product.dtype)), inputs: [product, ...extras] };
+  const product = { ...producer.outputs[0], dtype: epilogue?.formula.inputs[0] ?? producer.outputs[0].dtype };
+  const first = { ...(epilogue ?? copying(product.dtype)), inputs: [product, ...extras] };
   const merged = merge(first, { ...link.stage, inputs: inputs as (View | number)[] }, kept);
   const outputs = [...consumer.outputs.map((view) => reshaped(view) as View), ...kept.map((i) => producer.outputs[i])];
-  const operands = [a, b, ...merged.inputs.slice(1)];
+  const operands = [...factors, ...merged.inputs.slice(1)];
   if (!fits(merged, [first, link.stage], [...outputs, ...operands])) return null;
   return {
     ...producer,
-    params: { epilogue: { formula: merged.formula, scalars: merged.scalars } },
+    params: { ...producer.params, epilogue: { formula: merged.formula, scalars: merged.scalars } },
     inputs: operands,
     outputs,
   };
@@ -116,7 +121,7 @@ function fuseProduct(
 /**
  * Whether each input that the call also writes is the very same view, so that no element is read after it is written.
  */
-function readsBeforeWriting({ inputs, outputs }: TracedCall): boolean {
+function readsBeforeWriting({ inputs, outputs }: GraphCall): boolean {
   return outputs.every((y) => inputs.every((x) => x.storage !== y.storage || sameView(x, y)));
 }
 
@@ -124,12 +129,13 @@ function readsBeforeWriting({ inputs, outputs }: TracedCall): boolean {
  * A map or a product joined with a call that reads it, or `null` if they cannot be. The `kept` outputs are still
  * written.
  */
-export function fusePair(producer: TracedCall, consumer: TracedCall, kept: readonly number[]): TracedCall | null {
-  const link = linkOf(producer, consumer);
+export function fusePair(producer: GraphCall, consumer: GraphCall, kept: readonly number[]): GraphCall | null {
+  const fusion = fusionOf(producer);
+  const link = fusion && fusion.kind !== "prologue" && linkOf(producer, consumer);
   if (!link) return null;
   const fused =
-    producer.primitive === mapPrimitive
-      ? fuseMap(producer as TracedCall<MapParams>, consumer, link, kept)
-      : fuseProduct(producer as TracedCall<MatmulParams>, consumer, link, kept);
+    fusion.kind === "epilogue"
+      ? fuseEpilogue(producer as GraphCall<Fusing>, fusion.operands(producer.params), consumer, link, kept)
+      : fuseMap(producer as GraphCall<Mapping>, consumer, link, kept);
   return fused && readsBeforeWriting(fused) ? fused : null;
 }

@@ -1,10 +1,10 @@
 // Joins two formulas into one, and finds the views that the joined one reads.
-import { type Shape, sameShape, sizeOf } from "../core/shape.js";
-import { broadcastView, isContiguous, isWhole, relayout, reshapeView, sameView, type View } from "../core/view.js";
-import { partsOf, type Value } from "../formulas/complex.js";
-import { scalar } from "../formulas/expr.js";
-import { Formula, inputValue } from "../formulas/formula.js";
-import type { Mapping } from "../formulas/mapping.js";
+import { type Shape, sameShape, sizeOf } from "../../core/shape.js";
+import { broadcastView, isContiguous, isWhole, relayout, reshapeView, sameView, type View } from "../../core/view.js";
+import { partsOf, type Value } from "../../formulas/complex.js";
+import { scalar } from "../../formulas/expr.js";
+import { Formula, inputValue } from "../../formulas/formula.js";
+import type { Mapping } from "../../formulas/mapping.js";
 
 /** A formula with its operands. An input that is a number stands for that output of the stage before. */
 export interface Stage extends Mapping {

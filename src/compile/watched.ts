@@ -1,0 +1,50 @@
+// Objects whose fields `compile` can see being read and written. A class field is defined without any setter being
+// called, and a model is reached through closures, so only a proxy can tell which fields a function uses.
+import { context } from "../context.js";
+import { eachRun } from "../primitives/effects.js";
+
+const proxies = /* @__PURE__ */ new WeakSet<object>();
+
+/** Whether a value came from `watched`. */
+export const isWatchedObject = (value: object): boolean => proxies.has(value);
+
+const isPrimitive = (value: unknown): boolean => Object(value) !== value;
+
+const HANDLER: ProxyHandler<object> = {
+  get(holder, key, receiver) {
+    context.watcher?.touchField(holder, key, true);
+    return Reflect.get(holder, key, receiver);
+  },
+  ownKeys(holder) {
+    context.watcher?.guard(() => Object.keys(holder).join("\0"));
+    return Reflect.ownKeys(holder);
+  },
+  deleteProperty(holder, key) {
+    context.watcher?.touchField(holder, key, false);
+    return Reflect.deleteProperty(holder, key);
+  },
+  defineProperty(holder, key, descriptor) {
+    const isState = context.watcher?.touchField(holder, key, false);
+    // A learning rate must be there in time for the step that follows it in the same run.
+    if (isState && "value" in descriptor && [descriptor.value].flat().every(isPrimitive)) {
+      eachRun(() => Reflect.set(holder, key, descriptor.value));
+    }
+    return Reflect.defineProperty(holder, key, descriptor);
+  },
+};
+
+/** Stands for an object, and tells `compile` of each use of a field. */
+export function watched<T extends object>(holder: T): T {
+  const proxy = new Proxy<T>(holder, HANDLER);
+  proxies.add(proxy);
+  context.watcher?.ignore(holder);
+  return proxy;
+}
+
+/** A base class whose instances are `watched`. */
+export class Watched {
+  constructor() {
+    // biome-ignore lint/correctness/noConstructorReturn: the proxy becomes `this` in the constructors of subclasses.
+    return watched(this);
+  }
+}

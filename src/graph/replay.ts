@@ -1,0 +1,41 @@
+// Making a graph's calls again, on tensors that may be under any transform.
+import { misuse } from "../core/errors.js";
+import type { Tensor } from "../dispatch/tensor.js";
+import { Environment } from "./environment.js";
+import { type Graph, type GraphCall, storagesOf, type Value } from "./graph.js";
+import { rematerialized } from "./rematerialize.js";
+
+/** The error for a write to a tensor that has turned out to have a derivative. */
+export const falsifiedHistory = (x: Value): Error =>
+  misuse("set")`${x} has a history, which a write would falsify. Use with(), or detach() first.`;
+
+/** The calls in runs that each belong to one region. */
+function byRegion(calls: readonly GraphCall[]): GraphCall[][] {
+  const runs: GraphCall[][] = [];
+  for (const [i, call] of calls.entries()) {
+    if (i > 0 && calls[i - 1].region === call.region) runs[runs.length - 1].push(call);
+    else runs.push([call]);
+  }
+  return runs;
+}
+
+/** The outputs of a graph for these inputs. What was checkpointed is checkpointed again. */
+export function replay(graph: Graph, inputs: readonly Tensor[]): Tensor[] {
+  const environment = new Environment(graph.constants);
+  for (const [i, value] of graph.inputs.entries()) environment.set(value, inputs[i]);
+  // An input may be a parameter, which is written although it has a gradient.
+  const leaves = new Set(storagesOf(graph.inputs));
+  const isFalsified = (target: Value): boolean =>
+    !leaves.has(target.storage) && environment.tensorOf(target).box !== null;
+  for (const calls of byRegion(graph.calls)) {
+    const run = (): void => {
+      for (const call of calls) {
+        if (call.isInPlace && call.outputs.some(isFalsified)) throw falsifiedHistory(call.outputs[0]);
+        environment.replay(call);
+      }
+    };
+    if (calls[0].region) rematerialized(run);
+    else run();
+  }
+  return graph.outputs.map((value) => environment.tensorOf(value));
+}
