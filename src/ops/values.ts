@@ -22,7 +22,7 @@ export type Elements = { [index: number]: ByDtype; [Symbol.iterator](): Iterable
 export function withValues(op: string, x: Tensor): Tensor {
   const inner = unboxed(op, x);
   if (context.tracer) {
-    throw misuse(op)`values cannot be read while a compiled function, a loop or a branch is traced.
+    throw misuse(op)`values cannot be read while a compiled function is traced, or a loop or a branch.
       Return the tensor, and read it outside.`;
   }
   return tensorOf(inner);

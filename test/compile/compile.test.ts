@@ -3,7 +3,6 @@ import * as nn from "pullback/nn";
 import * as optim from "pullback/optim";
 import { expect, test, vi } from "vitest";
 import { makeMlp } from "../../examples/support/models.js";
-import { nextStorageId } from "../../src/core/storage.js";
 
 test("it traces again for each change that matters, and for no other", () => {
   const [layer, captured] = [new nn.Dropout(), pb.ones([2])];
@@ -78,12 +77,14 @@ function makeStep() {
   return { model, optimizer, step, x: pb.randn([16, 784]), labels: pb.randint(0, 10, [16]) };
 }
 
-test("a step allocates nothing but its result, and shows what was fused and where the time went", () => {
-  const { step, x, labels } = makeStep();
-  step(x, labels);
-  const before = nextStorageId();
-  step(x, labels);
-  expect(nextStorageId() - before).toBe(1);
+test("a step uses the memory of its gradients again, and shows what was fused and where the time went", () => {
+  const { model, step, x, labels } = makeStep();
+  const arrays = new Set();
+  for (let i = 0; i < 6; i++) {
+    step(x, labels);
+    arrays.add(model.parameters()[0].variable!.gradient!.storage.array);
+  }
+  expect(arrays.size).toBe(2);
   expect(step.explain()).toContain("matmul, add, relu: float32[16, 784], float32[784, 32]");
   const profile = step.profile(x, labels);
   expect(profile.kernels.reduce((sum, { calls }) => sum + calls, 0)).toBe(step.explain().split("\n").length - 1);

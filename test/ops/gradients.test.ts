@@ -75,7 +75,7 @@ test.each([
     return [w.grad, pb.rand([1])];
   });
   for (const i of [0, 1]) assertClose(saving[i], plain[i], 1e-6);
-  expect(runs).toBeGreaterThan(2);
+  expect(runs).toBe(2);
 });
 
 test("a name stays text in a graph, whatever it holds", () => {

@@ -1,5 +1,5 @@
 // What all distributions share: checks, dtypes, shapes and masks. The mathematics is in their families.
-import { checkEverywhere } from "../../primitives/effects.js";
+
 import { checkFlag, checkOptions } from "../../core/checks.js";
 import { type DType, getDefaultDtype, isInexact, promote } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
@@ -9,6 +9,7 @@ import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
 import type { DrawOptions } from "../../ops/generator.js";
 import { noGrad } from "../../ops/gradients.js";
 import { filledWith, masked, refuseMask, shielded, unionOf } from "../../ops/masks.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import "../../ops/methods.js";
 import { asDtype, asTensor, converted, deviceAmong, refuseComplex, workingDtype } from "../../ops/operands.js";
 import { hold } from "../../primitives/layout.js";

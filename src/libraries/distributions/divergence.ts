@@ -1,5 +1,5 @@
 // The Kullback–Leibler divergence, for the pairs of distributions that have it in closed form.
-import { checkEverywhere } from "../../primitives/effects.js";
+
 import { strict } from "../../core/calls.js";
 import { getDefaultDtype } from "../../core/dtype.js";
 import { misuse, quote } from "../../core/errors.js";
@@ -10,6 +10,7 @@ import { sub } from "../../ops/binary.js";
 import { filledWith } from "../../ops/masks.js";
 import { workingDtype } from "../../ops/operands.js";
 import { where } from "../../ops/selection.js";
+import { checkEverywhere } from "../../primitives/effects.js";
 import { solveTriangular } from "../linalg/index.js";
 import { Distribution, finished, floatAmong, widestOn } from "./distribution.js";
 import { type Family, formula, guardedLog, LOG_ROOT_TWO_PI } from "./family.js";
