@@ -1,7 +1,7 @@
 // Moving elements between a table and a list, by an index along one axis of the table for each element of the list.
 // The int32 indices are in range and have the list's shape, and so has the table but along that axis. Any of the three
 // may be strided or broadcast: indices with a last step of 0 stand for whole rows.
-import { DTYPES, type DType, isHalf, isInexact, type LaneType, realOf, widestOf } from "../core/dtype.js";
+import { DTYPES, type DType, isComplex, isHalf, isInexact, type LaneType, realOf, widestOf } from "../core/dtype.js";
 import { sizeOf } from "../core/shape.js";
 import { coalesce, type View } from "../core/view.js";
 import { kernelFor } from "../engines/kernel-cache.js";
@@ -11,7 +11,7 @@ import type { KernelBuilder } from "../language/builder.js";
 import { type Stored, storedAs } from "../language/ir.js";
 import type { IntLike, Pointer } from "../language/values.js";
 import { copyKernel } from "./map.js";
-import { type Move, movePlainly } from "./plain/indexing.js";
+import { LEAST_BULK, type Move, movePlainly } from "./plain/indexing.js";
 import { repaysKernel } from "./stream/choice.js";
 import { loadFloats, loadInts, sweep } from "./stream/sweep.js";
 import { TILE_ELEMENTS, Tile, type Tiling, tilingOf } from "./stream/tiles.js";
@@ -40,7 +40,19 @@ function emitMove(move: Move, table: Pointer, list: Pointer, isFloat: boolean, c
   else table.store(loadInts(table, count)[move === "sum" ? "add" : "max"](loadInts(list, count)), count);
 }
 
+/** Typed arrays copy long rows by themselves, and sooner than an engine copies its operands in. */
+function copyLongRows(move: Move, argument: (name: string) => View | number): boolean {
+  const [table, indices, list] = ["table", "indices", "list"].map(argument) as View[];
+  if (isComplex(list.dtype) || (argument("tileColumns") as number) < LEAST_BULK) return false;
+  movePlainly(move, argument("axis") as number, table, indices, list);
+  return true;
+}
+
 function buildMove(k: KernelBuilder, move: Move, dtypes: readonly DType[], rank: number, byRows: boolean): void {
+  if (byRows && (move === "take" || move === "put")) {
+    k.int("axis");
+    k.shortcut = (argument) => copyLongRows(move, (name) => argument(name, -1));
+  }
   const tile = new Tile(k, rank);
   const [tableType, listType] = dtypes.map((dtype) =>
     move === "take" || move === "put" ? RAW_BITS[partBytes(dtype)] : storedAs(realOf(dtype)),
@@ -118,7 +130,7 @@ export function moveKernel(move: Move, axis: number, table: View, indices: View,
     buildMove(k, move, dtypes, rank, byRows),
   );
   const reach = table.steps[axis] * DTYPES[table.dtype].width;
-  launch(kernel, tiling.blocks, (byRows ? 4 : 16) * size, tiling, { table, indices, list, reach });
+  launch(kernel, tiling.blocks, (byRows ? 4 : 16) * size, tiling, { table, indices, list, reach, axis });
 }
 
 /** `takeAlongAxis`. */

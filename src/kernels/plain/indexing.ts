@@ -33,7 +33,7 @@ export function checkIndicesPlainly({ op, length, wraps }: IndexRange, given: Vi
 export type Move = "take" | "put" | "sum" | "max";
 
 /** From this length on, the built-in copy between arrays repays making a subarray. */
-const LEAST_BULK = 64;
+export const LEAST_BULK = 64;
 
 function moveReals(move: Move, axis: number, table: View, indices: View, list: View): void {
   const entries = table.storage.array as NumberArray;

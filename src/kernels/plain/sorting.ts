@@ -22,8 +22,8 @@ function mergeRuns(line: Run, descending: boolean, width: number, from: Int32Arr
   }
 }
 
-/** Writes the indices of a stable sort along an axis, now. */
-export function argsortPlainly(axis: number, descending: boolean, x: View, output: View): void {
+/** Writes the indices of a stable sort along an axis, or the values in that order, now. */
+export function sortPlainly(axis: number, descending: boolean, x: View, output: View, wanted: "indices" | "values"): void {
   let order = new Int32Array(x.shape[axis]);
   let spare = new Int32Array(x.shape[axis]);
   transformLines([x], [output], axis, ([line], [answer]) => {
@@ -32,6 +32,6 @@ export function argsortPlainly(axis: number, descending: boolean, x: View, outpu
       mergeRuns(line, descending, width, order, spare);
       [order, spare] = [spare, order];
     }
-    (answer as Float64Array).set(order);
+    for (let i = 0; i < order.length; i++) answer[i] = wanted === "values" ? line[order[i]] : order[i];
   });
 }

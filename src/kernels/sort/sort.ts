@@ -8,7 +8,7 @@ import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntVector } from "../../language/values.js";
 import { gatherKernel } from "../indexing.js";
 import { copyKernel } from "../map.js";
-import { argsortPlainly } from "../plain/sorting.js";
+import { sortPlainly } from "../plain/sorting.js";
 import { repaysKernel } from "../stream/choice.js";
 import { sweep } from "../stream/sweep.js";
 import { TILE_ELEMENTS, Tile, tilingOf } from "../stream/tiles.js";
@@ -146,7 +146,7 @@ export function argsortKernel({ axis, descending }: Ordering, x: View, output: V
   const size = sizeOf(x.shape);
   if (size === 0) return;
   if (!repaysKernel(size)) {
-    onHost([x], [output], () => argsortPlainly(axis, descending, x, output));
+    onHost([x], [output], () => sortPlainly(axis, descending, x, output, "indices"));
     return;
   }
   const dtype = orderedTypeOf(x.dtype);
@@ -165,10 +165,9 @@ export function argsortKernel({ axis, descending }: Ordering, x: View, output: V
 /** Writes the elements of a real view in order. */
 export function sortKernel({ axis, descending }: Ordering, x: View, output: View): void {
   const size = sizeOf(x.shape);
-  if (size === 0 || !repaysKernel(size)) {
-    const order = temporary("int32", x.shape);
-    argsortKernel({ axis, descending }, x, order);
-    gatherKernel(axis, x, order, output);
+  if (size === 0) return;
+  if (!repaysKernel(size)) {
+    onHost([x], [output], () => sortPlainly(axis, descending, x, output, "values"));
     return;
   }
   const dtype = orderedTypeOf(x.dtype);
