@@ -75,13 +75,15 @@ function casesOf(name: string, op: Op): Case[] {
   return cases;
 }
 
-const copyTime = (size: number): number =>
-  Math.min(
-    ...Array.from(
-      { length: 20 },
-      () => timeOf(pb.clone as Op, ["x"], subjectFor(LAYOUTS[0], "float32", size)).nanoseconds,
-    ),
-  );
+/** Until the collector has run, each result lies in pages that are new, and pays for them. */
+function copyTime(size: number): number {
+  const subject = subjectFor(LAYOUTS[0], "float32", size);
+  let least = Infinity;
+  for (let elements = 0; elements < 2e7; elements += size + 1e4)
+    least = Math.min(least, timeOf(pb.clone as Op, ["x"], subject).nanoseconds);
+  return least;
+}
+
 const [copy, largeCopy] = [copyTime(SIZE), copyTime(10 * SIZE)];
 
 interface Figures {

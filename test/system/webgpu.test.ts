@@ -50,6 +50,21 @@ describeWith("Chromium", SOFTWARE_GPU, "the WebGPU device", () => {
     for (const [i, y] of expected.entries()) assert.ok(pb.allclose(actual[i], y, { rtol: 1e-3, atol: 1e-4 * y.abs().max().item() }), "result " + i)`);
   });
 
+  test("agrees with the CPU on scans, searches and indexed writes", async () => {
+    await onGpu(`const results = async (device) => {
+      pb.manualSeed(1);
+      const [x, rows] = [pb.randn([5, 11], { device, requiresGrad: true }), pb.randint(0, 5, [7], { device })];
+      const outputs = [x.cumprod(), pb.cummax(x), pb.cummin(x, 0), pb.logcumsumexp(x), x.topk(3).values, x.roll([1, 2], [0, 1]),
+        x.pad(2, { mode: "reflect" }), x.with(x.get(0, ":7"), rows, rows), x.T.diagonal()];
+      for (const y of outputs) y.square().mean().backward();
+      const others = [pb.searchsorted(x.get(0).sort(), x, { side: "right" }), x.detach().set(9, rows, "1:").get(rows, rows), rows.cumprod(),
+        pb.multinomial(x.abs(), 4), pb.linspace(0, 1, 7, { device }), pb.eye(3, { k: 1, device })];
+      return Promise.all([...outputs, x.grad, ...others].map((y) => y.read()));
+    };
+    const [expected, actual] = [await results("cpu"), await results(device)];
+    for (const [i, y] of expected.entries()) assert.ok(pb.allclose(actual[i], y, { rtol: 1e-3, atol: 1e-4 }), "result " + i)`);
+  });
+
   test("reports misuse, its limits and a bad index, and goes on", async () => {
     await onGpu(`const x = pb.ones([3], { device });
       assert.throws(() => x.item(), /elements|read\\(\\)/);

@@ -23,7 +23,13 @@ function mergeRuns(line: Run, descending: boolean, width: number, from: Int32Arr
 }
 
 /** Writes the indices of a stable sort along an axis, or the values in that order, now. */
-export function sortPlainly(axis: number, descending: boolean, x: View, output: View, wanted: "indices" | "values"): void {
+export function sortPlainly(
+  axis: number,
+  descending: boolean,
+  x: View,
+  output: View,
+  wanted: "indices" | "values",
+): void {
   let order = new Int32Array(x.shape[axis]);
   let spare = new Int32Array(x.shape[axis]);
   transformLines([x], [output], axis, ([line], [answer]) => {
