@@ -18,10 +18,12 @@ import { checkShape, type Shape, sizeOf } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
 import type { CreationOptions, Made, Making, Tensor, TensorLike } from "../dispatch/tensor.js";
-import type { Expr } from "../formulas/expr.js";
-import { cast, mapper } from "../primitives/map.js";
+import { castValue } from "../formulas/complex.js";
+import { type Expr, scalar } from "../formulas/expr.js";
+import { defineFormula, perDtype } from "../formulas/formula.js";
+import { cast, map, mapper } from "../primitives/map.js";
 import { draw, drawNumbers, isPlainDraw, type Stream } from "../primitives/random.js";
-import { add, complex, div, mod, mul } from "./binary.js";
+import { complex, div, mul } from "./binary.js";
 import { CREATION_KEYS, create } from "./creation.js";
 import { type DrawOptions, generatorAmong, streamOf } from "./generator.js";
 import { asTensor } from "./operands.js";
@@ -116,6 +118,21 @@ export function randn<Grad extends boolean = false>(
   });
 }
 
+/** From a draw to a whole number. The scalars are how many numbers there are, and the least. */
+const wholes = (drawn: DType, sum: DType) =>
+  perDtype((dtype) =>
+    defineFormula("randint", [drawn], (x: Expr) => {
+      const offset = drawn === "int32" ? x.call("mod", scalar(0, drawn)) : x.mul(scalar(0, drawn)).call("floor");
+      return [castValue(offset.cast(sum).add(scalar(1, sum)), dtype)];
+    }),
+  );
+
+const WHOLES = {
+  remainder: /* @__PURE__ */ wholes("int32", "int32"),
+  remainderInDoubles: /* @__PURE__ */ wholes("int32", "float64"),
+  scaled: /* @__PURE__ */ wholes("float64", "float64"),
+};
+
 /** Uniform whole numbers from `low` up to but not including `high`; int32 by default. */
 export function randint(low: number, high: number, shape: Shape | number, options?: RandomOptions): Tensor {
   if (shape === undefined) throw misuse("randint")`expected low, high and a shape, as in randint(0, 10, [3])`;
@@ -127,10 +144,13 @@ export function randint(low: number, high: number, shape: Shape | number, option
     if (low < least || high > least + 2 ** bits) throw misuse("randint")`${low} to ${high} does not fit in ${dtype}`;
     // Up to 2^16, a remainder of 32 bits favours no value by more than a part in 65,536. It also runs on a GPU.
     const isNarrow = span <= 2 ** 16 || (device !== "cpu" && span < 2 ** 31);
-    const offsets = isNarrow
-      ? mod(draw(own, "int32", device, stream), span)
-      : floor(mul(draw(own, "float64", device, stream), span));
-    return cast(add(bits > 32 && device === "cpu" ? cast(offsets, "float64") : offsets, low), dtype);
+    const drawn = draw(own, isNarrow ? "int32" : "float64", device, stream);
+    const formula = isNarrow
+      ? bits > 32 && device === "cpu"
+        ? WHOLES.remainderInDoubles
+        : WHOLES.remainder
+      : WHOLES.scaled;
+    return map(formula(dtype), [drawn], [span, low])[0];
   });
 }
 
