@@ -118,6 +118,3 @@ export interface KernelSource {
 export function lanesOf(target: Target, dtype: LaneType): number {
   return Math.max(1, target.vectorBytes / (dtype === "float32" ? 4 : 8));
 }
-
-/** Whether kernels become machine code as they are written. */
-export const isNative = (target: Target): boolean => target.isNative;

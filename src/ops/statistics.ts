@@ -1,6 +1,6 @@
 // Reductions that give floats.
 import { checkNumber } from "../core/checks.js";
-import { type DType, epsilonOf, inexactOf, realOf } from "../core/dtype.js";
+import { type DType, epsilonOf, inexactOf, isInexact, realOf } from "../core/dtype.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { Complex, type Value } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
@@ -55,7 +55,9 @@ function countOf(x: Tensor, axes: readonly number[]): Tensor | number {
 /** The mean of the valid entries along axes, which stay, in the dtype of `asFloats`. */
 export function meanOf(x: Tensor, axes: readonly number[]): Tensor {
   const [terms, count] = [filledWith(x, 0), countOf(x, axes)];
-  const total = ifOrdinary(x, () => reduceAs("sum", terms, floatsFor(x), axes));
+  const plainly = (): Tensor => reduceAs("sum", terms, floatsFor(x), axes);
+  // No sum of integers leaves the range of a float.
+  const total = isInexact(x.dtype) ? ifOrdinary(x, plainly) : plainly();
   if (total) return div(total, count);
   const scale = scaleForCount(termsOf(x, axes));
   return div(

@@ -99,7 +99,10 @@ export function reduceOnVectors(task: VectorReduction, shape: Shape, inputs: rea
   const { kind, formula, scalars } = task;
   const sizes = inputs.map((x) => sizeOf(x.shape.filter((_, axis) => x.steps[axis] !== 0)));
   const steps = [...inputs, output].map((view) => broadcastSteps(view, shape));
-  let walk = walkInOrder(shape, steps, Math.max(0, sizes.indexOf(Math.max(...sizes))));
+  const { target } = currentEngine();
+  const lanes = lanesOf(target, laneTypeFor(task, false));
+  // Wide vectors pick out every fourth element sooner than they combine their lanes.
+  let walk = walkInOrder(shape, steps, Math.max(0, sizes.indexOf(Math.max(...sizes))), lanes >= 8 ? 5 : undefined);
   const across = walk.shape.length - 1;
   const down = walk.shape.length - 2;
   const last = inputs.length;
@@ -110,9 +113,7 @@ export function reduceOnVectors(task: VectorReduction, shape: Shape, inputs: rea
   }
 
   const { id, cost } = vectorFormOf(formula);
-  const { target } = currentEngine();
   const ways = waysFor(target, cost);
-  const lanes = lanesOf(target, laneTypeFor(task, false));
   const [axis, stretch] = alongRows ? [across, MOST_TERMS * ways * lanes] : [down, MOST_TERMS];
   const leftShape = walk.shape.with(axis, Math.ceil(walk.shape[axis] / stretch));
   const finalShape = walk.shape.map((length, i) => (walk.steps[last][i] === 0 ? 1 : length));

@@ -18,14 +18,19 @@ export function moveAxis({ shape, steps }: Walk, from: number, to: number): Walk
 }
 
 /** A walk of at least two axes that follows operand `guide` through memory. */
-export function walkInOrder(shape: Shape, steps: readonly (readonly number[])[], guide: number): Walk {
+export function walkInOrder(
+  shape: Shape,
+  steps: readonly (readonly number[])[],
+  guide: number,
+  leastColumns = LEAST_COLUMNS,
+): Walk {
   const reach = (axis: number): number => Math.abs(steps[guide][axis]) || Number.MAX_SAFE_INTEGER;
   const order = range(shape.length).sort((a, b) => reach(b) - reach(a));
   const pick = (values: readonly number[]): number[] => order.map((axis) => values[axis]);
   const walk = coalesce(pick(shape), steps.map(pick));
   if (walk.shape.length === 1) return { shape: [1, walk.shape[0]], steps: walk.steps.map(([step]) => [0, step]) };
   const last = walk.shape.length - 1;
-  if (walk.shape[last] >= LEAST_COLUMNS) return walk;
+  if (walk.shape[last] >= leastColumns) return walk;
   return moveAxis(walk, walk.shape.lastIndexOf(Math.max(...walk.shape)), last);
 }
 
