@@ -41,7 +41,9 @@ function buildWords(k: KernelBuilder, dtype: View["dtype"]): void {
               .toFloats()
               .mul(2 ** -24)
           : bits;
-      words.at(place).store(value, span.count && wordCount.sub(place).max(0).min(k.lanes));
+      // With an odd count of words, even a whole vector of counters gives one too many.
+      const isWhole = half === 0 && !span.count;
+      words.at(place).store(value, isWhole ? undefined : wordCount.sub(place).max(0).min(k.lanes));
     }
   });
 }

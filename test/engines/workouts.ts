@@ -112,6 +112,7 @@ function runSequenceKernels(): void {
       .set(1, picks, picks)
       .pad(1);
   }
+  pb.rand([1023]);
   for (const dtype of ["float32", "float64"] as const) pb.rand([33_001], { dtype }).sort().add(pb.arange(33_001));
 }
 
