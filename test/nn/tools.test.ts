@@ -142,6 +142,16 @@ test("hooks see and replace outputs until they are removed", () => {
   expect(() => new nn.Module().registerForwardHook(() => {})).toThrow(/no forward/);
 });
 
+test("a compiled function follows hooks that come and go", () => {
+  const layer = new nn.ReLU();
+  const compiled = pb.compile((x) => layer.forward(x));
+  const result = () => compiled(pb.ones([1])).item();
+  const [before, remove] = [result(), layer.registerForwardHook((_module, _inputs, y) => y.add(1))];
+  const during = result();
+  remove();
+  expect([before, during, result()]).toEqual([1, 2, 1]);
+});
+
 test("a clone shares nothing, and keeps ties, roles, frozen weights and the mode", () => {
   const net = new Net().eval();
   net.embed.weight.requiresGrad = false;

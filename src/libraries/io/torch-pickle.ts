@@ -106,6 +106,7 @@ function constructorsFor(source: Source): Map<string, Constructor> {
     ["__builtin__.set", first],
     // Protocol 2 has no instruction for bytes, and writes them as text to encode.
     ["_codecs.encode", first],
+    ["__builtin__.bytes", () => ""],
   ]);
 }
 
