@@ -12,7 +12,6 @@ import type { Normalization } from "../kernels/rows/normalize.js";
 import type { Scan } from "../kernels/scan.js";
 import type { Selection } from "../kernels/selection.js";
 import type { Ordering } from "../kernels/sort/sort.js";
-import type { Convolution } from "../kernels/windows/convolution.js";
 import type { Pooling } from "../kernels/windows/pooling.js";
 import type { Demand, Effect } from "./effects.js";
 import type { MatmulParams } from "./matmul.js";
@@ -108,7 +107,8 @@ export interface FusedOps {
   attention: Attending;
   quantizedLinear: Format;
 
-  convolution: Convolution;
+  convolution: Convolution & { readonly hasBias: boolean; readonly epilogue?: Mapping };
+  "transposed convolution": Convolution;
   pooling: Pooling;
 }
 

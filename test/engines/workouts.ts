@@ -79,6 +79,14 @@ export function runEveryKernel(dtypes: readonly pb.DType[] = ["float32", "float6
         nn.maxPool2d(images, 2, { stride }),
         nn.avgPool2d(images, 3, { stride }),
       ]),
+      ...[1, 2].flatMap((stride) => [
+        nn.conv2d(images, make(7, 4, 3, 3), make(7), { stride, padding: 1 }),
+        nn.conv2d(images, make(4, 1, 3, 3), make(4), { stride, padding: 2, groups: 4 }),
+        nn.convTranspose2d(images, make(4, 3, 3, 3), make(3), { stride, padding: 1 }),
+        nn.maxPool2d(images, 3, { stride, padding: 1 }),
+      ]),
+      nn.conv2d(make(1, 17, 13, 13), make(19, 17, 3, 3), make(19), { padding: 1 }),
+      nn.conv2d(make(1, 67, 7, 7), make(9, 67, 1, 1), make(9)),
       nn.scaledDotProductAttention(images, images, images, { isCausal: true }),
       ...[make(11, 11).greater(0.2), make(11).detach()].map((attnMask) =>
         nn.scaledDotProductAttention(images, images, images, { attnMask }),

@@ -21,6 +21,8 @@ export interface Panels {
   readonly panelStep: IntLike;
   /** Whether the last vector of each row may be read whole. */
   readonly padded: boolean;
+  /** Finds the rows of a panel, where they are not evenly spaced. */
+  walk?(start: Pointer): Cursor;
   /** For panels that stream from memory: how many elements ahead of each row to prefetch. */
   readonly lead?: IntLike;
 }
@@ -107,14 +109,18 @@ export interface Cursor {
   line(line: number): Pointer;
   /** Moves one step along the lines. */
   next(): void;
-  /** Loads a vector from each line, whose elements are neighbours, and moves past it. */
-  takeVectors(lanes: number): Vector[];
   /** Must end each pass of a loop that called `next`. */
   settle(): void;
 }
 
+/** A cursor over lines that are evenly spaced. */
+interface EvenCursor extends Cursor {
+  /** Loads a vector from each line, whose elements are neighbours, and moves past it. */
+  takeVectors(lanes: number): Vector[];
+}
+
 /** Pointers to `count` lines that move together. Where the distance between lines is known they share a register. */
-export function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike): Cursor {
+export function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike): EvenCursor {
   const shared = typeof lineStep === "number";
   const pointers = range(shared ? 1 : count).map((line) => start.at(times(line, lineStep)).variable());
   // A known step waits here, as a displacement, until `settle`.
@@ -162,7 +168,7 @@ function multiplyTile(
   if (!count) eachSum((_, place) => place.prefetch());
 
   const left = cursor(a.start, height, a.rowStep, a.columnStep);
-  const right = cursor(b.start, vectors, k.lanes, b.rowStep);
+  const right = b.walk?.(b.start) ?? cursor(b.start, vectors, k.lanes, b.rowStep);
   const loadRight = (j: number): Numbers => loadNumbers(right.line(j), 1, b.padded ? undefined : countOf(j));
   const addOnePass = (): void => {
     const row = range(vectors).map(loadRight);

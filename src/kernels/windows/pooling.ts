@@ -10,16 +10,17 @@ import { contiguousView } from "../map.js";
 import { times } from "../matmul/tile.js";
 import { eachRow, rowBlocks } from "../rows/rows.js";
 import { sweep } from "../stream/sweep.js";
+import { MOST_LANES } from "./patches.js";
+import { cropChannel, padChannel } from "./rows.js";
 import {
   eachTap,
+  isPadded,
   loadAcross,
   paddedShape,
-  paddedView,
   strideAcross,
   strideClass,
   type Window,
   windowArguments,
-  writePadded,
 } from "./window.js";
 
 /** A pooling of [batch, channels, height, width]. */
@@ -42,7 +43,7 @@ function eachSpan(
 ): void {
   k.for(0, k.int("outHeight"), 1, (row) => {
     const start = plane.mul(k.int("outHeight")).add(row).mul(k.int("outWidth"));
-    const line = image.at(row.mul(k.int("stride", 0)).mul(k.int("width")));
+    const line = image.at(row.mul(k.int("stride", 0)).mul(k.int("paddedWidth")));
     k.eachVector(k.int("outWidth"), (i, count) =>
       body(start.add(i), line.at(times(i, strideAcross(k, stride))), count, row, i),
     );
@@ -52,7 +53,7 @@ function eachSpan(
 /** The two vectors of each of the two rows under some tiled windows, with how many of their lanes are in use. */
 function halvesOf(k: KernelBuilder, corner: Pointer, count?: Int): [Pointer, Int | undefined][][] {
   const counts = [count?.mul(2).min(k.lanes), count?.mul(2).sub(k.lanes).max(0)];
-  return [corner, corner.at(k.int("width"))].map((line) =>
+  return [corner, corner.at(k.int("paddedWidth"))].map((line) =>
     range(2).map((half) => [line.at(half * k.lanes), counts[half]]),
   );
 }
@@ -66,9 +67,12 @@ function firstRealTap(k: KernelBuilder, row: Int, column: Int): Vector {
 }
 
 function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int): void {
+  const channel = k.input("x").at(start);
+  const image = isPadded(pooling) ? k.local("padded") : channel;
+  if (image !== channel) padChannel(k, channel, image, k.int("paddedWidth"), pooling.kind === "max" ? -Infinity : 0);
   const stride = strideClass(pooling);
   const isMax = pooling.kind === "max";
-  eachSpan(k, stride, plane, k.input("x").at(start), (place, corner, count, row, column) => {
+  eachSpan(k, stride, plane, image, (place, corner, count, row, column) => {
     const [best, winner, tap] = [isMax ? -Infinity : 0, 0, 0].map((value) => k.constant(value).variable());
     const take = (value: Vector, number: Vector | number): void => {
       if (isMax) {
@@ -83,7 +87,7 @@ function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int
       );
       for (const [number, value] of taps.entries()) take(value, number);
     } else {
-      eachTap(k, k.int("width"), (offset) => {
+      eachTap(k, k.int("paddedWidth"), (offset) => {
         take(loadAcross(k, stride, corner.at(offset), count), tap);
         tap.set(tap.add(1));
       });
@@ -96,9 +100,11 @@ function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int
   });
 }
 
-function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int, size: Int): void {
+function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int): void {
   const stride = strideClass(pooling);
-  const image = k.output("dx").at(start);
+  const channel = k.output("dx").at(start);
+  const image = isPadded(pooling) ? k.local("padded") : channel;
+  const size = k.int("paddedHeight").mul(k.int("paddedWidth"));
   k.if(k.int("needsClearing").notEqual(0), () => sweep(k, size, 4, (span) => span.store(image, 0)));
   eachSpan(k, stride, plane, image, (place, corner, count) => {
     const dy = k.input("dy").at(place).load(count);
@@ -113,7 +119,7 @@ function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: In
     }
     const tap = k.constant(0).variable();
     const step = strideAcross(k, stride);
-    eachTap(k, k.int("width"), (offset) => {
+    eachTap(k, k.int("paddedWidth"), (offset) => {
       const to = corner.at(offset);
       const sum = loadAcross(k, stride, to, count).add(shareOf(tap));
       if (stride === 1) to.store(sum, count);
@@ -121,6 +127,7 @@ function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: In
       tap.set(tap.add(1));
     });
   });
+  if (image !== channel) cropChannel(k, image, k.int("paddedWidth"), channel);
 }
 
 function launchPlanes(
@@ -130,26 +137,29 @@ function launchPlanes(
   { shape, dtype }: View,
   named: Arguments,
 ): void {
-  const variant = `${strideClass(pooling)} ${isTiled(pooling)}`;
+  const variant = `${strideClass(pooling)} ${isTiled(pooling)} ${isPadded(pooling)}`;
   const kernel = kernelFor(name, dtype as LaneType, variant, (k) =>
-    eachRow(k, (...plane) => build(k, pooling, ...plane)),
+    eachRow(k, (plane, start) => build(k, pooling, plane, start)),
   );
-  const blocks = rowBlocks(shape[0] * shape[1], sizeOf(paddedShape(shape, pooling).slice(2)));
-  launch(kernel, blocks.blocks, 6 * sizeOf(shape), windowArguments(shape, pooling), blocks, named);
+  const blocks = rowBlocks(shape[0] * shape[1], shape[2] * shape[3]);
+  const padded = sizeOf(paddedShape(shape, pooling).slice(2)) + MOST_LANES;
+  launch(kernel, blocks.blocks, 6 * sizeOf(shape), windowArguments(shape, pooling), blocks, { padded }, named);
 }
 
 /** Pools images. For "max", `winners` gets the number of the first tap that has the largest entry, or a NaN. */
 export function poolingKernel(pooling: Pooling, x: View, y: View, winners?: View): void {
   const { kind, stride: steps, before: margins, dilation: gaps } = pooling;
-  const padded = paddedView(x, pooling, kind === "max" ? -Infinity : 0);
-  launchPlanes(`${kind} pooling`, buildForward, pooling, x, { x: padded, y, winners, steps, margins, gaps });
+  launchPlanes(`${kind} pooling`, buildForward, pooling, x, { x: contiguousView(x), y, winners, steps, margins, gaps });
 }
 
 /** Writes the gradient of `poolingKernel`. */
 export function poolingGradientKernel(pooling: Pooling, dy: View, winners: View | undefined, dx: View): void {
-  writePadded(dx, pooling, (padded) => {
-    const needsClearing = Number(!isTiled(pooling) || (padded.shape[2] % 2) + (padded.shape[3] % 2) > 0);
-    const named = { dy: contiguousView(dy), winners, dx: padded, needsClearing };
-    launchPlanes(`${pooling.kind} pooling gradient`, buildBackward, pooling, dx, named);
-  });
+  const needsClearing = Number(
+    !isTiled(pooling) ||
+      paddedShape(dx.shape, pooling)
+        .slice(2)
+        .some((length) => length % 2 > 0),
+  );
+  const named = { dy: contiguousView(dy), winners, dx, needsClearing };
+  launchPlanes(`${pooling.kind} pooling gradient`, buildBackward, pooling, dx, named);
 }

@@ -1,12 +1,8 @@
 // The sliding window that convolution and pooling share.
 import type { Shape } from "../../core/shape.js";
-import { type Stretch, sliceView, wholeAxis } from "../../core/slicing.js";
-import type { View } from "../../core/view.js";
-import { temporary } from "../../engines/launch.js";
-import { fillingWith } from "../../formulas/mapping.js";
+import { type Stretch, wholeAxis } from "../../core/slicing.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
-import { contiguousView, copyKernel, mapKernel } from "../map.js";
 
 /** A window and its moves, with a number for each axis that it slides along. Kernels know two: rows and columns. */
 export interface Window {
@@ -16,6 +12,11 @@ export interface Window {
   /** The padding at the start and at the end of each axis. */
   readonly before: readonly number[];
   readonly after: readonly number[];
+}
+
+/** A convolution of [batch, channels, …] with [filters, channels / groups, …size]. */
+export interface Convolution extends Window {
+  readonly groups: number;
 }
 
 /** How many entries lie from the first tap to the last, along each axis. */
@@ -39,28 +40,12 @@ export function placesOf(shape: Shape, window: Window): number[] {
   return spanOf(window).map((span, i) => Math.floor((lengths[i] - span) / window.stride[i]) + 1);
 }
 
-/** Row-major images with their padding. */
-export function paddedView(x: View, window: Window, filler: number): View {
-  if (!isPadded(window)) return contiguousView(x);
-  const padded = temporary(x.dtype, paddedShape(x.shape, window));
-  mapKernel(fillingWith(filler, x.dtype), [], [padded]);
-  copyKernel(x, sliceView(padded, interiorOf(x.shape, window)));
-  return padded;
-}
-
-/** Has `write` fill images with their padding, and keeps the interior. */
-export function writePadded(x: View, window: Window, write: (padded: View) => void): void {
-  const padded = isPadded(window) ? temporary(x.dtype, paddedShape(x.shape, window)) : x;
-  write(padded);
-  if (padded !== x) copyKernel(sliceView(padded, interiorOf(x.shape, window)), x);
-}
-
-/** The arguments that the functions below read, for images of this shape once they are padded. */
+/** The arguments that describe the window and its images to a kernel. */
 export function windowArguments(shape: Shape, window: Window) {
-  const [, , height, width] = paddedShape(shape, window);
+  const [[, , height, width], [, , paddedHeight, paddedWidth]] = [shape, paddedShape(shape, window)];
   const [outHeight, outWidth] = placesOf(shape, window);
   const { size, stride, dilation, before } = window;
-  return { size, stride, dilation, before, height, width, outHeight, outWidth };
+  return { size, stride, dilation, before, height, width, paddedHeight, paddedWidth, outHeight, outWidth };
 }
 
 /**

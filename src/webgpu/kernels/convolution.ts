@@ -1,13 +1,15 @@
 // Convolution and its gradients as tiled products, whose factors are read straight from the images.
 
 import { sizeOf } from "../../core/shape.js";
-import type { View } from "../../core/view.js";
+import { broadcastView, type View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
 import { distribute } from "../../dispatch/primitive.js";
-import type { Convolution } from "../../kernels/windows/convolution.js";
-import type { BackwardParams } from "../../primitives/catalog.js";
+import { copying } from "../../formulas/mapping.js";
+import type { Convolution } from "../../kernels/windows/window.js";
+import type { BackwardParams, FusedOps } from "../../primitives/catalog.js";
 import type { Gpu } from "../gpu.js";
 import { Shader } from "../shader.js";
+import { emitFormula } from "./map.js";
 import { multiply } from "./matmul.js";
 import { reduce } from "./reduce.js";
 
@@ -62,12 +64,20 @@ class Geometry {
 }
 
 /** The forward kernel. */
-export function convolution(gpu: Gpu, { inputs: [x, weight, bias], outputs: [y], params }: Call<Convolution>): void {
+export function convolution(gpu: Gpu, { inputs, outputs, params }: Call<FusedOps["convolution"]>): void {
+  const [x, weight, ...extras] = inputs;
+  const bias = params.hasBias ? extras.shift() : undefined;
+  const [y] = outputs;
   const g = new Geometry(params, weight);
   const { shader } = g;
   const taps = weight.shape.slice(1);
   const places = y.shape.slice(2);
   const filter = g.inGroup("row", g.filters);
+  const place = [g.image, filter, "place0", "place1"];
+  const sum = bias ? `(sum + ${shader.at(bias, [filter])})` : "sum";
+  const [statements, results] = emitFormula(shader, params.epilogue ?? copying(x.dtype), (i) =>
+    i === 0 ? sum : shader.at(broadcastView(extras[i - 1], y.shape), place),
+  );
   multiply(gpu, shader, {
     type: "f32",
     items: x.shape[0] * params.groups,
@@ -76,7 +86,11 @@ export function convolution(gpu: Gpu, { inputs: [x, weight, bias], outputs: [y],
     columns: sizeOf(places),
     left: `${g.split("p", taps, "tap")} return ${g.weightAt("row", "tap0")};`,
     right: `${g.split("p", taps, "tap")} ${g.split("column", places, "place")} return ${g.pixel(x, g.image, ["place0", "place1"])};`,
-    finish: `${g.split("column", places, "place")} ${shader.set(y, [g.image, filter, "place0", "place1"], bias ? `sum + ${shader.at(bias, [filter])}` : "sum")}`,
+    finish: [
+      g.split("column", places, "place"),
+      statements,
+      ...results.map((result, i) => shader.set(outputs[i], place, result)),
+    ].join("\n  "),
   });
 }
 

@@ -66,6 +66,8 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
 
   convolution,
   "convolution gradient": convolutionGradient,
+  "transposed convolution": null,
+  "transposed convolution gradient": null,
   pooling: null,
   "pooling gradient": null,
 };

@@ -2,7 +2,7 @@ import { isInexact } from "../../../core/dtype.js";
 import { type Shape, sameShape, sizeOf } from "../../../core/shape.js";
 import type { Tensor } from "../../../index.js";
 import * as pb from "../../../index.js";
-import type { Convolution } from "../../../kernels/windows/convolution.js";
+import type { Convolution } from "../../../kernels/windows/window.js";
 import { placesOf, spanOf, type Window } from "../../../kernels/windows/window.js";
 import { cast } from "../../../primitives/map.js";
 import { convolved, convolvedTransposed } from "../../nn/convolve.js";
