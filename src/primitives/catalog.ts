@@ -13,6 +13,7 @@ import type { Scan } from "../kernels/scan.js";
 import type { Selection } from "../kernels/selection.js";
 import type { Ordering } from "../kernels/sort/sort.js";
 import type { Pooling } from "../kernels/windows/pooling.js";
+import type { Convolution } from "../kernels/windows/window.js";
 import type { Demand, Effect } from "./effects.js";
 import type { MatmulParams } from "./matmul.js";
 import type { Mosaic } from "./mosaic.js";

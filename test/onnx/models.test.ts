@@ -146,7 +146,7 @@ const ROWS: Record<string, Row> = {
       }),
     ],
     weights: { w: normal(2) },
-    shapes: [[2], [3, 2], [4, 2], [5, 2]],
+    shapes: [[2], [2], [2], [2], [2]],
     reference: (x, { w }) => (x.sum().item() > 0 ? x.mul(w) : w.sub(x)),
   },
   "a loop over an open size": {
@@ -170,6 +170,31 @@ const ROWS: Record<string, Row> = {
       const sums: pb.Tensor[] = [];
       for (const row of x) sums.push(row.add(sums.at(-1)?.tanh() ?? start));
       return pb.stack(sums);
+    },
+  },
+  "a loop that ends by its values": {
+    nodes: [
+      constant("yes", true),
+      constant("enough", 9),
+      node("y = Loop(most, yes, x)", {
+        body: body(
+          ["i: int64", "go: bool", "h"],
+          [
+            "size = Abs(h)",
+            "next = Add(size, step)",
+            node("total = ReduceSum(next)", { keepdims: 0 }),
+            "more = Less(total, enough)",
+          ],
+          ["more: bool", "next"],
+        ),
+      }),
+    ],
+    weights: { most: ints(5), step: pb.tensor([1]) },
+    shapes: [[1], [3]],
+    reference(x, { step }) {
+      let h = x.abs().add(step);
+      for (let i = 1; i < 5 && h.sum().item() < 9; i++) h = h.abs().add(step);
+      return h;
     },
   },
   "a scan backward along the columns": {

@@ -81,6 +81,9 @@ function buildDirect(k: KernelBuilder, stride: number, hasBias: boolean, results
       depth: channels.mul(taps),
       adds: done,
       rowBias: k.local("biases"),
+      alongside: results.formula
+        ? results.matrices(k, image, first, patches.place).filter(({ columnStep }) => columnStep === 1)
+        : [],
     };
     const entryOf = (i: Int): Pointer => k.local("patches").at(k.local("offsets", "int32").at(i).loadInt());
     multiplyFilters(k, product, hasLeftOver ? entryOf : null, (row, height, strip) => {

@@ -81,23 +81,22 @@ const lstmCell: Cell = (node, { weight, bias, peepholes, activations: [f, g, squ
 };
 
 /** All hidden states and the last states. Beyond a sequence's length the states stand still, and the output is 0. */
-function unrolled(
+function throughTime(
   step: ReturnType<Cell>,
   gates: Tensor,
   initial: Tensor[],
-  isReversed: boolean,
+  reverse: boolean,
   lengths?: Tensor,
 ): Tensor[] {
-  const inputs = [...gates];
-  const outputs: Tensor[] = [];
-  let states = initial;
-  for (const t of isReversed ? range(inputs.length).reverse() : range(inputs.length)) {
-    const next = step(inputs[t], states);
-    const isLive = lengths?.greater(t).unsqueeze(1);
-    outputs[t] = isLive ? pb.where(isLive, next[0], 0) : next[0];
-    states = isLive ? states.map((state, i) => pb.where(isLive, next[i], state)) : next;
-  }
-  return [pb.stack(outputs), ...states];
+  const times = pb.arange(0, gates.shape[0], 1, { device: gates.device });
+  const advance = (states: Tensor[], [input, time]: Tensor[]): [Tensor[], Tensor] => {
+    const next = step(input, states);
+    const isLive = lengths?.greater(time).unsqueeze(1);
+    if (!isLive) return [next, next[0]];
+    return [states.map((state, i) => pb.where(isLive, next[i], state)), pb.where(isLive, next[0], 0)];
+  };
+  const [last, outputs] = pb.scan(advance, initial, [gates, times], { reverse });
+  return [outputs, ...last];
 }
 
 const recurrent = (cell: Cell, stateCount: number, defaults: readonly string[]): Operator =>
@@ -124,7 +123,7 @@ const recurrent = (cell: Cell, stateCount: number, defaults: readonly string[]):
         activations: activations.slice(i * defaults.length),
       });
       const initial = range(stateCount).map((j) => (rest[j] ? swapped(rest[j]).get(i) : blank));
-      return unrolled(step, nn.linear(steps, inputWeights.get(i), inputBias), initial, isReversed, lengths);
+      return throughTime(step, nn.linear(steps, inputWeights.get(i), inputBias), initial, isReversed, lengths);
     });
     const [outputs, ...states] = range(1 + stateCount).map((j) => pb.stack(directions.map((results) => results[j])));
     return [outputs.transpose(isBatchFirst ? [2, 1, 0, 3] : [1, 0, 2, 3]), ...states.map(swapped)];
