@@ -21,6 +21,7 @@ inputs = dict(
     few=both(0.0, 1.5, inf), v=normal(7), u=normal(7), k=normal(4), w=g.random(7).round(2) + 0.1,
     up=np.array([-1.5, -0.7, 0, 0.1, 0.9, 1, 2.5]), a=normal(3, 7), b=normal(3, 7), c=normal(2, 3, 4),
     z=normal(5) + 1j * normal(5), cuts=np.array([complex(re, im) for re in (-2, -0.5, 0, 0.5, 2) for im in (0.0, -0.0, 1e-9)]),
+    far=np.array([710 + 0.75j, 800, -800, -800 + 2j]), vast=np.array([1.2e308, -1e308 - 1e308j, 1e308j]),
     gaps=np.array([[1, nan, 3, 8], [nan] * 4, [2, 2, nan, nan]]),
     m=np.ma.array(normal(3, 7), mask=[[0, 1, 0, 0, 0, 1, 0], [0, 1, 0, 0, 0, 0, 0], [1, 1, 0, 0, 1, 0, 0]]),
     i=np.array([3, -7, 3, 0, 12, -7, 3, 25, -35], "i4"), n=np.array([[2, 0, 5], [2, 2, 7], [2, 0, 5]], "i4"),

@@ -15,7 +15,8 @@ export function refuseOptions(op: string, args: readonly unknown[], arity: numbe
     const extra = args[i];
     if (!isPlainObject(extra) || Object.keys(extra).length === 0) continue;
     // A callback over an object's values is given the value, its key and the object.
-    if (i > arity && extra[args[i - 1] as string] === args[i - 2]) continue;
+    const key = args[i - 1];
+    if (i > arity && typeof key === "string" && key in extra) continue;
     throw misuse(op)`it does not take the options ${extra}`;
   }
 }

@@ -7,6 +7,10 @@ import { arcsinh } from "./special/elementary.js";
 /** What a formula takes and gives for one element. */
 export type Value = Expr | Complex;
 
+/** `part × size`, in which a part of 0 stays 0 even where the size has overflowed. */
+const stretched = (part: Expr, size: Expr): Expr =>
+  part.mul(part.equal(0).and(size.abs().equal(Infinity)).select(1, size));
+
 /** A complex number in a formula. */
 export class Complex {
   readonly im: Expr;
@@ -46,10 +50,10 @@ export class Complex {
   div(other: Complex): Complex {
     // Scaled, so that squaring the divisor cannot overflow. The scale cancels, and so needs no derivative.
     const scale = other.re.abs().call("maximum", other.im.abs()).call("hold");
-    const unit = other.map((part) => part.div(scale));
-    const divisor = unit.re.square().add(unit.im.square()).mul(scale);
-    const quotient = this.mul(unit.conj()).map((part) => part.div(divisor));
-    return this.map((part) => part.div(scale.equal(0).select(0, scale.like(1)))).where(scale.equal(0), quotient);
+    const direction = (part: Expr): Expr => part.abs().equal(Infinity).select(part.call("sign"), part.div(scale));
+    const unit = this.like(1).where(scale.equal(0), other.map(direction));
+    const half = unit.conj().map((part) => part.mul(0.5));
+    return this.mul(half).map((part) => part.div(unit.mul(half).re).div(scale));
   }
   neg(): Complex {
     return this.map((part) => part.neg());
@@ -64,7 +68,7 @@ export class Complex {
     return new Complex(this.im, this.re.neg());
   }
   square(): Complex {
-    return this.mul(this);
+    return new Complex(this.re.sub(this.im).mul(this.re.add(this.im)), this.re.mul(this.im).mul(2));
   }
   reciprocal(): Complex {
     return this.like(1).div(this);
@@ -90,19 +94,28 @@ export class Complex {
   }
   sqrt(): Complex {
     const isLeft = this.re.less(0);
-    const larger = this.abs().add(isLeft.select(this.re.neg(), this.re)).mul(0.5).sqrt();
+    // A quarter of a large number has a size that cannot overflow.
+    const shrink = this.re.abs().add(this.im.abs()).greater(1).select(0.5, this.re.like(1));
+    const shrunk = this.map((part) => part.mul(shrink.square()));
+    const larger = shrunk.abs().add(isLeft.select(shrunk.re.neg(), shrunk.re)).mul(0.5).sqrt().div(shrink);
     const smaller = this.im.div(larger.equal(0).select(1, larger.mul(2)));
     const side = this.im.less(0).or(this.im.reciprocal().less(0)).select(-1, this.im.like(1)); // -0 is below the cut.
     return new Complex(smaller.mul(side), larger.mul(side)).where(isLeft, new Complex(larger, smaller));
   }
   exp(): Complex {
-    const size = this.re.exp();
-    return new Complex(size.mul(this.im.call("cos")), size.mul(this.im.call("sin")));
+    // In two steps, since a part may fit where the size does not.
+    const root = this.re.mul(0.5).exp();
+    return new Complex(this.im.call("cos"), this.im.call("sin")).map((part) => stretched(stretched(part, root), root));
+  }
+  sigmoid(): Complex {
+    const isLeft = this.re.less(0);
+    const small = this.where(isLeft, this.neg()).exp();
+    return small.where(isLeft, this.like(1)).div(small.add(this.like(1)));
   }
   expm1(): Complex {
     const halfSine = this.im.mul(0.5).call("sin");
     const re = this.re.call("expm1").mul(this.im.call("cos")).sub(halfSine.square().mul(2));
-    return new Complex(re, this.exp().im);
+    return new Complex(this.re.less(1).select(re, this.exp().re.sub(1)), this.exp().im);
   }
   log(): Complex {
     return new Complex(this.abs().log(), this.angle());
@@ -119,10 +132,16 @@ export class Complex {
     return atZero.where(this.isZero(), power);
   }
   sinh(): Complex {
-    return new Complex(this.re.call("sinh").mul(this.im.call("cos")), this.re.call("cosh").mul(this.im.call("sin")));
+    return new Complex(
+      this.re.call("sinh").mul(this.im.call("cos")),
+      stretched(this.im.call("sin"), this.re.call("cosh")),
+    );
   }
   cosh(): Complex {
-    return new Complex(this.re.call("cosh").mul(this.im.call("cos")), this.re.call("sinh").mul(this.im.call("sin")));
+    return new Complex(
+      this.re.call("cosh").mul(this.im.call("cos")),
+      stretched(this.im.call("sin"), this.re.call("sinh")),
+    );
   }
   tanh(): Complex {
     const real = this.re.call("tanh");

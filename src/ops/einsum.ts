@@ -8,8 +8,9 @@ import { cast, copy } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
 import { mul } from "./binary.js";
 import { diagonal } from "./diagonals.js";
+import { OVER_VALID_TERMS, underMasks } from "./masks.js";
 import { promoted } from "./operands.js";
-import { asFactors, multiplyStacks, overValidTerms } from "./products.js";
+import { asFactors, multiplyStacks } from "./products.js";
 
 /** A tensor with a label for each axis. Those under an ellipsis are numbers, counted from the last. */
 interface Term {
@@ -153,5 +154,5 @@ export function einsum(subscripts: string, ...operands: readonly TensorLike[]): 
   const { inputs, output } = parse(subscripts, tensors);
   const termsOf = (values: readonly Tensor[]): Term[] => values.map((x, i) => ({ x, labels: inputs[i] }));
   const sizes = sizesOfLabels(termsOf(tensors));
-  return overValidTerms(tensors, (...values) => contractAll(termsOf(values), output, sizes));
+  return underMasks(OVER_VALID_TERMS, tensors, (...values) => contractAll(termsOf(values), output, sizes));
 }

@@ -1,6 +1,7 @@
 // Streams of random numbers. A stream is a seed and a count of the draws so far, which together give each draw's key.
 
 import { context } from "../context.js";
+import { strict } from "../core/calls.js";
 import { checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { sameShape } from "../core/shape.js";
@@ -29,13 +30,17 @@ function restore(op: string, stream: Stream, state: Tensor): void {
 }
 
 /** Restarts the random numbers. A seed gives the same ones on every engine and with any number of threads. */
-export const manualSeed = (seed: number | bigint): void => restart("manualSeed", defaultStream, seed);
+export const manualSeed = /* @__PURE__ */ strict("manualSeed", (seed: number | bigint): void =>
+  restart("manualSeed", defaultStream, seed),
+);
 
 /** The state of the random numbers, to save or to give to `setRngState`. */
-export const getRngState = (): Tensor => stateOf("getRngState", defaultStream);
+export const getRngState = /* @__PURE__ */ strict("getRngState", (): Tensor => stateOf("getRngState", defaultStream));
 
 /** Goes back to a state that `getRngState` gave. */
-export const setRngState = (state: Tensor): void => restore("setRngState", defaultStream, state);
+export const setRngState = /* @__PURE__ */ strict("setRngState", (state: Tensor): void =>
+  restore("setRngState", defaultStream, state),
+);
 
 const streams = new WeakMap<Generator, Stream>();
 

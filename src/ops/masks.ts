@@ -1,8 +1,10 @@
 // Masks are lowered here, above the primitives: to selections, which stop NaN and gradients alike.
+
 import { context } from "../context.js";
 import { strict } from "../core/calls.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
+import { integerRangeOf } from "../core/limits.js";
 import { broadcastShapes, type Shape, sameShape } from "../core/shape.js";
 import { isContiguous } from "../core/view.js";
 import { isWatched } from "../dispatch/no-grad.js";
@@ -52,6 +54,13 @@ export const shielded = (x: Tensor, mask: Tensor): Tensor =>
 /** The values with a number for each invalid entry. */
 export const filledWith = (x: Tensor, value: number): Tensor => (x.invalid ? replaceWhere(x, x.invalid, value) : x);
 
+/** The values, with the end of the dtype's range that a "max" or "min" shuns for each invalid entry. */
+export function filledToLose(x: Tensor, kind: "max" | "min"): Tensor {
+  if (!x.invalid || isInexact(x.dtype)) return filledWith(x, kind === "max" ? -Infinity : Infinity);
+  const [least, beyond] = x.dtype === "bool" ? [0, 2] : integerRangeOf(x.dtype);
+  return filled(x, kind === "max" ? least : BigInt(beyond) - 1n);
+}
+
 type Compute = (...operands: Tensor[]) => Tensor;
 
 /** What an op means for operands that have masks. */
@@ -95,6 +104,9 @@ export const skipping = (neutral: number): MaskRule => ({
   lower: (x) => filledWith(x, neutral),
 });
 
+/** As `skipping`, for the largest or smallest entries so far. */
+export const losing = (kind: "max" | "min"): MaskRule => ({ ...skipping(0), lower: (x) => filledToLose(x, kind) });
+
 const isNone = mapper("equal", (count: Expr) => count.equal(0));
 
 /** For an op that is linear in each operand: invalid entries count as 0, and a result with no valid term is invalid. */
@@ -130,7 +142,7 @@ export const withMask = /* @__PURE__ */ strict("withMask", (x: TensorLike, mask:
 });
 
 /** Of [x, mask, value]: the value where the mask is set, else x. */
-export const substitute = mapper("filled", (x: Value, mask: Expr, value: Value) => choose(mask, value, x));
+const substitute = mapper("filled", (x: Value, mask: Expr, value: Value) => choose(mask, value, x));
 
 /** A copy without a mask, with `value` for each invalid entry. */
 export const filled = /* @__PURE__ */ strict("filled", (x: TensorLike, value: TensorLike): Tensor => {

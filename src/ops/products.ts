@@ -6,10 +6,9 @@ import { misuse } from "../core/errors.js";
 import { broadcastPair, checkAxes, range, sameShape, sizeOf } from "../core/shape.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { broadcast, permute, reshape } from "../primitives/layout.js";
-import { cast } from "../primitives/map.js";
 import { product } from "../primitives/matmul.js";
-import { equal, mul } from "./binary.js";
-import { filledWith, masked, reshapeMasked, validityOf } from "./masks.js";
+import { mul } from "./binary.js";
+import { OVER_VALID_TERMS, reshapeMasked, underMasks } from "./masks.js";
 import { promoted } from "./operands.js";
 
 const isFloatTensor = (x: TensorLike): x is Tensor => x instanceof Tensor && DTYPES[x.dtype].kind === Kind.float;
@@ -30,13 +29,6 @@ export function multiplyStacks(a: Tensor, b: Tensor): Tensor {
   return product(left, right);
 }
 
-/** Applies a function that is linear in each operand. A result that has no valid term is invalid. */
-export function overValidTerms(operands: readonly Tensor[], contract: (...operands: Tensor[]) => Tensor): Tensor {
-  if (!operands.some((x) => x.invalid)) return contract(...operands);
-  const counts = contract(...operands.map((x) => cast(validityOf(x), "float32")));
-  return masked(contract(...operands.map((x) => filledWith(x, 0))), equal(counts, 0));
-}
-
 /** The matrix product. Leading axes broadcast, and a vector counts as a row on the left and a column on the right. */
 export const matmul = /* @__PURE__ */ strict("matmul", (a: TensorLike, b: TensorLike): Tensor => {
   const [x, y] = asFactors("matmul", [a, b]);
@@ -50,7 +42,7 @@ export const matmul = /* @__PURE__ */ strict("matmul", (a: TensorLike, b: Tensor
   const batch = broadcastPair(x.shape.slice(0, -2), y.shape.slice(0, -2));
   if (!batch) throw misuse("matmul")`cannot multiply ${x} by ${y}: their leading axes do not broadcast`;
   const shape = [...batch, ...x.shape.slice(-2, -1), ...(y.ndim > 1 ? y.shape.slice(-1) : [])];
-  return overValidTerms([x, y], (left, right) =>
+  return underMasks(OVER_VALID_TERMS, [x, y], (left, right) =>
     reshape(
       multiplyStacks(x.ndim > 1 ? left : reshape(left, [1, rows]), y.ndim > 1 ? right : reshape(right, [rows, 1])),
       shape,
@@ -67,7 +59,7 @@ function contractAxes(op: string, x: Tensor, y: Tensor, own: readonly number[], 
   const columns = range(y.ndim).filter((i) => !others.includes(i));
   const asMatrix = (z: Tensor, down: readonly number[], across: readonly number[]): Tensor =>
     reshape(permute(z, [...down, ...across]), [sizeOf(sizesOf(z, down)), sizeOf(sizesOf(z, across))]);
-  return overValidTerms([x, y], (left, right) =>
+  return underMasks(OVER_VALID_TERMS, [x, y], (left, right) =>
     reshape(multiplyStacks(asMatrix(left, rows, own), asMatrix(right, others, columns)), [
       ...sizesOf(x, rows),
       ...sizesOf(y, columns),

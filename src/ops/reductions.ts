@@ -1,4 +1,5 @@
 // Reductions that are one primitive, or a few. Invalid entries are skipped.
+
 import { strict } from "../core/calls.js";
 import { checkFlag, checkOptions } from "../core/checks.js";
 import { isComplex, isInexact, widestOf } from "../core/dtype.js";
@@ -8,14 +9,15 @@ import { wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
 import { isWatched } from "../dispatch/no-grad.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import type { Expr } from "../formulas/expr.js";
+import { type Expr, scalar } from "../formulas/expr.js";
+import { withDerivative } from "../formulas/rules.js";
 import { hold, permute, reshape } from "../primitives/layout.js";
 import { cast, copy, mapper } from "../primitives/map.js";
 import { cut, join } from "../primitives/partition.js";
 import { argReducePrimitive, keptShape, reduce, reduceAs, sumDtypeOf } from "../primitives/reduce.js";
 import { embed } from "../primitives/slices.js";
 import { mul } from "./binary.js";
-import { filledWith, masked, rearranged, reshapeMasked, substitute } from "./masks.js";
+import { filledToLose, filledWith, masked, rearranged, reshapeMasked } from "./masks.js";
 import { asTensor, refuseComplex } from "./operands.js";
 
 /** The options of a reduction. */
@@ -95,11 +97,27 @@ export function widestLike(x: Tensor): Tensor["dtype"] {
   return isInexact(x.dtype) && x.device === "cpu" ? widestOf(x.dtype) : sumDtypeOf(x);
 }
 
+const amplified = withDerivative(
+  (x: Expr, _factor: Expr) => x,
+  (d, _, _x, factor) => [d.mul(factor), null],
+);
+
+/** Where valid entries tie with the filler of the invalid ones, they take back its shares of the gradient. */
+const sparingFillers = mapper("share", (extreme: Expr, fillers: Expr) => {
+  const [filler, terms] = [scalar(0, extreme.dtype), scalar(1, "float64")];
+  const factor = terms.div(terms.sub(fillers.cast("float64")).call("maximum", 1));
+  return amplified(extreme, extreme.equal(filler).select(factor.cast(extreme.dtype), 1));
+});
+
 /** The largest or smallest valid entry along axes, which stay. */
 export function extremeOf(op: string, kind: "max" | "min", x: Tensor, axes: readonly number[]): Tensor {
   if (termsOf(refuseComplex(op, x), axes) === 0) throw misuse(op)`${x} has no element along axes ${axes}`;
-  if (!x.invalid || isInexact(x.dtype)) return reduce(kind, filledWith(x, kind === "max" ? -Infinity : Infinity), axes);
-  return reduce(kind, substitute([x, x.invalid, reduce(kind === "max" ? "min" : "max", x, axes)]), axes);
+  const extreme = reduce(kind, filledToLose(x, kind), axes);
+  if (!x.invalid || !isInexact(x.dtype) || !isWatched(x)) return extreme;
+  return sparingFillers(
+    [extreme, reduce("sum", x.invalid, axes)],
+    [kind === "max" ? -Infinity : Infinity, termsOf(x, axes)],
+  );
 }
 
 /** The largest value, or NaN if there is one. Tied entries share the gradient. */

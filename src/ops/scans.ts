@@ -1,36 +1,32 @@
 // Ops that carry a result along one axis, by default the last. They skip an invalid entry, and leave it invalid.
 import { strict } from "../core/calls.js";
-import { inexactOf, isInexact } from "../core/dtype.js";
+import { inexactOf } from "../core/dtype.js";
 import { checkAxisOrLast } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
-import { reduce } from "../primitives/reduce.js";
 import { runningSum, scanned } from "../primitives/scans.js";
-import { filledWith, masked, substitute } from "./masks.js";
+import { losing, skipping, underMasks } from "./masks.js";
 import { asTensor, converted, refuseComplex } from "./operands.js";
 
 /** Running sums along an axis, by default the last. Those of integers are int64. */
 export const cumsum = /* @__PURE__ */ strict("cumsum", (x: TensorLike, axis?: number): Tensor => {
   const source = asTensor("cumsum", x);
-  return masked(runningSum(filledWith(source, 0), checkAxisOrLast("cumsum", axis, source)), source.invalid);
+  const along = checkAxisOrLast("cumsum", axis, source);
+  return underMasks(skipping(0), [source], (terms) => runningSum(terms, along));
 });
 
 /** Running products along an axis, by default the last. Their gradient needs no division, and is right at 0. */
 export const cumprod = /* @__PURE__ */ strict("cumprod", (x: TensorLike, axis?: number): Tensor => {
   const source = asTensor("cumprod", x);
   const along = checkAxisOrLast("cumprod", axis, source);
-  return masked(scanned([filledWith(source, 1)], { kind: "prod", axis: along, backward: false }), source.invalid);
+  return underMasks(skipping(1), [source], (factors) =>
+    scanned([factors], { kind: "prod", axis: along, backward: false }),
+  );
 });
 
 function runningExtreme(op: string, kind: "max" | "min", x: TensorLike, axis: number | undefined): Tensor {
   const source = refuseComplex(op, asTensor(op, x));
   const along = checkAxisOrLast(op, axis, source);
-  const { invalid } = source;
-  // Integers have no infinity, but the other extreme of their line does as well.
-  const values =
-    invalid && source.size > 0 && !isInexact(source.dtype)
-      ? substitute([source, invalid, reduce(kind === "max" ? "min" : "max", source, [along])])
-      : filledWith(source, kind === "max" ? -Infinity : Infinity);
-  return masked(scanned([values], { kind, axis: along, backward: false }), invalid);
+  return underMasks(losing(kind), [source], (values) => scanned([values], { kind, axis: along, backward: false }));
 }
 
 /**
@@ -53,6 +49,7 @@ export const cummin = /* @__PURE__ */ strict(
 export const logcumsumexp = /* @__PURE__ */ strict("logcumsumexp", (x: TensorLike, axis?: number): Tensor => {
   const source = refuseComplex("logcumsumexp", asTensor("logcumsumexp", x));
   const along = checkAxisOrLast("logcumsumexp", axis, source);
-  const terms = filledWith(converted(source, inexactOf(source.dtype)), -Infinity);
-  return masked(scanned([terms], { kind: "logsumexp", axis: along, backward: false }), source.invalid);
+  return underMasks(skipping(-Infinity), [converted(source, inexactOf(source.dtype))], (terms) =>
+    scanned([terms], { kind: "logsumexp", axis: along, backward: false }),
+  );
 });

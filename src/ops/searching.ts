@@ -4,7 +4,7 @@ import { sameShape } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { reshape } from "../primitives/layout.js";
 import { placesIn } from "../primitives/sorting.js";
-import { masked, refuseMask } from "./masks.js";
+import { pointwise, refuseMask, underMasks } from "./masks.js";
 import { comparable, refuseComplex } from "./operands.js";
 import { takeAlongAxis } from "./take.js";
 
@@ -31,6 +31,7 @@ export function searchsorted(sorted: TensorLike, values: TensorLike, options?: S
     throw misuse(op)`${entries} must be a vector, or match the values ${wanted} but along the last axis`;
   }
   const table = sorter === null ? entries : takeAlongAxis(entries, sorter, -1);
-  const places = placesIn(table, isVector ? reshape(wanted, [wanted.size]) : wanted, side);
-  return masked(reshape(places, wanted.shape), wanted.invalid);
+  return underMasks(pointwise(op), [wanted], (x) =>
+    reshape(placesIn(table, isVector ? reshape(x, [x.size]) : x, side), x.shape),
+  );
 }

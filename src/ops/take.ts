@@ -9,7 +9,7 @@ import { placesOfFlags } from "../kernels/nonzero.js";
 import { gather, scatter, takeChecked } from "../primitives/indexing.js";
 import { broadcast } from "../primitives/layout.js";
 import { cast, mapper } from "../primitives/map.js";
-import { filledWith, masked, rearranged, reshapeMasked, shielded } from "./masks.js";
+import { filledWith, pointwise, rearranged, reshapeMasked, underMasks } from "./masks.js";
 import { asDtype, asIndices, asTensor, converted } from "./operands.js";
 import { dataOf } from "./values.js";
 
@@ -56,11 +56,9 @@ export const scatterAdd = /* @__PURE__ */ strict(
       throw misuse("scatterAdd")`indices of shape ${shape} do not fit ${source} and the values ${terms}`;
     }
     const counted = source.dtype === "bool" ? "int32" : source.dtype;
-    const result = cast(
-      scatter(cast(source, counted), picks, broadcast(cast(terms, counted), shape), along),
-      source.dtype,
+    return underMasks(pointwise("scatterAdd"), [source], (table) =>
+      cast(scatter(cast(table, counted), picks, broadcast(cast(terms, counted), shape), along), source.dtype),
     );
-    return source.invalid ? masked(shielded(result, source.invalid), source.invalid) : result;
   },
 );
 

@@ -81,7 +81,7 @@ export const trunc: UnaryOp = fromTable("trunc", undefined);
 /** max(x, 0), with a gradient of 0 at 0. */
 export const relu: UnaryOp = fromTable("relu", undefined);
 /** 1 / (1 + e⁻ˣ). */
-export const sigmoid: UnaryOp = fromTable("sigmoid", "inexact", (z) => z.neg().exp().add(z.like(1)).reciprocal());
+export const sigmoid: UnaryOp = fromTable("sigmoid", "inexact", (z) => z.sigmoid());
 /** True where the element is 0 or false. */
 export const logicalNot: UnaryOp = unary("logicalNot", "logical", (x) => x.not());
 /** True where the element is NaN. */

@@ -10,7 +10,31 @@ const leaf = () => pb.ones([3], { requiresGrad: true });
 const loop: any[] = [];
 loop.push(loop);
 
+const bytes = pb.tensor([0, 200], { dtype: "uint8" });
+
 const MISUSES: [() => unknown, string][] = [
+  [() => pb.tensor([3e9], { dtype: "int32" }), "3000000000 does not fit in int32"],
+  [() => pb.tensor([2n ** 40n], { dtype: "int32" }), "1099511627776 does not fit in int32"],
+  [() => pb.full([2], -1, { dtype: "uint8" }), "-1 does not fit in uint8"],
+  [() => bytes.clone().set(300), "300 does not fit in uint8"],
+  [() => bytes.maskedFill([true, false], 256), "256 does not fit in uint8"],
+  [() => bytes.minimum(-1), "-1 does not fit in uint8, and neither does the result"],
+  [() => bytes.clip([0, 300], null), "300 does not fit in uint8, and neither does the result"],
+  [() => pb.where([true, false], bytes, 1000), "1000 does not fit in uint8"],
+  [() => bytes.mod(1e30), "1e+30 does not fit in uint8"],
+  [() => x.bitwiseAnd(1), "it takes integers or bools, not float32"],
+  [() => pb.quantile(x, 95), "q must lie from 0 to 1"],
+  [() => pb.average(x, 1, { weights: [1, -1, 0] }), "must not sum to 0"],
+  [() => pb.average(x, 0, { weights: [1, 2, 3] }), "must have the shape of float32[2, 3], or that of its axes [0]"],
+  [() => pb.histogram([1, NaN]), "the data holds NaN or an infinity"],
+  [() => pb.histogram(x, { bins: [2, 1] }), "must ascend"],
+  [() => pb.bincount([1, -1]), "index -1 is out of range"],
+  [() => pb.bincount([1e12]), "too large"],
+  [() => pb.interp(1, [2, 0, 1], [1, 2, 3]), "xp must ascend"],
+  [() => pb.polyfit([1, 1, 2, 2], [1, 2, 3, 4], 2), "degree 2 needs 3 different x"],
+  [() => pb.convolve([1, null], [1]), "no meaning for a masked tensor"],
+  [() => pb.slidingWindowView(x, 4, 1), "a window of 4 does not fit"],
+  [() => pb.compile((y: pb.Tensor) => pb.unique(y))(x), "unique: values cannot be read"],
   [() => pb.tensor([[1, 2], [3]]), "ragged: its first entries make shape [2, 2], but at [1] is [3]"],
   [() => pb.tensor([1, "two"] as any), 'got "two" at [1]'],
   [() => pb.tensor([x, x]), "pb.stack()"],

@@ -1,3 +1,4 @@
+import { strict } from "../../core/calls.js";
 import { checkFlag, checkInteger, checkOptions } from "../../core/checks.js";
 import { promote } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
@@ -13,27 +14,30 @@ import { inputFor, Module } from "./module.js";
 import { type DtypeOption, layerDtype, uniformParameter } from "./parameter.js";
 
 /** `x` times the transpose of the weight [outputs, inputs], plus the bias. */
-export function linear(input: TensorLike, weight: TensorLike, bias?: TensorLike | null): Tensor {
-  const operands = asFactors("linear", bias === undefined || bias === null ? [input, weight] : [input, weight, bias]);
-  const [x, w, b] = operands;
-  if (w.ndim !== 2 || x.shape[x.ndim - 1] !== w.shape[1]) {
-    throw misuse("linear")`the last axis of the input ${x} must match the second of the weight ${w}`;
-  }
-  if (b && !sameShape(b.shape, [w.shape[0]])) {
-    throw misuse("linear")`the bias ${b} must have an entry for each row of the weight ${w}`;
-  }
-  const dtype = operands.map((operand) => operand.dtype).reduce(promote);
-  if (promote(x.dtype, w.dtype) !== dtype) return linear(converted(x, dtype), w, b);
-  if (dtype === "bool" || operands.some((operand) => operand.invalid)) {
-    const y = matmul(x, rearranged(w, swapLast));
-    return b ? add(y, b) : y;
-  }
-  const rows = x.shape.slice(0, -1);
-  return reshape(product(reshape(x, [sizeOf(rows), w.shape[1]]), swapLast(w), b && converted(b, dtype)), [
-    ...rows,
-    w.shape[0],
-  ]);
-}
+export const linear = /* @__PURE__ */ strict(
+  "linear",
+  (input: TensorLike, weight: TensorLike, bias?: TensorLike | null): Tensor => {
+    const operands = asFactors("linear", bias === undefined || bias === null ? [input, weight] : [input, weight, bias]);
+    const [x, w, b] = operands;
+    if (w.ndim !== 2 || x.shape[x.ndim - 1] !== w.shape[1]) {
+      throw misuse("linear")`the last axis of the input ${x} must match the second of the weight ${w}`;
+    }
+    if (b && !sameShape(b.shape, [w.shape[0]])) {
+      throw misuse("linear")`the bias ${b} must have an entry for each row of the weight ${w}`;
+    }
+    const dtype = operands.map((operand) => operand.dtype).reduce(promote);
+    if (promote(x.dtype, w.dtype) !== dtype) return linear(converted(x, dtype), w, b);
+    if (dtype === "bool" || operands.some((operand) => operand.invalid)) {
+      const y = matmul(x, rearranged(w, swapLast));
+      return b ? add(y, b) : y;
+    }
+    const rows = x.shape.slice(0, -1);
+    return reshape(product(reshape(x, [sizeOf(rows), w.shape[1]]), swapLast(w), b && converted(b, dtype)), [
+      ...rows,
+      w.shape[0],
+    ]);
+  },
+);
 
 /** `linear` as a layer. */
 export class Linear extends Module {

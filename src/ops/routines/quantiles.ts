@@ -11,7 +11,6 @@ import { gather } from "../../primitives/indexing.js";
 import { broadcast, permute, reshape, swapLast } from "../../primitives/layout.js";
 import { cast, copy, fill, map, mapper } from "../../primitives/map.js";
 import { keptShape, reduce } from "../../primitives/reduce.js";
-import { narrow } from "../../primitives/slices.js";
 import { padLast } from "../../primitives/sliding.js";
 import { add, equal, greaterEqual, lessEqual, logicalAnd } from "../binary.js";
 import { filledWith, masked, rearranged, refuseMask, validityOf } from "../masks.js";
@@ -41,7 +40,7 @@ const PLACES: Record<Method, (place: Expr) => Expr> = {
 
 const rankFormulas = /* @__PURE__ */ new Map<string, Formula>();
 
-/** Of a count and a share: the ranks of the two entries to read, and how far the quantile is from one to the other. */
+/** Of a count and a share: the two ranks to read, the last rank, and how far the quantile is between the two. */
 function ranksFor(method: Method, count: Tensor, shares: Tensor): readonly Tensor[] {
   const key = `${method} ${shares.dtype}`;
   const formula =
@@ -51,7 +50,7 @@ function ranksFor(method: Method, count: Tensor, shares: Tensor): readonly Tenso
       const place = PLACES[method](last.cast(share.dtype).mul(share));
       // Bounded, since a GPU reports a share that is out of range only later.
       const low = place.call("floor").cast("int32").call("maximum", 0).call("minimum", last);
-      return [low, low.add(1).call("minimum", last), place.sub(place.call("floor"))];
+      return [low, low.add(1).call("minimum", last), last, place.sub(place.call("floor"))];
     });
   rankFormulas.set(key, formula);
   return map(formula, [count, shares]);
@@ -68,11 +67,11 @@ function ofRows(rows: Tensor, shares: Tensor, method: Method): Tensor {
   const count = rows.invalid
     ? cast(reduce("sum", validityOf(rows), [1]), "int32")
     : fill({ shape: [], dtype: "int32" }, width, rows.device);
-  // Invalid entries go behind the valid ones, and only NaN goes further.
-  const sorted = sort(filledWith(rows, Infinity), 1);
-  const [low, high, share] = ranksFor(method, count, shares);
+  // As NaN, invalid entries go behind all numbers, and cannot tie with one.
+  const sorted = sort(filledWith(rows, Number.NaN), 1);
+  const [low, high, last, share] = ranksFor(method, count, shares);
   const read = (ranks: Tensor): Tensor => gather(sorted, broadcast(ranks, [height, shares.size]), 1);
-  const values = unlessNan([between(read(low), read(high), share), narrow(sorted, 1, width - 1, 1)]);
+  const values = unlessNan([between(read(low), read(high), share), read(last)]);
   return masked(values, rows.invalid && broadcast(equal(count, 0), values.shape));
 }
 
