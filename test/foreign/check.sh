@@ -9,17 +9,18 @@ npx tsx test/foreign/bundle.ts "$tests" test/engines/{language,guard-pages,nativ
 # With these, an engine that does not start is an error.
 export PULLBACK_ENGINE=$engine PULLBACK_THREADS=2 PULLBACK_SKIP_NOTHING=1
 step() {
-  local started=$SECONDS
-  echo "$system: $1"
-  test/foreign/node.sh "$system" "${@:2}" | tail -n 100 | sed 's/^/  /'
-  echo "  in $((SECONDS - started)) s"
+  local TIMEFORMAT="in %0R s, with %0U s of processor time" status=0 report
+  report=$({ time test/foreign/node.sh "$system" "${@:2}"; } 2>&1) || status=$?
+  echo "$system: $1"$'\n'"$(tail -n 100 <<<"$report" | sed 's/^/  /')"
+  return $status
 }
 
-PULLBACK_KERNELS=always step "the conformance cases, with kernels forced" test/conformance/run.mjs
-if [ "$system" = windows ]; then
-  step "guard pages and training" "$tests" "guard pages|on two threads"
-else
-  step "guard pages and training on a Neoverse N1" "$tests" "guard pages|on two threads"
+step "fetching Node" --version
+PULLBACK_KERNELS=always step "the conformance cases, with kernels forced" test/conformance/run.mjs &
+conformance=$!
+step "guard pages and training" "$tests" "guard pages|on two threads"
+if [ "$system" = arm64 ]; then
   QEMU_CPU=max,pauth=off step "each instruction, with all optional ones" "$tests" "^arm64 >"
-  QEMU_CPU=cortex-a72 step "the dot products, with none of them" "$tests" "^arm64 >.*dot"
+  QEMU_CPU=cortex-a72 step "arithmetic, with no optional instruction" "$tests" "^arm64 >.*float32.*computes each lane"
 fi
+wait $conformance

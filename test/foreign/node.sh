@@ -49,7 +49,8 @@ fi
 
 if [ "$system" = arm64 ]; then
   add_koffi linux-arm64
-  exec qemu-aarch64 -L "$home" "$home/usr/bin/node" "$@"
+  # Emulated, V8's optimizer and collector cost more than they save.
+  exec qemu-aarch64 -L "$home" "$home/usr/bin/node" --no-opt --sparkplug --min-semi-space-size=64 "$@"
 fi
 add_koffi win32-x64
 # Node under Wine cannot write to a pipe.

@@ -33,7 +33,9 @@ export async function runTests(pattern: RegExp): Promise<never> {
   let [passed, failed] = [0, 0];
   for (const [name, body] of tests.filter(([name]) => pattern.test(name))) {
     try {
+      const started = Date.now();
       await body();
+      console.log(`ok ${name} (${Date.now() - started} ms)`);
       passed++;
     } catch (error) {
       const { stack, actual = "" } = error as Error & { actual?: unknown };

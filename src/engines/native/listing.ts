@@ -72,6 +72,7 @@ export class Listing<Code extends Assembly> {
   readonly vectorBytes: number;
   readonly isDouble: boolean;
   readonly lanes: number;
+  private readonly constants = new Map<number | "-0", Slot>();
   private readonly offsets = new Map<string, number>();
 
   constructor(
@@ -136,9 +137,16 @@ export class Listing<Code extends Assembly> {
     return this.fixed(Int32Array.from({ length: this.vectorBytes / 4 }, (_, place) => word(place)));
   }
 
-  /** A number in every lane, or one for each. */
-  constant(value: number | readonly number[]): Slot {
-    const values = typeof value === "number" ? Array<number>(this.lanes).fill(value) : value;
+  /** A float for each lane. */
+  floats(values: readonly number[]): Slot {
     return this.fixed(this.isDouble ? new Float64Array(values) : new Float32Array(values));
+  }
+
+  /** A number in every lane. */
+  constant(value: number): Slot {
+    const key = Object.is(value, -0) ? "-0" : value;
+    const slot = this.constants.get(key) ?? this.floats(Array<number>(this.lanes).fill(value));
+    this.constants.set(key, slot);
+    return slot;
   }
 }

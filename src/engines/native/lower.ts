@@ -136,7 +136,7 @@ class Lowering<Code extends Assembly> {
       case "constantInts":
         return listing.words((place) => values[place] as number);
       case "laneNumbers":
-        return listing.constant(range(listing.lanes));
+        return listing.floats(range(listing.lanes));
       case "fromInt":
         return typeof a === "number" ? listing.constant(a) : select.fromInt(a);
       case "splatInt":
