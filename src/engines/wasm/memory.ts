@@ -25,6 +25,7 @@ export class Scratch {
   /** All of the memory. `reserve` may replace it, and then the old one is short or detached. */
   buffer: ArrayBufferLike;
   private top = FIRST_SCRATCH_ADDRESS;
+  private isResetPending = false;
 
   constructor(wantShared: boolean) {
     const shared = wantShared ? sharedMemory() : undefined;
@@ -36,6 +37,14 @@ export class Scratch {
   /** The address of this many bytes, a multiple of 64, above all that are in use. */
   reserve(bytes: number): number {
     const address = this.top;
+    // What is in use may belong to a run that was interrupted. No run lasts until the next microtask.
+    if (address > FIRST_SCRATCH_ADDRESS && !this.isResetPending) {
+      this.isResetPending = true;
+      Promise.resolve().then(() => {
+        this.isResetPending = false;
+        this.release(FIRST_SCRATCH_ADDRESS);
+      });
+    }
     const missing = address + bytes + SPARE_BYTES - this.buffer.byteLength;
     if (missing > 0) {
       try {
