@@ -21,6 +21,7 @@ const COMMANDS = {
   webgpu: [process.execPath, OURS, "webgpu"],
   python: [process.env.PULLBACK_PYTHON ?? "python3", "peers/python.py"],
   llamaCpp: [process.execPath, "--import", "tsx", "peers/llama-cpp.ts"],
+  onnxruntime: [process.execPath, "--import=tsx", "peers/onnxruntime.js"],
   jax: [process.execPath, "--import=tsx", "peers/jax.js"],
   jaxWebGpu: [process.execPath, "--import=tsx", "peers/jax.js", "webgpu"],
   tfjs: [process.execPath, "--import=tsx", "peers/tfjs.js"],

@@ -28,7 +28,8 @@ export function bound({ compiled }: Options, f: Step, ...args: pb.Tensor[]) {
   return Object.assign(() => run(...args), { profile: () => fast.profile(...args) });
 }
 
-function training(options: Options, model: nn.Module, lossOf: Step, ...batch: pb.Tensor[]) {
+/** A step of AdamW on a batch. */
+export function training(options: Options, model: nn.Module, lossOf: Step, ...batch: pb.Tensor[]) {
   const optimizer = new optim.AdamW(model.to(options.device ?? "cpu").parameters());
   const step: Step = (...args) => {
     optimizer.zeroGrad();

@@ -8,9 +8,9 @@ if (device) await pb.useWebGpu();
 
 await serve(
   `Pullback on ${device ?? `${engine}, ${vectorBits}-bit vectors, ${threads} threads`}`,
-  (workload, options) => {
+  async (workload, options) => {
     pb.configure({ threads: options.threads ?? threads });
-    const run = WORKLOADS[workload]({ ...options, device });
+    const run = await WORKLOADS[workload]({ ...options, device });
     return device ? () => run().read() : () => run().data[0];
   },
 );

@@ -83,6 +83,20 @@ export const SUITES = {
       row("lora", "lora", {}, { compiled: 0.75 }),
     ],
   },
+  onnx: {
+    ...BOTH,
+    peers: ["onnxruntime"],
+    rows: Object.entries({ resnet18: 1, mobilenet: 1.25, minilm: 0.9 }).map(([model, compiled]) =>
+      row(model, "onnx", { model }, { compiled }),
+    ),
+  },
+  vision: {
+    ...BOTH,
+    rows: [
+      row("MobileNetV2, inference", "mobilenet_module"),
+      row("U-Net, training step", "unet", { batch: 8, side: 64, width: 16 }),
+    ],
+  },
   memory: { ...BOTH, measure: "megabytes", rows: TRAINING.map((name) => row(name, name)) },
   arrays: {
     ...EAGER,

@@ -2,8 +2,12 @@
 import * as pb from "pullback";
 import * as fft from "pullback/fft";
 import * as linalg from "pullback/linalg";
-import { bound, CORE_WORKLOADS, normal } from "./core-workloads.js";
+import * as nn from "pullback/nn";
+import * as onnx from "pullback/onnx";
+import { bound, CORE_WORKLOADS, normal, training } from "./core-workloads.js";
 import { LLM_WORKLOADS } from "./llm/workloads.js";
+import { feedsFor, pathOf } from "./vision/exports.js";
+import { MobileNet, UNet } from "./vision/models.js";
 
 const doubles = (...shape) => pb.randn(shape, { dtype: "float64" });
 const positiveDefinite = (a) => a.matmul(a.T).add(pb.eye(a.shape[0]).mul(a.shape[0]));
@@ -23,6 +27,29 @@ export const WORKLOADS = {
     return x.grad;
   },
   ...LLM_WORKLOADS,
+  async onnx(o) {
+    const model = await onnx.load(pathOf(o.model));
+    const feeds = Object.entries(feedsFor(o.model)).map(([name, { data, shape }]) => [
+      name,
+      pb.tensor(data, { shape }),
+    ]);
+    return bound(o, (inputs) => pb.noGrad(() => Object.values(model.forward(inputs))[0]), Object.fromEntries(feeds));
+  },
+  mobilenet_module(o) {
+    const model = new MobileNet().eval();
+    return bound(o, (x) => pb.noGrad(() => model.forward(x)), pb.randn([1, 3, 224, 224]));
+  },
+  unet(o) {
+    const model = new UNet(o.width);
+    const lossOf = (x, labels) => nn.crossEntropy(model.forward(x), labels);
+    return training(
+      o,
+      model,
+      lossOf,
+      pb.randn([o.batch, 3, o.side, o.side]),
+      pb.randint(0, 4, [o.batch, o.side, o.side]),
+    );
+  },
 
   transpose: (o) => bound(o, (x) => x.T.contiguous(), normal(o, o.size, o.size)),
   gather: (o) => bound(o, (x, rows) => x.take(rows, 0), normal(o, o.size, o.size), pb.randperm(o.size)),

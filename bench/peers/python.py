@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from llama import lora
 from torch import nn
+from vision import UNet, mobilenet_module
 
 THREADS = torch.get_num_threads()
 
@@ -100,6 +101,10 @@ def gpt(batch, width, layers):
     return training(Gpt(width, layers), torch.randint(65, (batch, 64)), torch.randint(65, (batch * 64,)))
 
 
+def unet(batch, side, width):
+    return training(UNet(width), torch.randn(batch, 3, side, side), torch.randint(4, (batch, side, side)))
+
+
 def on_matrix(f, dtype=np.float64, definite=False):
     def prepare(size, **options):
         a = np.random.randn(size, size).astype(dtype)
@@ -120,7 +125,7 @@ def fft(shape):
     return lambda: np.fft.fftn(x)
 
 
-WORKLOADS = {f.__name__: f for f in (matmul, chain, softmax, tiny, mlp, cnn, gpt, lora, gather, fft)} | {
+WORKLOADS = {f.__name__: f for f in (matmul, chain, softmax, tiny, mlp, cnn, gpt, lora, mobilenet_module, unet, gather, fft)} | {
     "transpose": on_matrix(lambda a: a.T.copy(), np.float32),
     "reduce": on_matrix(lambda a, kind, axis: getattr(a, kind)(axis), np.float32),
     "solve": on_matrix(lambda a: np.linalg.solve(a, a[0])),

@@ -1,6 +1,6 @@
 // Finds the folder of a model: the one that was given, or a download from Hugging Face.
 import { createWriteStream, existsSync, mkdirSync, readFileSync, renameSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { fileURLToPath } from "node:url";
 import type { ListFileEntry } from "@huggingface/hub";
@@ -28,7 +28,7 @@ function showingProgress({ path, size }: ListFileEntry) {
   };
 }
 
-async function download(repo: string, folder: string): Promise<void> {
+async function download(repo: string, folder: string, formats: readonly RegExp[]): Promise<void> {
   const { downloadFile, listFiles } = await import("@huggingface/hub");
   const access = {
     repo,
@@ -36,10 +36,9 @@ async function download(repo: string, folder: string): Promise<void> {
     accessToken: process.env.HF_TOKEN,
   };
   const files: ListFileEntry[] = [];
-  for await (const file of listFiles(access)) files.push(file);
-  const weights = WEIGHTS.find((pattern) => files.some(({ path }) => pattern.test(path)));
+  for await (const file of listFiles({ ...access, recursive: true })) files.push(file);
+  const weights = formats.find((pattern) => files.some(({ path }) => pattern.test(path)));
   const wanted = files.filter(({ path }) => SETTINGS.test(path) || weights?.test(path));
-  mkdirSync(folder, { recursive: true });
   // config.json comes last, so a folder that has it is complete.
   for (const file of wanted.sort((a, b) => Number(a.path === "config.json") - Number(b.path === "config.json"))) {
     const { path, size, oid: etag = "" } = file;
@@ -47,6 +46,7 @@ async function download(repo: string, folder: string): Promise<void> {
     const url = `${access.hubUrl}/${repo}/resolve/main/${path}`;
     const blob = await downloadFile({ ...access, path, downloadInfo: { url, size, etag } });
     if (!blob) throw new Error(`${path} is gone`);
+    mkdirSync(dirname(join(folder, path)), { recursive: true });
     const draft = join(folder, `${path}.part`);
     await pipeline(showingProgress(file)(blob.stream()), createWriteStream(draft));
     renameSync(draft, join(folder, path));
@@ -54,13 +54,13 @@ async function download(repo: string, folder: string): Promise<void> {
 }
 
 /** The folder of a model that is given by its folder or by its name on Hugging Face. A download is kept in out/models. */
-export async function findModel(name: string): Promise<string> {
+export async function findModel(name: string, formats = WEIGHTS): Promise<string> {
   const advice = "To use files that you have, pass --model a folder with config.json, tokenizer.json and the weights.";
   if (existsSync(name)) return name;
   if (!/^\w[\w.-]*(?:\/\w[\w.-]*)?$/.test(name)) throw new Error(`There is no folder ${name}. ${advice}`);
   const folder = join(DOWNLOADS, name);
   if (existsSync(join(folder, "config.json"))) return folder;
-  await download(name, folder).catch((error: Error) => {
+  await download(name, folder, formats).catch((error: Error) => {
     throw new Error(`${name} could not be downloaded (${error.message}). A gated model needs HF_TOKEN.\n${advice}`);
   });
   return folder;

@@ -78,6 +78,19 @@ function emitLine(k: KernelBuilder, line: Line, given: DType, args: readonly Lan
   }
 }
 
+/** A choice between two floats by which is less is one instruction. */
+function asExtremum(
+  lines: readonly Line[],
+  { op, args: [test, a, b] }: Line,
+  values: readonly LaneValue[],
+): Vector | null {
+  const [, chosen, other] = values;
+  if (op !== "where" || lines[test].op !== "less" || !(chosen instanceof Vector && other instanceof Vector))
+    return null;
+  const compared = `${lines[test].args}`;
+  return compared === `${a},${b}` ? chosen.min(other) : compared === `${b},${a}` ? chosen.max(other) : null;
+}
+
 function isExact({ op, dtype }: Line, given: DType): boolean {
   if (op !== "cast") return EXACT.includes(op);
   if (isInexact(given) === isInexact(dtype)) return promote(given, dtype) === dtype;
@@ -113,7 +126,7 @@ export function stageFormula(
     const line = lines[index];
     const given = lines[line.args[0] ?? index].dtype;
     const args = line.args.map((arg) => emit(arg, known, fetch).value);
-    const loose = emitLine(k, line, given, args, fetch);
+    const loose = asExtremum(lines, line, args) ?? emitLine(k, line, given, args, fetch);
     return { loose, value: isExact(line, given) ? loose : fitted(loose, line.dtype) };
   };
 

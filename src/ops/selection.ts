@@ -39,8 +39,8 @@ export const maskedFill = strict("maskedFill", (x: TensorLike, condition: Tensor
 });
 
 // On a bound the gradient goes to x, as in PyTorch.
-const raise = (x: Expr, low: Expr): Expr => x.less(low).or(low.isNaN()).select(low, x);
-const lower = (x: Expr, high: Expr): Expr => x.greater(high).or(high.isNaN()).select(high, x);
+const raise = (x: Expr, low: Expr): Expr => low.isNaN().select(low, x.less(low).select(low, x));
+const lower = (x: Expr, high: Expr): Expr => high.isNaN().select(high, x.greater(high).select(high, x));
 const atLeast = binary("clip", undefined, raise, undefined, { bounds: [null, "lower"] });
 const atMost = binary("clip", undefined, lower, undefined, { bounds: [null, "upper"] });
 const between = elementwise({

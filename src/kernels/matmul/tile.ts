@@ -58,6 +58,8 @@ export interface Product {
   readonly depth: Int;
   /** Where this is above 0, the product is added to what `c` holds. */
   readonly adds?: Int;
+  /** Set if `c` needs no prefetching. */
+  readonly isCached?: boolean;
   /** One number for each row, which its sums start from. */
   readonly rowBias?: Pointer;
   /**
@@ -165,7 +167,7 @@ function multiplyTile(
   const sums = range(height).map((i) =>
     range(vectors).map(() => rowBias?.at(i).loadSplat().variable() ?? zeroFor(k, c.start)),
   );
-  if (!count) eachSum((_, place) => place.prefetch());
+  if (!count && !product.isCached) eachSum((_, place) => place.prefetch());
 
   const left = cursor(a.start, height, a.rowStep, a.columnStep);
   const right = b.walk?.(b.start) ?? cursor(b.start, vectors, k.lanes, b.rowStep);

@@ -14,7 +14,7 @@ import { localStep, MOST_LANES } from "./patches.js";
 import { copyRun, fillLocal, insideOf } from "./rows.js";
 import { type Convolution, spanOf, strideClass, type Window, windowArguments } from "./window.js";
 
-const [TILE_ROWS, TILE_COLUMNS] = [28, 128];
+const [TILE_ROWS, TILE_COLUMNS] = [14, 128];
 const [MOST_TAPS, MOST_SPAN, MOST_STRIDE, MOST_FILTERS] = [64, 128, 4, 4];
 const BLOCK_PLACES = 4096;
 
@@ -35,16 +35,20 @@ const pitchOf = (window: Window): number => localStep(TILE_COLUMNS + haloOf(wind
 /** Emits a loop over a tile's vectors. `seenBy` loads what a tap sees, by its number in row-major order. */
 type EachVector = (body: (place: Int, seenBy: (tap: number) => Vector, count?: Int) => void) => void;
 
-/** A block is one tile of some channels of the output, counted over all images. */
+/**
+ * A block is some channels of the output, at one tile of one image. Channels vary fastest, so a thread gets the part
+ * of the image that it also gets in the dense convolutions before and after.
+ */
 function eachChannel(
   k: KernelBuilder,
   window: Window,
-  body: (plane: Int, tile: Int, eachVector: EachVector) => void,
+  body: (image: Int, channel: Int, tile: Int, eachVector: EachVector) => void,
 ): void {
   const { size, stride, dilation } = window;
   const [pitch, halo] = [pitchOf(window), haloOf(window)];
   const rowStep = stride[1] * pitch;
-  const tile = k.block().mod(k.int("tiles"));
+  const rest = k.block().div(k.int("channelParts"));
+  const [image, tile] = [rest.div(k.int("tiles")), rest.mod(k.int("tiles"))];
   const row = tile.div(k.int("tilesAcross")).mul(k.int("tileRows"));
   const column = tile.mod(k.int("tilesAcross")).mul(TILE_COLUMNS);
   const rows = k.int("outHeight").sub(row).min(k.int("tileRows"));
@@ -86,10 +90,10 @@ function eachChannel(
       line.advance(stride[0] * rowStep);
     });
   };
-  const first = k.block().div(k.int("tiles")).mul(k.int("blockPlanes"));
-  k.for(first, first.add(k.int("blockPlanes")).min(k.int("planes")), 1, (plane) => {
-    const width = k.int("width");
-    const from = k.input("x").at(plane.div(k.int("filters")).mul(k.int("height")).add(top).add(firstRow).mul(width));
+  const first = k.block().mod(k.int("channelParts")).mul(k.int("blockChannels"));
+  k.for(first, first.add(k.int("blockChannels")).min(k.int("outChannels")), 1, (channel) => {
+    const [width, plane] = [k.int("width"), image.mul(k.int("outChannels")).add(channel).div(k.int("filters"))];
+    const from = k.input("x").at(plane.mul(k.int("height")).add(top).add(firstRow).mul(width));
     for (const phase of phases) {
       const [pixels, copy] = [from.at(phase.from).variable(), k.local("copy").at(phase.to)];
       k.for(firstRow.mul(rowStep), endRow.mul(rowStep), rowStep, (start) => {
@@ -97,7 +101,7 @@ function eachChannel(
         pixels.advance(width);
       });
     }
-    body(plane, tile, eachVector);
+    body(image, channel, tile, eachVector);
   });
 }
 
@@ -107,9 +111,10 @@ function planFor(convolution: Convolution, x: View, outChannels: number) {
   const tilesAcross = Math.ceil(sizes.outWidth / TILE_COLUMNS);
   const tiles = tilesAcross * Math.ceil(sizes.outHeight / tileRows);
   const planes = x.shape[0] * outChannels;
-  const blockPlanes = Math.ceil(
+  const blockChannels = Math.ceil(
     BLOCK_PLACES / (tileRows * Math.max(Math.min(sizes.outWidth, TILE_COLUMNS), MOST_LANES)),
   );
+  const channelParts = Math.ceil(outChannels / blockChannels);
   const copiedRows = (tileRows - 1) * convolution.stride[0] + haloOf(convolution)[0] + 1;
   return {
     ...sizes,
@@ -118,11 +123,12 @@ function planFor(convolution: Convolution, x: View, outChannels: number) {
     tilesAcross,
     tiles,
     planes,
-    blockPlanes,
+    blockChannels,
+    channelParts,
     outChannels,
     filters: outChannels / convolution.groups,
     copy: copiedRows * convolution.stride[1] * pitchOf(convolution),
-    blocks: tiles * Math.ceil(planes / blockPlanes),
+    blocks: x.shape[0] * tiles * channelParts,
     work: planes * sizes.outHeight * Math.max(sizes.outWidth, MOST_LANES) * (sizeOf(convolution.size) + 16),
   } satisfies Arguments;
 }
@@ -143,18 +149,19 @@ export function convolveDepthwise(
     x.dtype as LaneType,
     `${keyOf(convolution)} ${!bias} ${results.key}`,
     (k) =>
-      eachChannel(k, convolution, (plane, _, eachVector) => {
-        const image = plane.div(k.int("outChannels"));
-        const channel = plane.sub(image.mul(k.int("outChannels")));
+      eachChannel(k, convolution, (image, channel, _, eachVector) => {
         const filter = k.input("weight").at(channel.mul(taps));
         const held = taps < k.target.registers - 6 ? range(taps).map((tap) => filter.at(tap).loadSplat()) : [];
         const start = bias ? k.input("bias").at(channel).loadSplat() : k.constant(0);
         const write = results.writer(k, image, channel);
         eachVector((place, seenBy, count) => {
-          const sum = range(taps).reduce(
-            (total, tap) => seenBy(tap).mulAdd(held[tap] ?? filter.at(tap).loadSplat(), total),
-            start,
-          );
+          // Two chains of additions, so that each has to wait half as long.
+          const sums = [start];
+          for (let tap = 0; tap < taps; tap++) {
+            const [pixels, factor] = [seenBy(tap), held[tap] ?? filter.at(tap).loadSplat()];
+            sums[tap % 2] = tap === 1 ? pixels.mul(factor) : pixels.mulAdd(factor, sums[tap % 2]);
+          }
+          const sum = sums.reduce((a, b) => a.add(b));
           write(place, sum, count);
         });
       }),
@@ -167,11 +174,12 @@ export function convolveDepthwise(
 export function depthwiseWeightGradient(convolution: Convolution, dy: View, x: View, dWeight: View): void {
   const taps = sizeOf(convolution.size);
   const kernel = kernelFor("depthwise weight gradient", x.dtype as LaneType, keyOf(convolution), (k) =>
-    eachChannel(k, convolution, (plane, tile, eachVector) => {
-      const channel = k.input("dy").at(plane.mul(k.int("outHeight")).mul(k.int("outWidth")));
+    eachChannel(k, convolution, (image, channel, tile, eachVector) => {
+      const plane = image.mul(k.int("outChannels")).add(channel);
+      const given = k.input("dy").at(plane.mul(k.int("outHeight")).mul(k.int("outWidth")));
       const sums = range(taps).map(() => k.constant(0).variable());
       eachVector((place, seenBy, count) => {
-        const slopes = channel.at(place).load(count);
+        const slopes = given.at(place).load(count);
         const isUsed = count && k.firstLanes(count);
         for (const [tap, sum] of sums.entries())
           sum.set(slopes.mulAdd(isUsed?.select(seenBy(tap), 0) ?? seenBy(tap), sum));

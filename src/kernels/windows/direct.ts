@@ -79,6 +79,7 @@ function buildDirect(k: KernelBuilder, stride: number, hasBias: boolean, results
       rows: filters,
       columns: patches.count,
       depth: channels.mul(taps),
+      isCached: results.formula !== null,
       adds: done,
       rowBias: k.local("biases"),
       alongside: results.formula

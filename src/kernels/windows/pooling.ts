@@ -3,7 +3,7 @@ import type { LaneType } from "../../core/dtype.js";
 import { range, sizeOf } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
-import { type Arguments, launch } from "../../engines/launch.js";
+import { type Arguments, launch, temporary } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
 import { contiguousView } from "../map.js";
@@ -32,6 +32,9 @@ export interface Pooling extends Window {
  * Whether the windows are 2 × 2 squares that tile the image, as they mostly are. Two vectors then hold a row of them.
  */
 const isTiled = ({ size, stride, dilation }: Window): boolean => `${size} ${stride} ${dilation}` === "2,2 2,2 1,1";
+
+/** Whether the forward pass writes down the winning taps. Beside the work of other windows, that costs too much for inference. */
+export const keepsWinners = (pooling: Pooling): boolean => pooling.kind === "max" && isTiled(pooling);
 
 /** Emits a loop over the vectors of one output image, with their place in it and the first window's in the input. */
 function eachSpan(
@@ -66,7 +69,7 @@ function firstRealTap(k: KernelBuilder, row: Int, column: Int): Vector {
   return down.mulAdd(k.int("size", 1).toVector(), across);
 }
 
-function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int): void {
+function buildForward(k: KernelBuilder, pooling: Pooling, hasWinners: boolean, plane: Int, start: Int): void {
   const channel = k.input("x").at(start);
   const image = isPadded(pooling) ? k.local("padded") : channel;
   if (image !== channel) padChannel(k, channel, image, k.int("paddedWidth"), pooling.kind === "max" ? -Infinity : 0);
@@ -74,11 +77,15 @@ function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int
   const isMax = pooling.kind === "max";
   eachSpan(k, stride, plane, image, (place, corner, count, row, column) => {
     const [best, winner, tap] = [isMax ? -Infinity : 0, 0, 0].map((value) => k.constant(value).variable());
+    const hasNaN = tap.isNaN().variable();
     const take = (value: Vector, number: Vector | number): void => {
-      if (isMax) {
+      if (hasWinners) {
         const wins = value.lessEqual(best).not().and(best.equal(best));
         winner.set(wins.select(number, winner));
         best.set(wins.select(value, best));
+      } else if (isMax) {
+        best.set(value.max(best));
+        hasNaN.set(value.isNaN().or(hasNaN));
       } else best.set(best.add(value));
     };
     if (isTiled(pooling)) {
@@ -92,15 +99,17 @@ function buildForward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int
         tap.set(tap.add(1));
       });
     }
-    k.output("y").at(place).store(best, count);
-    if (!isMax) return;
+    k.output("y")
+      .at(place)
+      .store(isMax && !hasWinners ? hasNaN.select(Number.NaN, best) : best, count);
+    if (!hasWinners) return;
     // The padding is −∞ too, but must not win a tie.
     k.if(best.equal(-Infinity).any(), () => winner.set(winner.max(firstRealTap(k, row, column))));
     k.output("winners").at(place).store(winner, count);
   });
 }
 
-function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: Int): void {
+function buildBackward(k: KernelBuilder, pooling: Pooling, hasWinners: boolean, plane: Int, start: Int): void {
   const stride = strideClass(pooling);
   const channel = k.output("dx").at(start);
   const image = isPadded(pooling) ? k.local("padded") : channel;
@@ -108,7 +117,7 @@ function buildBackward(k: KernelBuilder, pooling: Pooling, plane: Int, start: In
   k.if(k.int("needsClearing").notEqual(0), () => sweep(k, size, 4, (span) => span.store(image, 0)));
   eachSpan(k, stride, plane, image, (place, corner, count) => {
     const dy = k.input("dy").at(place).load(count);
-    const winner = pooling.kind === "max" ? k.input("winners").at(place).load(count) : null;
+    const winner = hasWinners ? k.input("winners").at(place).load(count) : null;
     const shareOf = (tap: Vector | number): Vector => winner?.equal(tap).select(dy, 0) ?? dy;
     if (isTiled(pooling)) {
       for (const [row, halves] of halvesOf(k, corner, count).entries()) {
@@ -137,23 +146,25 @@ function launchPlanes(
   { shape, dtype }: View,
   named: Arguments,
 ): void {
-  const variant = `${strideClass(pooling)} ${isTiled(pooling)} ${isPadded(pooling)}`;
+  const variant = `${strideClass(pooling)} ${isTiled(pooling)} ${isPadded(pooling)} ${!named.winners}`;
   const kernel = kernelFor(name, dtype as LaneType, variant, (k) =>
-    eachRow(k, (plane, start) => build(k, pooling, plane, start)),
+    eachRow(k, (plane, start) => build(k, pooling, Boolean(named.winners), plane, start)),
   );
   const blocks = rowBlocks(shape[0] * shape[1], shape[2] * shape[3]);
   const padded = sizeOf(paddedShape(shape, pooling).slice(2)) + MOST_LANES;
   launch(kernel, blocks.blocks, 6 * sizeOf(shape), windowArguments(shape, pooling), blocks, { padded }, named);
 }
 
-/** Pools images. For "max", `winners` gets the number of the first tap that has the largest entry, or a NaN. */
+/** Pools images. For "max", `winners`, if given, gets the number of the first tap that has the largest entry, or a NaN. */
 export function poolingKernel(pooling: Pooling, x: View, y: View, winners?: View): void {
   const { kind, stride: steps, before: margins, dilation: gaps } = pooling;
   launchPlanes(`${kind} pooling`, buildForward, pooling, x, { x: contiguousView(x), y, winners, steps, margins, gaps });
 }
 
 /** Writes the gradient of `poolingKernel`. */
-export function poolingGradientKernel(pooling: Pooling, dy: View, winners: View | undefined, dx: View): void {
+export function poolingGradientKernel(pooling: Pooling, dy: View, x: View, kept: View | undefined, dx: View): void {
+  const winners = kept ?? (pooling.kind === "max" ? temporary(dy.dtype, dy.shape) : undefined);
+  if (winners !== kept) poolingKernel(pooling, x, temporary(dy.dtype, dy.shape), winners);
   const needsClearing = Number(
     !isTiled(pooling) ||
       paddedShape(dx.shape, pooling)

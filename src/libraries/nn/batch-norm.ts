@@ -2,19 +2,20 @@ import { checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/c
 import { misuse } from "../../core/errors.js";
 import { range, sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import type { Expr } from "../../formulas/expr.js";
 import { add, mul, sub } from "../../ops/binary.js";
-import { ones, zeros } from "../../ops/creation.js";
+import { ones, zeros, zerosLike } from "../../ops/creation.js";
 import { noGrad } from "../../ops/gradients.js";
 import { refuseMask } from "../../ops/masks.js";
 import { mean, variance } from "../../ops/statistics.js";
 import { reciprocal, rsqrt } from "../../ops/unary.js";
 import { hold, reshape } from "../../primitives/layout.js";
-import { cast } from "../../primitives/map.js";
+import { cast, mapper } from "../../primitives/map.js";
 import { inFloats } from "./floats.js";
 import { CONFIG } from "./members.js";
 import { inputFor } from "./module.js";
 import { NormLayer } from "./norm-layers.js";
-import { affine, normalize } from "./normalization.js";
+import { normalize } from "./normalization.js";
 import { type DtypeOption, layerDtype } from "./parameter.js";
 
 /** The options of batch norm. */
@@ -39,6 +40,10 @@ function track(layer: BatchNorm, x: Tensor): void {
   spread.set(add(spread, mul(sub(newSpread, spread), share)));
   count.set(add(count, 1));
 }
+
+const standardized = /* @__PURE__ */ mapper("batch norm", (x: Expr, center: Expr, factor: Expr, bias: Expr) =>
+  x.sub(center).mulAdd(factor, bias),
+);
 
 /**
  * Normalizes each channel over the batch, and in evaluation mode by running statistics. The buffers have PyTorch's
@@ -83,12 +88,9 @@ export abstract class BatchNorm extends NormLayer {
     return inFloats(op, [given, this.weight, this.bias], (x, weight, bias) => {
       if (!training && center && spread) {
         const shape = [channels, ...rest.map(() => 1)];
-        return affine(
-          mul(sub(x, reshape(center, shape)), reshape(rsqrt(add(spread, eps)), shape)),
-          weight,
-          bias,
-          shape,
-        );
+        const factor = rsqrt(add(spread, eps));
+        const operands = [center, weight ? mul(factor, weight) : factor, bias ?? zerosLike(center)];
+        return standardized([x, ...operands.map((z) => reshape(cast(z, x.dtype), shape))]);
       }
       if (batch * sizeOf(rest) < 2) {
         throw misuse(op)`training needs more than one value for each channel, got ${x}. Call eval() first.`;

@@ -4,7 +4,7 @@ import { misuse } from "../../core/errors.js";
 import { range, type Shape, sizeOf } from "../../core/shape.js";
 import { fromArray } from "../../dispatch/devices.js";
 import type { Tensor } from "../../dispatch/tensor.js";
-import { type Pooling, poolingGradientKernel, poolingKernel } from "../../kernels/windows/pooling.js";
+import { keepsWinners, type Pooling, poolingGradientKernel, poolingKernel } from "../../kernels/windows/pooling.js";
 import { isPadded, paddedShape, placesOf, spanOf, type Window } from "../../kernels/windows/window.js";
 import { div, maximum } from "../../ops/binary.js";
 import { tensor } from "../../ops/creation.js";
@@ -28,7 +28,7 @@ export function winningTaps(x: Tensor, taps: Tensor, window: Window): Tensor {
   return maximum(winners, argmax(unfolded(onesLikeChannel(x), window), 2, { keepdims: true }));
 }
 
-const poolImages = fusedOp("pooling", {
+const poolImages = /* @__PURE__ */ fusedOp("pooling", {
   composite([x], pooling) {
     const isMax = pooling.kind === "max";
     const taps = unfolded(x, pooling, isMax ? -Infinity : 0);
@@ -37,10 +37,11 @@ const poolImages = fusedOp("pooling", {
   },
   infer([{ shape, dtype }], pooling) {
     const y = { shape: [...shape.slice(0, 2), ...placesOf(shape, pooling)], dtype };
-    return pooling.kind === "max" ? [y, y] : [y];
+    return keepsWinners(pooling) ? [y, y] : [y];
   },
   forward: ([x], [y, winners], pooling) => poolingKernel(pooling, x, y, winners),
-  backward: ({ dy, outputs: [winners] }, [dx], pooling) => dx && poolingGradientKernel(pooling, dy, winners, dx),
+  backward: ({ dy, inputs: [x], outputs: [winners] }, [dx], pooling) =>
+    dx && poolingGradientKernel(pooling, dy, x, winners, dx),
 });
 
 /** The largest entry of each window of floats, or their sum. */
