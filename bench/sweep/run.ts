@@ -7,6 +7,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { parseArgs } from "node:util";
 import * as pb from "pullback";
+import * as dist from "pullback/distributions";
 import * as fft from "pullback/fft";
 import * as io from "pullback/io";
 import * as la from "pullback/linalg";
@@ -94,7 +95,7 @@ const inputs = (await io.load(join(folder, "inputs.npz"))) as Record<string, pb.
 const { x, x32, M, m2 } = inputs;
 const scope = {
   ...inputs,
-  ...{ pb, nn, la, fft, N: x.size, xm: x.withMask(m2), bf: x32.astype("bfloat16"), nested: M.toArray() },
+  ...{ pb, nn, la, fft, dist, N: x.size, xm: x.withMask(m2), bf: x32.astype("bfloat16"), nested: M.toArray() },
   parts: [...x.get(":40000").reshape(10000, 4)].map((row) => row.clone()),
   loop: (count: number, f: (i: number) => unknown) => Array.from({ length: count }, (_, i) => f(i)),
 };
