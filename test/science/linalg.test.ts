@@ -309,3 +309,46 @@ test("complex matrices have a Cholesky factor and least squares", () => {
     pb.allclose(linalg.lstsq(z, z.matmul(x))[0], x),
   ]).toEqual([true, true]);
 });
+
+describe.each(ENGINES)("a stack of small matrices on %s", (engine) => {
+  const FUNCTIONS: ((a: pb.Tensor) => pb.Tensor | pb.Tensor[])[] = [
+    linalg.inv,
+    linalg.det,
+    linalg.slogdet,
+    linalg.qr,
+    (a) => linalg.qr(a.get("...", "1:"), { mode: "r" }),
+    (a) => linalg.solve(a, pb.ones([a.shape.at(-1)!, 2])),
+    (a) => [true, false].map((upper) => linalg.solveTriangular(a, a.get("...", ":1"), { upper })),
+    (a) =>
+      [true, false].map((upper) =>
+        linalg.cholesky(
+          a
+            .abs()
+            .div(a.abs().sum(-1, { keepdims: true }))
+            .add(pb.eye(a.shape.at(-1)!).mul(9)),
+          { upper },
+        ),
+      ),
+  ];
+
+  test.each([1, 3, 7])("of size %i gives what each gives alone, also where some are extreme", (n) => {
+    pb.configure({ engine });
+    pb.manualSeed(n);
+    const scales = pb.ones([75, 1, 1], { dtype: "float64" }).with(1e-170, 3).with(1e170, 70);
+    const stack = normal(75, n, n).mul(scales).with(pb.eye(n), 9).reshape(5, 15, n, n).swapaxes(0, 1);
+    for (const f of FUNCTIONS) {
+      const alone = [...stack.reshape(75, n, n)].map((a) => [f(a)].flat());
+      for (const [i, result] of [f(stack)].flat().entries()) {
+        assertClose(result, pb.stack(alone.map((results) => results[i])).reshape(result.shape), 1e-9, `${f}`, 1e-300);
+      }
+    }
+  });
+
+  test("throws if one of them is singular or indefinite", () => {
+    pb.configure({ engine });
+    const stack = pb.eye(3).tile([99, 1, 1]).with(0, 97, 1, 1);
+    for (const f of [linalg.inv, linalg.cholesky, (a: pb.Tensor) => linalg.solveTriangular(a, a, { upper: true })]) {
+      for (const g of [f, pb.compile(f)]) expect(() => g(stack)).toThrow(/singular|definite/);
+    }
+  });
+});

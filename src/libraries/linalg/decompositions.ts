@@ -1,4 +1,5 @@
 // The triangular factorizations: Cholesky, LU and QR. Each has a tangent rule, of which its gradient is the transpose.
+
 import { strict } from "../../core/calls.js";
 import { checkChoice, checkFlag, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
@@ -8,6 +9,7 @@ import { narrow } from "../../primitives/slices.js";
 import { adjoint, hermitianPart, sizesOf, upperHalf } from "./algebra.js";
 import { factorCholesky } from "./kernels/cholesky.js";
 import { factorQr, triangleIn } from "./kernels/householder.js";
+import { lanewiseCholesky, lanewiseQr } from "./kernels/lanewise/factors.js";
 import { Elimination } from "./kernels/lu.js";
 import { onMatrix } from "./operands.js";
 import { type Factoring, factorization } from "./stacks.js";
@@ -26,6 +28,7 @@ const factoringCholesky = /* @__PURE__ */ factorization<boolean>("cholesky", {
     a.clearBelowDiagonal();
     outputs[0].assign(isUpper ? a : a.T);
   },
+  lanewise: lanewiseCholesky,
   tangent([da], { outputs: [factor], params: isUpper }) {
     const u = isUpper ? factor : adjoint(factor);
     const divided = (x: Tensor): Tensor => solved(adjoint(u), x, { op: "cholesky", part: "lower" });
@@ -54,8 +57,11 @@ const factoringLu = /* @__PURE__ */ factorization("lu", {
     const { factors, order } = new Elimination(a);
     p.fill(0);
     for (let i = 0; i < order.length; i++) p.set(order[i], i, 1);
-    l.assign(factors.block(0, 0, l.rows, l.columns)).T.clearBelowDiagonal();
-    for (let i = 0; i < l.columns; i++) l.set(i, i, 1);
+    l.assign(factors.block(0, 0, l.rows, l.columns));
+    for (let i = 0; i < l.columns; i++) {
+      l.row(i, i).fill(0);
+      l.set(i, i, 1);
+    }
     u.assign(factors.block(0, 0, u.rows)).clearBelowDiagonal();
   },
   tangent([da], { outputs: [p, l, u] }) {
@@ -92,6 +98,7 @@ const factoringQr: Factoring<boolean> = /* @__PURE__ */ factorization<boolean>("
     r.assign(triangleIn(columns, a.columns));
     q?.assign(reflections.basis(a.columns).H);
   },
+  lanewise: lanewiseQr,
   tangent([da], { inputs, outputs, params: hasQ }) {
     const [r, q] = hasQ ? outputs : factoringQr(inputs, true);
     const moved = solvedFromRight(r, da, { op: "qr's derivative", part: "upper" });

@@ -2,6 +2,7 @@ import { strict } from "../../core/calls.js";
 import { isComplex } from "../../core/dtype.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { asEntry, diagonalOf, realPart, traceOfProduct } from "./algebra.js";
+import { lanewiseDeterminant } from "./kernels/lanewise/elimination.js";
 import { Elimination } from "./kernels/lu.js";
 import { Matrix } from "./kernels/matrix.js";
 import { productOf } from "./kernels/products.js";
@@ -62,6 +63,7 @@ const determining = /* @__PURE__ */ factorization("det", {
     const determinant = new Elimination(inputs[0]).determinant();
     putScaled(outputs[0], 0, 0, determinant, determinant.exponent);
   },
+  lanewise: () => lanewiseDeterminant(false),
   tangent: ([da], { inputs }) => [traceOfProduct(adjugating(inputs, null)[0], da)],
 });
 
@@ -74,6 +76,7 @@ const determiningLog = /* @__PURE__ */ factorization("slogdet", {
     outputs[0].set(0, 0, im === 0 ? Math.sign(re) : re / size, im === 0 ? 0 : im / size);
     outputs[1].set(0, 0, Math.log(size) + exponent * Math.LN2);
   },
+  lanewise: () => lanewiseDeterminant(true),
   tangent([da], { inputs: [a], outputs: [sign] }) {
     const growth = traceOfProduct(inverseOf("slogdet's derivative", a), da);
     return [isComplex(a.dtype) ? sign.mul(growth.sub(growth.real())) : null, realPart(growth)];

@@ -1,11 +1,15 @@
 // Eigenvalues and eigenvectors. The primitives leave the vectors out unless they are asked for, which saves most of the work.
+
 import { strict } from "../../core/calls.js";
 import { checkChoice, checkOptions } from "../../core/checks.js";
 import { isComplex } from "../../core/dtype.js";
 import type { Application } from "../../dispatch/primitive.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { complex } from "../../ops/binary.js";
 import { where } from "../../ops/selection.js";
+import { hold } from "../../primitives/layout.js";
 import { zerosFor } from "../../primitives/map.js";
+import { iota } from "../../primitives/sequences.js";
 import {
   adjoint,
   asRow,
@@ -15,6 +19,7 @@ import {
   onDiagonal,
   phasesOf,
   realPart,
+  sizesOf,
   skewPart,
 } from "./algebra.js";
 import { decomposeGeneral } from "./kernels/eig.js";
@@ -83,9 +88,29 @@ export function eigvalsh(a: TensorLike, options?: HermitianOptions): Tensor {
   return onMatrix("eigvalsh", a, "square", (x) => decomposingHermitian([x], request))[0];
 }
 
-/** What is left of a change in vectors of length 1, once the part that would stretch each is taken off. */
-const withoutStretch = (change: Tensor, vectors: Tensor): Tensor =>
-  change.sub(vectors.mul(vectors.conj().mul(change).real().sum(-2, { keepdims: true })));
+/** For each column, 1 over its entry that is kept real, in that entry's place, and 0 elsewhere. */
+function pivotsOf(vectors: Tensor): Tensor {
+  const parts = vectors.real();
+  const isPivot = iota(sizesOf(vectors)[0], "cpu")
+    .unsqueeze(-1)
+    .equal(hold(parts).argmax(-2, { keepdims: true }));
+  return where(isPivot, where(isPivot, parts, 1).reciprocal(), 0);
+}
+
+const sumDown = (a: Tensor): Tensor => a.sum(-2, { keepdims: true });
+
+/** A change in eigenvectors, less the multiple of each that would alter its length or the phase of its largest entry. */
+function keepingNorms(change: Tensor, vectors: Tensor): Tensor {
+  if (vectors.size === 0) return change;
+  const stretch = sumDown(vectors.conj().mul(change).real());
+  return change.sub(vectors.mul(complex(stretch, sumDown(change.imag().mul(pivotsOf(vectors))))));
+}
+
+/** The adjoint of that. */
+function keepingNormsInReverse(cotangent: Tensor, vectors: Tensor): Tensor {
+  const overlap = sumDown(vectors.conj().mul(cotangent));
+  return cotangent.sub(vectors.mul(overlap.real())).sub(complex(0, overlap.imag().mul(pivotsOf(vectors))));
+}
 
 const VECTORS = { op: "eig's derivative, at the eigenvectors", part: "whole" } as const;
 
@@ -97,11 +122,11 @@ const decomposingGeneral: Factoring<Request> = /* @__PURE__ */ factorization<Req
     const [values, vectors] = pairOf(decomposingGeneral, application);
     const inner = solved(vectors, da.matmul(vectors), VECTORS);
     if (!application.params.hasVectors) return [diagonalOf(inner)];
-    return [diagonalOf(inner), withoutStretch(vectors.matmul(overGaps(inner, values)), vectors)];
+    return [diagonalOf(inner), keepingNorms(vectors.matmul(overGaps(inner, values)), vectors)];
   },
   gradient([dValues, dVectors], application) {
     const [values, vectors] = pairOf(decomposingGeneral, application);
-    const own = dVectors && values.size > 0 ? adjoint(vectors).matmul(withoutStretch(dVectors, vectors)) : null;
+    const own = dVectors && values.size > 0 ? adjoint(vectors).matmul(keepingNormsInReverse(dVectors, vectors)) : null;
     const turning = own
       ? overGapsInReverse(own, conjugateOf(values), own.abs(), Boolean(dValues))
       : zerosFor(vectors, "cpu");
@@ -116,7 +141,7 @@ const decomposingGeneral: Factoring<Request> = /* @__PURE__ */ factorization<Req
  * always complex, as in PyTorch.
  */
 export const eig = /* @__PURE__ */ strict("eig", (a: TensorLike): [values: Tensor, vectors: Tensor] =>
-  onMatrix("eig", a, "square", (x) => withPhases(decomposingGeneral([x], { op: "eig", hasVectors: true }))),
+  onMatrix("eig", a, "square", (x) => decomposingGeneral([x], { op: "eig", hasVectors: true }) as [Tensor, Tensor]),
 );
 
 /** The eigenvalues of `eig` alone. */

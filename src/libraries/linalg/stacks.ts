@@ -1,4 +1,5 @@
 // What makes a factorization of one matrix into a primitive over stacks of them.
+
 import { ReverseLevel } from "../../autodiff/reverse.js";
 import { complexOf, DTYPES, type DType, realOf, widestOf } from "../../core/dtype.js";
 import { type Shape, type Spec, sizeOf } from "../../core/shape.js";
@@ -12,6 +13,7 @@ import { withTemporaries } from "../../memory/ownership.js";
 import type { CpuKernelName } from "../../primitives/catalog.js";
 import { overStacks } from "../../primitives/families.js";
 import { zerosBeside } from "../../primitives/map.js";
+import { type Lanewise, runLanewise, suitsLanes } from "./kernels/lanewise/stack.js";
 import { forgetMatrices, Matrix } from "./kernels/matrix.js";
 
 /** One matrix's share of an output. It is real or complex as the input is, unless `kind` says otherwise. */
@@ -26,6 +28,8 @@ export interface Factorization<Params> {
   outputs(inputs: readonly Shape[], params: Params): readonly Share[];
   /** Reads one matrix of each input, and writes one of each output. A vector is one row, and a number one entry. */
   compute(inputs: readonly Matrix[], outputs: readonly Matrix[], params: Params): void;
+  /** A faster way through stacks of small real matrices. */
+  lanewise?(params: Params): Lanewise;
   /** Every tangent is given, as zeros if need be. */
   tangent(tangents: readonly Tensor[], application: Application<Params>): Derivatives;
   /** By default the transpose of `tangent`, which reverse mode finds. */
@@ -48,12 +52,15 @@ function firstOf({ storage, dtype, shape, steps, offset }: View, rank: number): 
   );
 }
 
+/** With `doubts`, only for the matrices that it marks. */
 function computeEach<Params>(
   { compute }: Factorization<Params>,
   inputs: readonly View[],
   outputs: readonly View[],
   params: Params,
+  doubts?: Uint8Array,
 ): void {
+  if (doubts && !doubts.includes(1)) return;
   const rank = inputs[0].shape.length - 2;
   const sources = inputs.map((view) => firstOf(view, rank));
   const targets = outputs.map((view) => firstOf(view, rank));
@@ -66,12 +73,14 @@ function computeEach<Params>(
     return;
   }
   const matrices = [...sources, ...targets];
+  let index = 0;
   forEachPosition(
     inputs[0].shape.slice(0, rank),
     [...inputs, ...outputs].map(({ steps, dtype }) => steps.map((step) => step * DTYPES[dtype].width)),
     matrices.map(({ offset }) => offset),
     (offsets) => {
-      for (let i = 0; i < matrices.length; i++) matrices[i].offset = offsets[i];
+      if (doubts?.[index++] === 0) return;
+      for (let i = 0; i < matrices.length; i++) matrices[i].offset = offsets[i] | 0;
       withTemporaries(computeOne);
     },
   );
@@ -119,7 +128,14 @@ export function factorization<Params = null>(name: CpuKernelName, rules: Factori
       if (outputs.every(({ shape }) => sizeOf(shape) === 0)) return;
       const [sources, targets] = [inputs.map(widened), outputs.map(widened)];
       for (let i = 0; i < inputs.length; i++) if (sources[i] !== inputs[i]) copyKernel(inputs[i], sources[i]);
-      onHost(sources, targets, () => computeEach(rules, sources, targets, params));
+      const doubts =
+        rules.lanewise && suitsLanes([...sources, ...targets])
+          ? runLanewise(rules.lanewise(params), sources, targets)
+          : null;
+      onHost(doubts ? [...sources, doubts, ...targets] : sources, targets, () => {
+        const marks = doubts?.storage.array.subarray(doubts.offset, doubts.offset + doubts.shape[0]);
+        computeEach(rules, sources, targets, params, marks as Uint8Array | undefined);
+      });
       for (let i = 0; i < outputs.length; i++) if (targets[i] !== outputs[i]) copyKernel(targets[i], outputs[i]);
     },
     keep: ({ inputs, outputs }) => [...inputs, ...outputs],

@@ -1,9 +1,11 @@
 // Square systems of equations, and inverses.
+
 import { strict } from "../../core/calls.js";
 import { checkFlag, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { adjoint } from "./algebra.js";
+import { lanewiseSolve } from "./kernels/lanewise/elimination.js";
 import { Elimination } from "./kernels/lu.js";
 import type { Matrix } from "./kernels/matrix.js";
 import { solveLower, solveUpper } from "./kernels/triangular.js";
@@ -38,6 +40,7 @@ function solveOne(a: Matrix, sides: Matrix, { op, part }: System): Matrix {
 const solving = /* @__PURE__ */ factorization<System>("solve", {
   outputs: ([, shape]) => [{ shape }],
   compute: (inputs, outputs, system) => outputs[0].assign(solveOne(inputs[0], inputs[1], system)),
+  lanewise: ({ part }) => lanewiseSolve(part, true),
   tangent: ([da, db], { inputs: [a], outputs: [x], params }) => [
     solved(a, db.sub(partOf(da, params).matmul(x)), params),
   ],
@@ -107,6 +110,7 @@ const inverting = /* @__PURE__ */ factorization<string | null>("inv", {
     else if (op === null) outputs[0].fill(Infinity);
     else throw singular(op, inputs[0]);
   },
+  lanewise: () => lanewiseSolve("whole", false),
   tangent: ([da], { outputs: [x] }) => [x.matmul(da).matmul(x).neg()],
   gradient: ([dx], { outputs: [x] }) => [
     adjoint(x)

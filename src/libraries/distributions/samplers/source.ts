@@ -22,7 +22,7 @@ export class Source {
 
   /** Between 0 and 1, and neither of them. */
   uniform(): number {
-    return ((this.word() >>> 6) * 2 ** 26 + (this.word() >>> 6) + 0.5) * 2 ** -52;
+    return (this.bits() * 2 ** 26 + this.bits() + 0.5) * 2 ** -52;
   }
 
   /** By Leva's ratio of uniforms, which seldom needs a logarithm. */
@@ -37,7 +37,8 @@ export class Source {
     }
   }
 
-  private word(): number {
+  /** The top 26 bits of the next word, which V8 can return without a box. */
+  private bits(): number {
     const { state } = this;
     const result = Math.imul(rotate(Math.imul(state[1], 5), 7), 9);
     const shifted = state[1] << 9;
@@ -47,6 +48,6 @@ export class Source {
     state[0] ^= state[3];
     state[2] ^= shifted;
     state[3] = rotate(state[3], 11);
-    return result;
+    return result >>> 6;
   }
 }

@@ -74,6 +74,17 @@ function substitute(t: Matrix, values: readonly Scalar[], k: number, x: Matrix):
   }
 }
 
+/** Gives a vector length 1, and makes its largest entry real and positive. */
+function normalizeVector(v: Matrix): void {
+  divideRows(v, scalar(normOf(v)));
+  let pivot = 0;
+  const square = (i: number): number => v.re(0, i) ** 2 + v.im(0, i) ** 2;
+  for (let i = 1; i < v.columns; i++) if (square(i) > square(pivot)) pivot = i;
+  const size = Math.sqrt(square(pivot));
+  divideRows(v, scaled(v.get(0, pivot), 1 / size));
+  v.set(0, pivot, size);
+}
+
 /**
  * Writes the eigenvalues of a square matrix and, if they are wanted, its eigenvectors as columns of length 1. Those of a
  * real matrix are exactly real, or come in exactly conjugate pairs.
@@ -101,7 +112,7 @@ export function decomposeGeneral(op: string, given: Matrix, values: Matrix, vect
     const turn = a.isComplex || found[k].im > 0 ? -1 : Math.sign(-found[k].im);
     if (!mirrors(k)) {
       for (let i = 0; i < n; i++) v.set(0, i, v.re(0, i) * scales[i], turn === 0 ? 0 : v.im(0, i) * scales[i]);
-      divideRows(v, scalar(normOf(v)));
+      normalizeVector(v);
     }
     for (let i = 0; i < n; i++) vectors.set(order[i], k, v.re(0, i), turn * v.im(0, i) + 0);
   }

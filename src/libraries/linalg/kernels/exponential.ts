@@ -4,7 +4,7 @@ import { subtractMultiple } from "./loops.js";
 import { Elimination } from "./lu.js";
 import { Matrix } from "./matrix.js";
 import { addProduct, productOf } from "./products.js";
-import { divideRows } from "./rows.js";
+import { divideRows, dotRows } from "./rows.js";
 import { scalar } from "./scalars.js";
 import { largestOf } from "./scaling.js";
 
@@ -13,30 +13,37 @@ const DEGREE = 13;
 const MOST_NORM = 5.37;
 
 /** That of each power in the numerator. */
-function coefficients(): number[] {
-  const list = [1];
-  for (let j = 1; j <= DEGREE; j++) list.push((list[j - 1] * (DEGREE + 1 - j)) / (j * (2 * DEGREE + 1 - j)));
-  return list;
-}
+const WEIGHTS = /* @__PURE__ */ range(DEGREE + 1).map((power) =>
+  range(power).reduce((weight, j) => (weight * (DEGREE - j)) / ((j + 1) * (2 * DEGREE - j)), 1),
+);
 
 /**
  * A bound on how fast high powers grow, from the fourth and fifth powers of the entries' sizes (Al-Mohy and Higham,
  * 2009). For a matrix that is far from normal it is much less than the norm, which would lose digits by needless scaling.
  */
 function growthOf(a: Matrix): number {
-  let sums = range(a.rows).map(() => 1);
-  const roots = range(5).map((power) => {
-    sums = sums.map((_, i, earlier) => earlier.reduce((total, sum, j) => total + a.roughSize(i, j) * sum, 0));
-    return sums.reduce((most, sum) => Math.max(most, sum)) ** (1 / (power + 1));
-  });
-  const bound = Math.max(roots[3], roots[4]);
-  return bound < roots[0] ? bound : Math.min(roots[0], Number.MAX_VALUE);
+  const sizes = Matrix.empty(a.rows, a.rows, false);
+  for (let i = 0; i < a.rows; i++) for (let j = 0; j < a.rows; j++) sizes.set(i, j, a.roughSize(i, j));
+  const sums = Matrix.empty(6, a.rows, false);
+  sums.row(0).fill(1);
+  for (let power = 1; power <= 5; power++) dotRows(sizes, sums.row(power - 1), sums.row(power));
+  const rootAt = (power: number): number => largestOf(sums.row(power)) ** (1 / power);
+  const norm = Math.min(largestOf(sums.row(1)), Number.MAX_VALUE);
+  const bound = norm > MOST_NORM ? Math.max(rootAt(4), rootAt(5)) : norm;
+  return bound < norm ? bound : norm;
 }
 
-/** Adds a multiple of one matrix to another. */
+/** The sum of matrices that `Matrix.empty` made alike, with the weights of every other power from `first` on. */
+function combined(terms: readonly Matrix[], first: number): Matrix {
+  const { rows, isComplex } = terms[0];
+  const sum = Matrix.zeros(rows, rows, isComplex);
+  for (let i = 0; i < terms.length; i++) addMultiple(sum, terms[i], WEIGHTS[first + 2 * i]);
+  return sum;
+}
+
+/** Adds a multiple of one such matrix to another. */
 function addMultiple(target: Matrix, term: Matrix, factor: number): Matrix {
-  for (let i = 0; i < target.rows; i++)
-    subtractMultiple(target, target.place(i, 0), term, term.place(i, 0), target.columns, -factor, 0);
+  subtractMultiple(target, target.offset, term, term.offset, target.rows * target.rowStep, -factor, 0);
   return target;
 }
 
@@ -53,9 +60,6 @@ export function exponentiate(given: Matrix, result: Matrix): void {
   const second = productOf(a, a);
   const fourth = productOf(second, second);
   const powers = [Matrix.identity(n, n, isComplex), second, fourth, productOf(fourth, second)];
-  const weights = coefficients();
-  const combined = (terms: readonly Matrix[], first: number): Matrix =>
-    terms.reduce((sum, term, i) => addMultiple(sum, term, weights[first + 2 * i]), Matrix.zeros(n, n, isComplex));
   const [even, oddOverA] = [0, 1].map((parity) => {
     const sum = combined(powers, parity);
     addProduct(sum, powers[3], combined(powers.slice(1), parity + 8), 1);

@@ -12,15 +12,14 @@ const MOST_SINGLY = 24;
 
 /** A sequence of reflections I − τ vᴴv, where vector number `i` is 0 before entry `i + shift`, and 1 there. */
 export class Reflections {
-  private readonly vectors: Matrix;
-  private readonly taus: Matrix;
+  declare readonly count: number;
+  declare private readonly shift: number;
+  declare private readonly vectors: Matrix;
+  declare private readonly taus: Matrix;
 
-  constructor(
-    readonly count: number,
-    length: number,
-    isComplex: boolean,
-    private readonly shift = 0,
-  ) {
+  constructor(count: number, length: number, isComplex: boolean, shift = 0) {
+    this.count = count;
+    this.shift = shift;
     this.vectors = Matrix.zeros(count, length, isComplex);
     this.taus = Matrix.zeros(1, count, isComplex);
   }
@@ -36,6 +35,7 @@ export class Reflections {
 
   /** Chooses reflection `i` so that it leaves only the first entry of a row, and returns what that becomes. It is real. */
   choose(i: number, x: Matrix): number {
+    if (x.columns === 1 && !x.isComplex) return x.re(0, 0);
     const v = this.vector(i).assign(x);
     const { re, im } = v.get(0, 0);
     v.set(0, 0, 1);

@@ -44,6 +44,17 @@ export function dot(a: Matrix, at: number, b: Matrix, from: number, length: numb
   return scalar(re, im);
 }
 
+/** Multiplies each row of a real matrix by I − τ vᵀv. Most of the work on a small matrix is this, so it has its own loop. */
+export function reflectRealRows({ data, offset, rows, columns, rowStep }: Matrix, v: Matrix, tau: number): void {
+  const { data: weights, offset: from } = v;
+  for (let i = 0, at = offset; i < rows; i++, at += rowStep) {
+    let sum = 0;
+    for (let j = 0; j < columns; j++) sum += data[at + j] * weights[from + j];
+    sum *= tau;
+    for (let j = 0; j < columns; j++) data[at + j] -= sum * weights[from + j];
+  }
+}
+
 /** Divides `length` entries that lie `step` apart by re + i im. */
 export function divide(target: Matrix, at: number, step: number, length: number, re: number, im: number): void {
   const { data, plane } = target;

@@ -203,7 +203,9 @@ export class Elimination {
   /** The determinant, which in this form cannot overflow on the way. */
   determinant(): Scaled {
     const { factors } = this;
-    let [re, im, exponent] = [this.sign, 0, 0];
+    let re = this.sign;
+    let im = 0;
+    let exponent = 0;
     for (let i = 0; i < factors.rows; i++) {
       const excess = excessOf(Math.max(Math.abs(factors.re(i, i)), Math.abs(factors.im(i, i))));
       const product = times(scalar(re, im), without(factors.get(i, i), excess));

@@ -7,8 +7,10 @@ import { copyKernel } from "../../../kernels/map.js";
 import { repaysKernel } from "../../../kernels/stream/choice.js";
 import { type Scalar, scalar } from "./scalars.js";
 
+const FEW_ENTRIES = 16;
+
 /** Whether a kernel beats a plain loop over so many entries. These loops are tighter than those of elementwise ops. */
-export const isLarge = (entries: number): boolean => repaysKernel(entries / 4);
+export const isLarge = (entries: number): boolean => entries > FEW_ENTRIES && repaysKernel(entries / 4);
 
 /** Small matrices are cut from one array, since making an array takes longer than factoring one of them. */
 const ARENA = { size: 2 ** 15, mostEach: 2 ** 11 };
@@ -22,21 +24,39 @@ export function forgetMatrices(): void {
 
 /** A view of two axes. In one that `empty` made, the entries of a row are neighbours. As a `View` it is its real plane. */
 export class Matrix implements View {
-  readonly data: Float64Array;
+  // Declared, since a field that starts as undefined costs V8 a check of its type at every later use.
+  declare readonly storage: Storage;
+  declare readonly data: Float64Array;
+  declare offset: number;
+  declare readonly rows: number;
+  declare readonly columns: number;
+  declare readonly rowStep: number;
+  declare readonly columnStep: number;
+  /** How far each imaginary part lies beyond its real part; 0 in a real matrix. */
+  declare readonly plane: number;
+  /** -1 in a conjugated view, which may only be read. */
+  declare readonly sign: number;
 
   constructor(
-    readonly storage: Storage,
-    public offset: number,
-    readonly rows: number,
-    readonly columns: number,
-    readonly rowStep: number,
-    readonly columnStep: number,
-    /** How far each imaginary part lies beyond its real part; 0 in a real matrix. */
-    readonly plane: number,
-    /** -1 in a conjugated view, which may only be read. */
-    readonly sign = 1,
+    storage: Storage,
+    offset: number,
+    rows: number,
+    columns: number,
+    rowStep: number,
+    columnStep: number,
+    plane: number,
+    sign = 1,
   ) {
+    this.storage = storage;
     this.data = storage.array as Float64Array;
+    // One -0 or unboxed double among these would make V8 keep the field as a double in every matrix.
+    this.offset = offset | 0;
+    this.rows = rows | 0;
+    this.columns = columns | 0;
+    this.rowStep = rowStep | 0;
+    this.columnStep = columnStep | 0;
+    this.plane = plane | 0;
+    this.sign = sign | 0;
   }
 
   /** With undefined contents. It lasts until the work on the present matrix of a stack ends. */
@@ -179,7 +199,12 @@ export class Matrix implements View {
 
   /** Gives every entry one value. */
   fill(value: number): void {
-    for (let i = 0; i < this.rows; i++) for (let j = 0; j < this.columns; j++) this.set(i, j, value);
+    const { rows, columns } = this;
+    for (let i = 0; i < rows; i++) {
+      if (columns > 64 && this.columnStep === 1 && this.plane === 0)
+        this.data.fill(value, this.place(i, 0), this.place(i, columns));
+      else for (let j = 0; j < columns; j++) this.set(i, j, value);
+    }
   }
 
   /** Takes real numbers as its one row. */
@@ -189,7 +214,7 @@ export class Matrix implements View {
 
   /** Zeroes the entries below the diagonal. */
   clearBelowDiagonal(): this {
-    for (let i = 1; i < this.rows; i++) for (let j = Math.min(i, this.columns) - 1; j >= 0; j--) this.set(i, j, 0);
+    for (let i = 1; i < this.rows; i++) this.block(i, 0, 1, Math.min(i, this.columns)).fill(0);
     return this;
   }
 

@@ -47,6 +47,20 @@ export function addProduct(target: Matrix, a: Matrix, b: Matrix, sign: 1 | -1): 
     accumulate(target, a, b, sign);
     return;
   }
+  if (isSmall(a, b)) {
+    for (let i = 0; i < target.rows; i++) {
+      for (let j = 0; j < target.columns; j++) {
+        let re = 0;
+        let im = 0;
+        for (let p = 0; p < a.columns; p++) {
+          re += a.re(i, p) * b.re(p, j) - a.im(i, p) * b.im(p, j);
+          im += a.re(i, p) * b.im(p, j) + a.im(i, p) * b.re(p, j);
+        }
+        target.set(i, j, target.re(i, j) + sign * re, target.im(i, j) + sign * im);
+      }
+    }
+    return;
+  }
   const [[re, im], [aRe, aIm], [bRe, bIm]] = [target.parts, a.parts, b.parts];
   accumulate(re, aRe, bRe, sign);
   accumulate(re, aIm, bIm, -sign * a.sign * b.sign);

@@ -7,7 +7,7 @@ import { eachRow, rowBlocks, sumRow } from "../../../kernels/rows/rows.js";
 import { sweep } from "../../../kernels/stream/sweep.js";
 import type { KernelBuilder } from "../../../language/builder.js";
 import type { Int } from "../../../language/values.js";
-import { divide, dot, subtractMultiple } from "./loops.js";
+import { divide, dot, reflectRealRows, subtractMultiple } from "./loops.js";
 import { isLarge, Matrix } from "./matrix.js";
 import { assign, conjugated, dividingBy, type Entries, eachBand, lessProduct, Place, product } from "./planes.js";
 import { type Scalar, times } from "./scalars.js";
@@ -78,11 +78,12 @@ export function reflectRows(matrix: Matrix, v: Matrix, tau: Scalar): void {
           vector("v"),
         ),
     );
-    return;
-  }
-  for (let i = 0, at = matrix.offset; i < matrix.rows; i++, at += matrix.rowStep) {
-    const { re, im } = times(dot(matrix, at, v, v.offset, v.columns), tau);
-    subtractMultiple(matrix, at, v, v.offset, v.columns, re, im);
+  } else if (!matrix.isComplex) reflectRealRows(matrix, v, tau.re);
+  else {
+    for (let i = 0, at = matrix.offset; i < matrix.rows; i++, at += matrix.rowStep) {
+      const { re, im } = times(dot(matrix, at, v, v.offset, v.columns), tau);
+      subtractMultiple(matrix, at, v, v.offset, v.columns, re, im);
+    }
   }
 }
 

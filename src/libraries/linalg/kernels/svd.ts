@@ -34,7 +34,8 @@ function clearBeside(d: number[], e: number[], zero: number, end: number, rotati
   e[besideAt(zero)] = 0;
   for (let i = zero + step; carried !== 0; i += step) {
     const length = lengthOf(d[i], carried);
-    const [cos, sin] = [d[i] / length, carried / length];
+    const cos = d[i] / length;
+    const sin = carried / length;
     d[i] = length;
     rotations?.rotate(i, zero, cos, sin);
     if (i === end) return;
