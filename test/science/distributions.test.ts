@@ -223,3 +223,25 @@ testTable({
   "Binomial.entropy": row((a, b) => new dist.Binomial(30, a.mul(b)).entropy()),
   klDivergence: row((a, b) => dist.klDivergence(new dist.Dirichlet(a), new dist.Dirichlet(b))),
 });
+
+test("under vmap each entry gets draws of its own, or the same ones, and a bad parameter still throws", () => {
+  const draws = (a: pb.Tensor) =>
+    pb.stack([
+      new dist.Gamma(a, 1).rsample(40),
+      new dist.Poisson(a).sample(40),
+      new dist.Binomial(9, a.div(9)).sample(40),
+      new dist.Categorical(pb.stack([a, a])).sample(40),
+      new dist.MultivariateNormal(a.unsqueeze(0), [[1]]).rsample(40).flatten(),
+    ]);
+  for (const wrap of [<F>(f: F) => f, pb.compile]) {
+    const spreads = (["same", "different"] as const).map((randomness) =>
+      wrap(pb.vmap(draws, { randomness }))(double([3, 3]))
+        .std(0)
+        .max(1)
+        .greater(0)
+        .toArray(),
+    );
+    expect(spreads).toEqual([Array(5).fill(false), Array(5).fill(true)]);
+    expect(() => wrap(pb.vmap(draws, { randomness: "same" }))(double([3, -1]))).toThrow(/concentration must be/);
+  }
+});
