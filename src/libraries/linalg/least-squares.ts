@@ -4,8 +4,8 @@ import { checkNumber, checkOptions } from "../../core/checks.js";
 import { epsilonOf, realOf, widestOf } from "../../core/dtype.js";
 import { sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { cast } from "../../primitives/map.js";
-import { narrow } from "../../primitives/slices.js";
+import { cast, fill } from "../../primitives/map.js";
+
 import { adjoint, scaleOf, sizesOf } from "./algebra.js";
 import { type Cutoff, pseudoInverseOf, solveLeastSquares } from "./kernels/least-squares.js";
 import { productOf } from "./kernels/products.js";
@@ -100,7 +100,7 @@ export function lstsq(
   const [matrix, sides] = alignSides("lstsq", inDoubles(given), inDoubles(givenSides));
   const [x, rank, values] = fitting([matrix, sides], cutoffFor("lstsq", given, options));
   const [rows, columns] = sizesOf(matrix);
-  const squares = matrix.matmul(x).sub(sides).abs().square().sum(-2);
+  const squares = rows > columns ? matrix.matmul(x).sub(sides).abs().square().sum(-2) : null;
   // The rank and the values belong to `a`, and have none of the axes that only `b` has.
   const ofMatrix = (y: Tensor): Tensor =>
     given.size === 0 || y.size === 0 || sameShape(given.shape, matrix.shape)
@@ -112,7 +112,9 @@ export function lstsq(
         );
   return [
     rounded(shapedLike(givenSides, x), operands),
-    rounded(rows > columns ? squares : narrow(squares, squares.ndim - 1, 0, 0), operands),
+    squares
+      ? rounded(squares, operands)
+      : fill({ shape: [...x.shape.slice(0, -2), 0], dtype: realOf(operands.dtype) }, 0, "cpu"),
     cast(ofMatrix(rank), "int32"),
     rounded(ofMatrix(values), operands),
   ];

@@ -32,7 +32,8 @@ export function balance(a: Matrix): Balance {
   const columns = a.T;
   const order = range(a.rows);
   const scales = order.map(() => 1);
-  let [low, high] = [0, a.rows - 1];
+  let low = 0;
+  let high = a.rows - 1;
   const exchange = (i: number, j: number): void => {
     a.swapRows(i, j);
     columns.swapRows(i, j);

@@ -1,15 +1,15 @@
 // General eigenproblems: balance, reflect to Hessenberg form, iterate to Schur's, and substitute for the vectors.
 import { balance } from "./balance.js";
+import { offsetsOfBlock, rotationFor } from "./blocks.js";
 import { Reflections } from "./householder.js";
 import { prepare } from "./iteration.js";
 import { divide, dot, rotateRows } from "./loops.js";
 import { Matrix } from "./matrix.js";
 import { productOf } from "./products.js";
 import { Rotations } from "./rotations.js";
-import { divideRows } from "./rows.js";
-import { conjugate, minus, over, plus, type Scalar, scalar, scaled, sizeOfScalar } from "./scalars.js";
+import { lengthOf, plus, type Scalar, scaled, sizeOfScalar } from "./scalars.js";
 import { normOf } from "./scaling.js";
-import { iterateToSchur, offsetsOfBlock, rotationFor } from "./schur.js";
+import { iterateToSchur } from "./schur.js";
 
 function reduceToHessenberg(a: Matrix): Reflections {
   const { rows: n, isComplex } = a;
@@ -27,30 +27,24 @@ function reduceToHessenberg(a: Matrix): Reflections {
 
 const startsBlock = (h: Matrix, i: number): boolean => i + 1 < h.rows && h.roughSize(i + 1, i) !== 0;
 
-/** The eigenvalues of a 2 × 2 block, less its last entry. Of a conjugate pair, the one above the real axis is first. */
-function orderedOffsets(h: Matrix, i: number): readonly Scalar[] {
-  const offsets = offsetsOfBlock(h, i);
-  const { re, im } = offsets[0];
-  return h.isComplex || im === 0 ? offsets : [scalar(re, Math.abs(im)), scalar(re, -Math.abs(im))];
-}
-
 function eigenvaluesIn(h: Matrix): Scalar[] {
   const values: Scalar[] = [];
   while (values.length < h.rows) {
     const i = values.length;
     if (!startsBlock(h, i)) values.push(h.get(i, i));
-    else for (const offset of orderedOffsets(h, i)) values.push(plus(h.get(i + 1, i + 1), offset));
+    else for (const offset of offsetsOfBlock(h, i)) values.push(plus(h.get(i + 1, i + 1), offset));
   }
   return values;
 }
 
-/** Schur's T = Zᴴ A Z and Zᴴ, both complex. A rotation makes each 2 × 2 block that the iteration left triangular. */
-function triangularForm(a: Matrix, h: Matrix, basis: Matrix): [t: Matrix, zH: Matrix] {
-  const t = productOf(productOf(basis, a), basis.H).copy(true);
-  const zH = basis.copy(true);
+/** Schur's T = Zᴴ A Z and Zᴴ. A rotation makes each 2 × 2 block that the iteration left triangular. */
+function triangularForm(a: Matrix, h: Matrix, basis: Matrix, isComplex: boolean): [t: Matrix, zH: Matrix] {
+  const similar = productOf(productOf(basis, a), basis.H);
+  const t = isComplex === a.isComplex ? similar : similar.copy(true);
+  const zH = isComplex === a.isComplex ? basis : basis.copy(true);
   for (let i = 0; i < h.rows; i++) {
     if (!startsBlock(h, i)) continue;
-    const [cos, { re, im }] = rotationFor(orderedOffsets(h, i)[0], h.get(i + 1, i));
+    const [cos, { re, im }] = rotationFor(offsetsOfBlock(h, i)[0], h.get(i + 1, i));
     rotateRows(t, i, i + 1, cos, re, im);
     rotateRows(t.T, i, i + 1, cos, re, -im);
     rotateRows(zH, i, i + 1, cos, re, im);
@@ -67,22 +61,28 @@ function substitute(t: Matrix, values: readonly Scalar[], k: number, x: Matrix):
   const least = Math.max(Number.EPSILON * sizeOfScalar(values[k]), 1e-200);
   x.set(0, k, 1);
   for (let i = k - 1; i >= 0; i--) {
-    const gap = minus(values[k], values[i]);
-    const sum = dot(t, t.place(i, i + 1), x, x.place(0, i + 1), k - i);
-    x.put(0, i, conjugate(over(sum, sizeOfScalar(gap) < least ? scalar(least) : gap)));
+    const re = values[k].re - values[i].re;
+    const im = values[k].im - values[i].im;
+    const isTied = Math.abs(re) + Math.abs(im) < least;
+    x.put(0, i, dot(x, x.place(0, i + 1), t, t.place(i, i + 1), k - i));
+    divide(x, x.place(0, i), 1, 1, isTied ? least : re, isTied ? 0 : -im);
     if (x.roughSize(0, i) > MOST_ENTRY) divide(x, x.place(0, i), 1, k + 1 - i, x.roughSize(0, i), 0);
   }
 }
 
 /** Gives a vector length 1, and makes its largest entry real and positive. */
 function normalizeVector(v: Matrix): void {
-  divideRows(v, scalar(normOf(v)));
+  const norm = normOf(v);
   let pivot = 0;
-  const square = (i: number): number => v.re(0, i) ** 2 + v.im(0, i) ** 2;
-  for (let i = 1; i < v.columns; i++) if (square(i) > square(pivot)) pivot = i;
-  const size = Math.sqrt(square(pivot));
-  divideRows(v, scaled(v.get(0, pivot), 1 / size));
-  v.set(0, pivot, size);
+  let largest = 0;
+  for (let i = 0; i < v.columns; i++) {
+    const size = lengthOf(v.re(0, i), v.im(0, i));
+    if (size <= largest) continue;
+    pivot = i;
+    largest = size;
+  }
+  divide(v, v.offset, 1, v.columns, (v.re(0, pivot) / largest) * norm, (v.im(0, pivot) / largest) * norm);
+  v.set(0, pivot, largest / norm);
 }
 
 /**
@@ -103,8 +103,9 @@ export function decomposeGeneral(op: string, given: Matrix, values: Matrix, vect
   if (!vectors || !rotations) return;
 
   const mirrors = (k: number): boolean => !a.isComplex && found[k].im < 0;
-  const [t, zH] = triangularForm(a, h, rotations.finish());
-  const xH = Matrix.zeros(n, n, true);
+  const isComplex = a.isComplex || found.some(({ im }) => im !== 0);
+  const [t, zH] = triangularForm(a, h, rotations.finish(), isComplex);
+  const xH = Matrix.zeros(n, n, isComplex);
   for (let k = 0; k < n; k++) if (!mirrors(k)) substitute(t, found, k, xH.row(k));
   const vH = productOf(xH, zH);
   for (let k = 0; k < n; k++) {

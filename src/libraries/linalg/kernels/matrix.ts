@@ -7,10 +7,8 @@ import { copyKernel } from "../../../kernels/map.js";
 import { repaysKernel } from "../../../kernels/stream/choice.js";
 import { type Scalar, scalar } from "./scalars.js";
 
-const FEW_ENTRIES = 16;
-
 /** Whether a kernel beats a plain loop over so many entries. These loops are tighter than those of elementwise ops. */
-export const isLarge = (entries: number): boolean => entries > FEW_ENTRIES && repaysKernel(entries / 4);
+export const isLarge = (entries: number): boolean => entries > 0 && repaysKernel(entries / 4);
 
 /** Small matrices are cut from one array, since making an array takes longer than factoring one of them. */
 const ARENA = { size: 2 ** 15, mostEach: 2 ** 11 };

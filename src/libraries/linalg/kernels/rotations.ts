@@ -16,18 +16,31 @@ const BAND_VECTORS = 4;
 /** The cosine, and the two parts of the sine. */
 const ANGLE_NUMBERS = 3;
 
-function buildRotations(k: KernelBuilder, parts: number, hasComplexSines: boolean): void {
+function buildRotations(k: KernelBuilder, parts: number, hasComplexSines: boolean, isStrided: boolean): void {
   const rowSize = BAND_VECTORS * k.lanes;
   const width = rowSize / parts;
   const first = k.block().mul(width);
   const band = new Place(range(parts).map((part) => k.local("band").at(part * width)));
   const copyBand = (isInward: boolean): void =>
     k.for(0, k.int("rows"), 1, (row) => {
-      const outside = Place.of(k, "update", "matrix", parts).at(row.mul(k.int("rowStep")).add(first));
+      const step = k.int("columnStep");
+      const outside = Place.of(k, "update", "matrix", parts).at(row.mul(k.int("rowStep")).add(first.mul(step)));
       const inside = band.at(row.mul(rowSize));
       if (isInward) for (const v of range(BAND_VECTORS)) inside.planes[0].at(v * k.lanes).store(0);
-      const [from, to] = isInward ? [outside, inside] : [inside, outside];
-      sweep(k, k.int("columns").sub(first).min(width), 1, (span) => to.write(span, from.read(span)));
+      sweep(k, k.int("columns").sub(first).min(width), 1, (span) => {
+        const { planes } = outside.at(span.start.mul(step));
+        if (isInward)
+          inside.write(
+            span,
+            planes.map((plane) => (isStrided ? plane.loadStrided(step, span.count) : plane.load(span.count))),
+          );
+        else {
+          for (const [part, entries] of inside.read(span).entries()) {
+            if (isStrided) planes[part].storeStrided(step, entries, span.count);
+            else planes[part].store(entries, span.count);
+          }
+        }
+      });
     });
   copyBand(true);
   k.for(0, k.int("count"), 1, (i) => {
@@ -51,20 +64,33 @@ function buildRotations(k: KernelBuilder, parts: number, hasComplexSines: boolea
   copyBand(false);
 }
 
-/** Rotates the rows of a matrix. */
+/** Rotations that are yet to be applied: the two rows of each, and its angle. */
+export interface Log {
+  readonly pairs: View;
+  readonly angles: View;
+  readonly capacity: number;
+}
+
+/** Room for so many rotations. */
+export const logFor = (capacity: number): Log => ({
+  pairs: temporary("int32", [2 * capacity]),
+  angles: temporary("float64", [ANGLE_NUMBERS * capacity]),
+  capacity,
+});
+
+/** Rotates the rows of a matrix, which may be a transposed view. */
 export class Rotations {
-  private readonly log: { readonly pairs: View; readonly angles: View; readonly capacity: number } | null = null;
+  private readonly log: Log | null;
   private count = 0;
   private hasComplexSines = false;
 
-  constructor(private readonly matrix: Matrix) {
-    if (!isLarge(2 * matrix.rows * matrix.columns)) return;
-    const capacity = Math.min(MOST_LOGGED, 2 * matrix.rows ** 2 + 1);
-    this.log = {
-      pairs: temporary("int32", [2 * capacity]),
-      angles: temporary("float64", [ANGLE_NUMBERS * capacity]),
-      capacity,
-    };
+  /** Short-lived ones share a log, one after another. */
+  constructor(
+    private readonly matrix: Matrix,
+    log?: Log,
+  ) {
+    const { rows, columns } = matrix;
+    this.log = isLarge(2 * rows * columns) ? (log ?? logFor(Math.min(MOST_LOGGED, 2 * rows ** 2 + 1))) : null;
   }
 
   /** As `rotateRows`. */
@@ -89,16 +115,16 @@ export class Rotations {
   finish(): Matrix {
     const { matrix, log, count, hasComplexSines } = this;
     if (!log || count === 0) return matrix;
-    const { parts, rows, columns, rowStep } = matrix;
-    const kernel = kernelFor("rotations", "float64", `${parts.length} ${hasComplexSines}`, (k) =>
-      buildRotations(k, parts.length, hasComplexSines),
-    );
+    const { parts, rows, columns, rowStep, columnStep } = matrix;
+    const variant = [parts.length, hasComplexSines, columnStep !== 1] as const;
+    const kernel = kernelFor("rotations", "float64", `${variant}`, (k) => buildRotations(k, ...variant));
     const rowSize = BAND_VECTORS * kernel.lanes;
     launch(kernel, Math.ceil((columns * parts.length) / rowSize), 8 * count * columns, {
       matrix: parts,
       rows,
       columns,
       rowStep,
+      columnStep,
       count,
       pairs: narrowView(log.pairs, 0, 0, 2 * count),
       angles: narrowView(log.angles, 0, 0, ANGLE_NUMBERS * count),

@@ -18,11 +18,12 @@ export const times = (a: Scalar, b: Scalar): Scalar =>
 
 /** √(a² + b²). `Math.hypot` is several times slower, and is needed only where a square is out of range. */
 export function lengthOf(a: number, b: number): number {
+  if (b === 0) return Math.abs(a);
   const square = a * a + b * b;
   return square > 1e-280 && square < 1e280 ? Math.sqrt(square) : Math.hypot(a, b);
 }
 
-export const sizeOfScalar = ({ re, im }: Scalar): number => (im === 0 ? Math.abs(re) : lengthOf(re, im));
+export const sizeOfScalar = ({ re, im }: Scalar): number => lengthOf(re, im);
 
 /** a / b, with no square that could overflow. */
 export function over(a: Scalar, b: Scalar): Scalar {
