@@ -85,6 +85,7 @@ export type CpuKernelName =
   | "eigh"
   | "svd"
   | "pinv"
+  | "resample"
   | "inv"
   | "lu"
   | "orthogonal complement"

@@ -94,7 +94,7 @@ export const mish: UnaryOp = /* @__PURE__ */ unary("mish", "inexact", (x) => {
 
 /** x × relu6(x + 3) / 6. */
 export const hardswish: UnaryOp = /* @__PURE__ */ unary("hardswish", "inexact", (x) =>
-  x.lessEqual(-3).select(0, x.greaterEqual(3).select(x, x.mul(x.add(3)).div(6))),
+  x.lessEqual(-3).select(0, x.greaterEqual(3).select(x, x.mul(x.add(3)).mul(1 / 6))),
 );
 
 const gated = /* @__PURE__ */ binary("glu", "inexact", (x, gate) => x.mul(gate.call("sigmoid")));

@@ -1,14 +1,14 @@
 // Directions of vectors, and the angles between them.
+
 import { checkNumber, checkOptions } from "../../core/checks.js";
 import { type Axes, broadcastShapes, checkAxis } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { mul } from "../../ops/binary.js";
 import { elementwise } from "../../ops/elementwise.js";
 import { masked, unionOf } from "../../ops/masks.js";
 import { promoted } from "../../ops/operands.js";
-import { sum } from "../../ops/reductions.js";
 import { broadcastTo } from "../../ops/shape.js";
 import { norm } from "../../ops/statistics.js";
+import { vecdot } from "../linalg/measures.js";
 import { inFloats } from "./floats.js";
 
 const scaledDown = /* @__PURE__ */ elementwise({
@@ -44,8 +44,9 @@ export function cosineSimilarity(a: TensorLike, b: TensorLike, axis = 1, options
       const own = mask
         ? shape
         : shape.map((length, i) => (i === along ? length : (z.shape[i - shape.length + z.ndim] ?? 1)));
-      return direction(masked(broadcastTo(z, own), mask), along, 2, eps);
+      return masked(broadcastTo(z, own), mask);
     });
-    return sum(mul(u, v), along);
+    // With one of the two scaled first, no product overflows.
+    return scaledDown(vecdot(direction(u, along, 2, eps), v, along), norm(v, along), eps);
   });
 }
