@@ -17,7 +17,8 @@ export function rowBlocks(
   columns: number,
   leastRows = 1,
 ): { rows: number; columns: number; blockRows: number; blocks: number } {
-  const blockRows = Math.max(leastRows, Math.ceil(BLOCK_ELEMENTS / columns));
+  // An empty row still has a sum to write.
+  const blockRows = Math.max(leastRows, Math.ceil(BLOCK_ELEMENTS / Math.max(columns, 1)));
   return { rows, columns, blockRows, blocks: Math.ceil(rows / blockRows) };
 }
 
