@@ -7,6 +7,7 @@ import type { ArrayOf, DType } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
 import type { Device } from "../core/storage.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
+import type { ByDtype, Elements } from "./elements.js";
 import {
   backward,
   getGrad,
@@ -27,7 +28,7 @@ import { asText, describe } from "./print.js";
 import type { RoundOptions } from "./rounding.js";
 import { gradFlatten } from "./shape.js";
 import { read, to } from "./transfer.js";
-import { type ByDtype, dataOf, type Elements, getData, item, toArray } from "./values.js";
+import { dataOf, getData, item, toArray } from "./values.js";
 
 type Ops = Omit<typeof ops, "split" | "reshape">;
 type Methods = {

@@ -9,14 +9,8 @@ import { isContiguous } from "../core/view.js";
 import { unboxed } from "../dispatch/level.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import { copy } from "../primitives/map.js";
+import type { ByDtype } from "./elements.js";
 import { numberIn } from "./entries.js";
-
-/** A value whose type depends on a dtype and a shape, which only the program knows. Like `JSON.parse`, it is trusted. */
-// biome-ignore lint/suspicious/noExplicitAny: any other type would need a cast at each use.
-export type ByDtype = any;
-
-/** A typed array of any dtype. Its elements are bigints for int64, and otherwise numbers. */
-export type Elements = { [index: number]: ByDtype; [Symbol.iterator](): IterableIterator<ByDtype> } & TypedArray;
 
 /** The tensor that holds the values, with no history. Throws while they are unknown. */
 export function withValues(op: string, x: Tensor): Tensor {

@@ -133,7 +133,7 @@ export function grad<Args extends unknown[] = Tensor[], Aux = unknown, const Cho
 export function grad<Args extends unknown[] = Tensor[], const Chosen extends Argnums = 0>(
   f: (...args: Args) => Tensor,
   options?: GradOptions<Chosen> & { hasAux?: false },
-): (...args: Args) => Derivative<Args, Chosen>;
+): (...args: Args) => NoInfer<Derivative<Args, Chosen>>;
 export function grad(f: AnyFunction, options?: GradOptions): AnyFunction {
   const both = withGradient("grad", f, options);
   return (...args) => {
