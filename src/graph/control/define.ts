@@ -15,6 +15,8 @@ export interface ControlRules<Params>
   graphsOf(params: Params): readonly Graph[];
   /** The places of the inputs that it writes to; by default, those that its graphs do. */
   overwrites?(params: Params): readonly number[];
+  /** Launches kernels that do all the work, and returns false if there are none. */
+  launch?(inputs: readonly View[], outputs: readonly View[], params: Params): boolean;
   /** Runs the graphs, on operands that have their values. */
   run(inputs: readonly View[], outputs: readonly View[], params: Params): void;
 }
@@ -24,6 +26,7 @@ export function graphPrimitive<Params>(name: GraphName, rules: ControlRules<Para
   const {
     graphsOf,
     run,
+    launch,
     overwrites = (params) => graphsOf(params).flatMap((graph) => graph.overwrites),
     ...own
   } = rules;
@@ -36,6 +39,7 @@ export function graphPrimitive<Params>(name: GraphName, rules: ControlRules<Para
     hasEffect: (params) => graphsOf(params).some((graph) => graph.hasEffect),
     isRandom: (params) => graphsOf(params).some((graph) => graph.isRandom),
     kernel(inputs, outputs, params) {
+      if (launch?.(inputs, outputs, params)) return;
       const written = [...outputs, ...overwrites(params).map((i) => inputs[i])];
       onHost(inputs, written, () => run(inputs, outputs, params));
     },

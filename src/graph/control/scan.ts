@@ -5,12 +5,14 @@ import { relayout, type View } from "../../core/view.js";
 import { apply } from "../../dispatch/apply.js";
 import { type Derivatives, distribute, type GraphPrimitive, type Saved } from "../../dispatch/primitive.js";
 import type { Tensor } from "../../dispatch/tensor.js";
+import { loopKernel } from "../../kernels/loop.js";
 import { total } from "../../primitives/arithmetic.js";
 import { allBatched, moveAxis } from "../../primitives/layout.js";
 import { copy, fill } from "../../primitives/map.js";
 import { executableOf } from "../executable.js";
 import type { Graph } from "../graph.js";
 import { type Linearized, linearize } from "../linearize.js";
+import { scalarize } from "../passes/scalarize.js";
 import { replay } from "../replay.js";
 import { varyingOutputs } from "../split.js";
 import { rowMajorLike } from "../trace.js";
@@ -49,6 +51,19 @@ function runPasses(inputs: readonly View[], outputs: readonly View[], params: Sc
     carry.advance();
   }
   carry.finish(outputs);
+}
+
+/** Fewer passes do not repay building a kernel. */
+const LEAST_KERNEL_PASSES = 8;
+
+function launchAsOneKernel(inputs: readonly View[], outputs: readonly View[], params: ScanParams): boolean {
+  const { body, carried, length, reverse } = params;
+  const mapping = length >= LEAST_KERNEL_PASSES && body.derive("scalarize", () => scalarize(body));
+  if (!mapping) return false;
+  const [initial, sequences, constants] = inParts(inputs, carried, params.sequences);
+  const [final, results] = inParts(outputs, carried);
+  loopKernel(mapping, { initial, sequences, constants, final, results }, length, reverse);
+  return true;
 }
 
 /** The outputs that get a cotangent in some pass: those that are given one, and the carries that lead to them. */
@@ -133,6 +148,7 @@ const scanPrimitive: GraphPrimitive<ScanParams> = /* @__PURE__ */ graphPrimitive
   graphsOf: ({ body }) => [body],
   overwrites: ({ body, carried }) => body.overwrites.filter((i) => i >= carried),
   infer: (_, params) => stackedSpecs(params),
+  launch: launchAsOneKernel,
   run: runPasses,
   linearize(params, wanted) {
     const { body, carried } = params;
