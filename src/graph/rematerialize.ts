@@ -23,6 +23,8 @@ class Recording implements Observer {
   /** What cannot be computed again: the outputs of effects, and storages that the program could write to unseen. */
   private readonly effectOutputs = new Map<Value, Tensor>();
   private readonly handedOut = new Map<Storage, Storage>();
+  /** In a trace, the results of Ops. A second copy would have its `backward` run twice in a higher derivative. */
+  private readonly opResults = new Map<Value, Tensor>();
   /** The version that each input's storage had. */
   private readonly versions = new Map<GraphCall, number[]>();
   private readonly recipes = new Map<TapeNode, Recipe[]>();
@@ -37,6 +39,7 @@ class Recording implements Observer {
     );
     if (has("hasEffect", added))
       for (const [i, y] of call.outputs.entries()) this.effectOutputs.set(added.outputs[i], y);
+    if (this.outer.tracer && call.primitive.derivative?.isForeign) this.opResults.set(added.outputs[0], call.outputs[0]);
     this.outer.observer?.call(call);
   }
 
@@ -93,7 +96,10 @@ class Recording implements Observer {
       for (const call of calls) {
         this.checkVersions(call, held);
         environment.replay(call);
-        for (const value of call.outputs) if (given.has(value)) environment.set(value, given.get(value) as Tensor);
+        for (const value of call.outputs) {
+          const original = given.get(value) ?? this.opResults.get(value);
+          if (original) environment.set(value, original);
+        }
       }
     });
     for (const [node, recipes] of this.recipes) {

@@ -22,6 +22,9 @@ const PACKINGS: Record<string, () => [(x: pb.Tensor, ids: pb.Tensor) => any, (pa
 };
 
 class Momentum extends optim.Optimizer {
+  // Made here, since tracing a step would make them even for a call that then throws.
+  velocities = this.groups[0].params.map((p) => this.bufferFor(p, "velocity"));
+
   step() {
     for (const group of this.groups) {
       for (const p of group.params.filter((x) => x.requiresGrad)) {
