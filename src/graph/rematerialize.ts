@@ -39,7 +39,8 @@ class Recording implements Observer {
     );
     if (has("hasEffect", added))
       for (const [i, y] of call.outputs.entries()) this.effectOutputs.set(added.outputs[i], y);
-    if (this.outer.tracer && call.primitive.derivative?.isForeign) this.opResults.set(added.outputs[0], call.outputs[0]);
+    if (this.outer.tracer && call.primitive.derivative?.isForeign)
+      this.opResults.set(added.outputs[0], call.outputs[0]);
     this.outer.observer?.call(call);
   }
 

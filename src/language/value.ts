@@ -48,10 +48,14 @@ export interface Emitter {
 
 /** A register of the kernel being built. */
 export abstract class Value {
-  constructor(
-    readonly emitter: Emitter,
-    readonly register: Register,
-  ) {}
+  // Only declared, since V8 is slow to define the fields of a class that has many subclasses.
+  declare readonly emitter: Emitter;
+  declare readonly register: Register;
+
+  constructor(emitter: Emitter, register: Register) {
+    this.emitter = emitter;
+    this.register = register;
+  }
 }
 
 /** Combines all lanes, and gives the result in each. */
