@@ -12,7 +12,7 @@ import { div, greaterEqual, lessEqual, maximum, mul, sub } from "../binary.js";
 import { diagonal } from "../diagonals.js";
 import { concatenate } from "../joining.js";
 import { filledWith, masked, rearranged, refuseMask, reshapeMasked, unionOf, validityOf } from "../masks.js";
-import { asDtype, converted, promoted } from "../operands.js";
+import { asDtype, comparable, converted } from "../operands.js";
 import { matmul } from "../products.js";
 import { sum } from "../reductions.js";
 import { canLookAt, isOrdinary, leastSafeSum, scaleAlong } from "../scaling.js";
@@ -20,6 +20,7 @@ import { clip } from "../selection.js";
 import { squeeze } from "../shape.js";
 import { asShiftedFloats, deviationsOf } from "../statistics.js";
 import { conj, real, sqrt } from "../unary.js";
+import { resultType } from "./dtypes.js";
 import { average } from "./summaries.js";
 
 /** The options of `corrcoef`. */
@@ -50,7 +51,8 @@ export interface PairwiseOp<Options> {
 /** The variables as the rows of a matrix of floats, and the dtype of the result. */
 function variablesOf(op: string, x: TensorLike, { y, rowvar }: CorrelationOptions): [Tensor, DType] {
   const areRows = checkFlag(op, "rowvar", rowvar, true);
-  const parts = promoted(op, y === undefined || y === null ? [x] : [x, y]).map((part) => {
+  const given = y === undefined || y === null ? [x] : [x, y];
+  const parts = comparable(op, given).map((part) => {
     if (part.ndim > 2) throw misuse(op)`it takes vectors or matrices, got ${part}`;
     return part.ndim < 2 ? reshapeMasked(part, [1, part.size]) : areRows ? part : rearranged(part, swapLast);
   });
@@ -59,7 +61,7 @@ function variablesOf(op: string, x: TensorLike, { y, rowvar }: CorrelationOption
     throw misuse(op)`${first.shape[1]} and ${second.shape[1]} observations do not pair up`;
   const shared = sameShape(first.shape, second.shape) && unionOf([first.invalid, second.invalid], first.shape);
   const rows = parts.length === 1 ? first : concatenate(parts.map((part) => (shared ? masked(part, shared) : part)));
-  return [asShiftedFloats(rows, [1]), inexactOf(rows.dtype)];
+  return [asShiftedFloats(rows, [1]), inexactOf(resultType(...given))];
 }
 
 function weightsFor(rows: Tensor, what: string, given: TensorLike | null | undefined): Tensor | null {

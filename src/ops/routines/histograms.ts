@@ -23,7 +23,7 @@ import { where } from "../selection.js";
 import { flip } from "../shape.js";
 import { asFloats } from "../statistics.js";
 import { isfinite } from "../unary.js";
-import { item } from "../values.js";
+import { dataOf, item } from "../values.js";
 import { between } from "./between.js";
 import { diff } from "./calculus.js";
 
@@ -60,7 +60,7 @@ export function bincount(x: TensorLike, options?: BincountOptions): Tensor {
   const given = refuseComplex("bincount", rawIndices("bincount", x));
   if (given.ndim !== 1) throw misuse("bincount")`it takes a vector, got ${given}. Use flatten() first.`;
   const values = filledWith(given.dtype === "bool" ? converted(given, "int32") : given, 0);
-  const largest = given.size > 0 ? item(max(masked(values, given.invalid))) : -1;
+  const largest = dataOf("bincount", values).length > 0 ? item(max(masked(values, given.invalid))) : -1;
   const length = Math.max(Math.floor(largest) + 1 || 0, checkInteger("bincount", "minlength", minlength, 0));
   checkSize("bincount", [length + 1]);
   const slots = asIndices(values, { op: "bincount", length, wraps: false }, given.device);

@@ -24,7 +24,7 @@ import { where } from "../selection.js";
 import { argsort, sort } from "../sorting.js";
 import { nonzero } from "../take.js";
 import { imag, logicalNot, real } from "../unary.js";
-import { item, withValues } from "../values.js";
+import { dataOf, item } from "../values.js";
 import { diff } from "./calculus.js";
 
 /** The options of `unique`. Each that is set adds a tensor to the result, in this order. */
@@ -131,7 +131,8 @@ export function unique(
   const options = checkOptions<UniqueOptions>("unique", given, ["returnIndex", "returnInverse", "returnCounts"]);
   for (const [name, flag] of Object.entries(options)) checkFlag("unique", name, flag);
   const source = asTensor("unique", x);
-  withValues("unique", source);
+  // Throws in this name where the values cannot be read.
+  dataOf("unique", source);
   const results =
     axis === undefined || axis === null
       ? uniqueEntries(source, options)
