@@ -1,7 +1,7 @@
 import * as pb from "pullback";
 import * as nn from "pullback/nn";
 import { Op } from "pullback/ops";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { assertClose } from "../support/tensors.js";
 
 const leaf = (values: pb.TensorLike) => pb.array(values, { requiresGrad: true });
@@ -86,4 +86,39 @@ test("a name stays text in a graph, whatever it holds", () => {
   expect(pb.toMermaid(x.exp())).toBe(
     'flowchart TD\n  n0("#34;#93;#59; evil #45;#62; #60;b#62;#92;#10;#38;lt#59;<br/>float32[1]")\n  n1["exp<br/>float32[1]"]\n  n0 --> n1\n',
   );
+});
+
+test("hasAux hands a second result past the gradient", () => {
+  const f = (x: pb.Tensor) => [x.square().sum(), { twice: x.mul(2), label: "kept" }] as const;
+  const [[value, aux], gradient] = pb.valueAndGrad(f, { hasAux: true })(pb.tensor([1, 2]));
+  expect([value.item(), aux.twice.toArray(), aux.label, gradient.toArray()]).toEqual([5, [2, 4], "kept", [2, 4]]);
+  expect(
+    pb
+      .compile(pb.grad(f, { hasAux: true }))(pb.tensor([3]))[1]
+      .twice.toArray(),
+  ).toEqual([6]);
+  expect(() => pb.grad(((x: pb.Tensor) => x.sum()) as never, { hasAux: true })(pb.ones([2]))).toThrow("hasAux");
+});
+
+test("vmap's entries draw the same or different numbers, and it warns once if that is not said", () => {
+  const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
+  const distinct = (randomness?: "same" | "different") =>
+    new Set(pb.vmap((x) => x.add(pb.rand([])), { randomness })(pb.zeros([4])).data).size;
+  expect([distinct("same"), distinct("different"), warn.mock.calls.length]).toEqual([1, 4, 0]);
+  expect([distinct(), distinct(), warn.mock.calls.length]).toEqual([1, 1, 1]);
+  warn.mockRestore();
+});
+
+test("the gradients of many small reads are summed, where they overlap too", () => {
+  const x = pb.zeros([50, 3], { requiresGrad: true });
+  const reads = [...x, x.get(0), x.get(":2", 1), x.take([4, 4], 0), x.reshape(150).get(149)];
+  reads.reduce((total, part) => total.add(part.sum()), pb.tensor(0)).backward();
+  const expected = [
+    [2, 3, 2],
+    [1, 2, 1],
+    [3, 3, 3],
+    [1, 1, 1],
+    [1, 1, 2],
+  ];
+  expect(x.grad.take([0, 1, 4, 5, 49], 0).toArray()).toEqual(expected);
 });

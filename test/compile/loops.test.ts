@@ -1,0 +1,170 @@
+// Each loop and branch beside the same thing in plain JavaScript, under every transform.
+import * as pb from "pullback";
+import * as nn from "pullback/nn";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { assertClose, ENGINES } from "../support/tensors.js";
+
+type F = (x: pb.Tensor, w: pb.Tensor) => pb.Tensor;
+
+const pendulum = (y: pb.Tensor, w: pb.Tensor) => y.add(pb.stack([y.get(1), y.get(0).sin().mul(w.get(0, 0))]).mul(0.1));
+const cell = (h: pb.Tensor, row: pb.Tensor, w: pb.Tensor) => h.matmul(w).add(row).tanh();
+const repeat = <T>(times: number, step: (state: T) => T, start: T): T => Array(times).fill(0).reduce(step, start);
+
+function plainCells(rows: pb.Tensor[], w: pb.Tensor): pb.Tensor[] {
+  let h = pb.zerosLike(rows[0]);
+  return rows.map((row) => (h = cell(h, row, w)));
+}
+
+/** A width of 2 makes a scan one kernel, and one of 70 runs its body's graph in each pass. */
+const PAIRS: Record<string, [traced: F, plain: F, widths: number[]]> = {
+  "scan with results": [
+    (x, w) => pb.scan((h, row) => ((next) => [next, next] as const)(cell(h, row, w)), pb.zerosLike(x.get(0)), x)[1],
+    (x, w) => pb.stack(plainCells([...x], w)),
+    [2, 70],
+  ],
+  "scan in reverse, over trees": [
+    (x, w) => {
+      const [{ count }, ys] = pb.scan(
+        ({ h, count }, [row]) => ((next) => [{ h: next, count: count.add(1) }, { next }] as const)(cell(h, row, w)),
+        { h: pb.zerosLike(x.get(0)), count: pb.zeros([], { dtype: "int32" }) },
+        [x],
+        { reverse: true },
+      );
+      return ys.next.mul(count);
+    },
+    (x, w) => pb.stack(plainCells([...x].reverse(), w).reverse()).mul(9),
+    [2, 70],
+  ],
+  "scan without a sequence": [
+    (x, w) => pb.scan((y) => [pendulum(y, w), null], x.get(0), null, { length: 12 })[0],
+    (x, w) => repeat(12, (y) => pendulum(y, w), x.get(0)),
+    [2],
+  ],
+  "a scan in a scan": [
+    (x, w) =>
+      pb.scan((y) => [pb.scan((z) => [pendulum(z, w), null], y, null, { length: 3 })[0], null], x.get(0), null, {
+        length: 4,
+      })[0],
+    (x, w) => repeat(12, (y) => pendulum(y, w), x.get(0)),
+    [2],
+  ],
+  cond: [
+    (x, w) =>
+      pb.cond(
+        x.sum().greater(0),
+        (y) => y.matmul(w).sin(),
+        (y) => y.square(),
+        x,
+      ),
+    (x, w) => pb.where(x.sum().greater(0), x.matmul(w).sin(), x.square()),
+    [3],
+  ],
+};
+
+const loss =
+  (f: F): F =>
+  (x, w) =>
+    f(x, w).sin().sum();
+const TRANSFORMS: Record<string, (f: F) => F> = {
+  "as it is": (f) => f,
+  compiled: (f) => pb.compile(f),
+  grad: (f) => pb.grad(loss(f)),
+  "compiled grad of a captured tensor": (f) => pb.compile((x, w) => pb.grad((v) => loss(f)(x, v))(w)),
+  backward: (f) => (x, w) => ((v) => (loss(f)(x, v).backward(), v.grad))(nn.parameter(w)),
+  jvp: (f) => (x, w) => pb.jvp(f, [x, w], [x.cos(), w.cos()])[1],
+  "second derivative": (f) => pb.grad(loss(pb.grad(loss(f)))),
+  vmap: (f) => (x, w) => pb.vmap(f, { inAxes: [0, null] })(pb.stack([x, x.neg()]), w),
+};
+
+describe.each(ENGINES)("on %s", (engine) => {
+  beforeAll(() => pb.configure({ engine }));
+
+  describe.each(Object.entries(PAIRS))("%s", (_, [traced, plain, widths]) => {
+    test.each(Object.entries(TRANSFORMS))("%s", (_, transform) => {
+      for (const width of widths) {
+        pb.manualSeed(width);
+        const [x, w] = [9, width].map((rows) => pb.randn([rows, width], { dtype: "float64" }).div(Math.sqrt(width)));
+        assertClose(transform(traced)(x, w), transform(plain)(x, w), 1e-10);
+      }
+    });
+  });
+
+  test("whileLoop stops each entry of a batch on its own, and has tangents", () => {
+    const double = (start: pb.Tensor) =>
+      pb.whileLoop(
+        (x) => x.less(100),
+        (x) => x.mul(2),
+        start,
+      );
+    expect(
+      pb
+        .compile(pb.vmap(double))(pb.tensor([1, 30, 200]))
+        .toArray(),
+    ).toEqual([128, 120, 200]);
+    expect(pb.jvp(double, [pb.tensor(30)], [pb.tensor(1)])[1].item()).toBe(4);
+    expect(() => pb.grad(double)(pb.tensor(1))).toThrow("scan");
+  });
+
+  test("each pass draws its own numbers, as a plain loop does", () => {
+    pb.manualSeed(1);
+    const expected = pb.stack([0, 1, 2].map(() => pb.rand([4])));
+    pb.manualSeed(1);
+    assertClose(pb.scan((carry) => [carry, pb.rand([4])], 0, null, { length: 3 })[1], expected, 0);
+  });
+
+  test("only the chosen branch has effects, or throws", () => {
+    const [table, count] = [pb.tensor([5, 6]), pb.zeros([])];
+    const lookUp = pb.compile((i: pb.Tensor) =>
+      pb.cond(
+        i.less(2),
+        () => table.take(i, 0),
+        () => (count.set(count.add(1)), table.sum()),
+      ),
+    );
+    expect([1, 7, 0].map((i) => lookUp(pb.tensor(i, { dtype: "int32" })).item())).toEqual([6, 11, 5]);
+    expect(count.item()).toBe(1);
+  });
+});
+
+test("a body is traced once, and a recurrent layer's graph does not grow with its sequence", () => {
+  const body = vi.fn((sum: pb.Tensor, x: pb.Tensor) => [sum.add(x), null] as const);
+  expect(pb.scan(body, 0, pb.ones([100]))[0].item()).toBe(100);
+  expect(body).toHaveBeenCalledOnce();
+  const gru = new nn.GRU(4, 4);
+  const f = pb.compile((x: pb.Tensor) => gru.forward(x)[0]);
+  const [short, long] = [10, 50].map((length) => (f(pb.ones([length, 2, 4])), f.explain().split("\n").length));
+  expect(long).toBe(short);
+});
+
+test("a scan of no passes gives its start and empty results", () => {
+  const [carry, ys] = pb.scan((c, x) => [c.add(x), c], pb.ones([2]), pb.zeros([0, 2]));
+  expect([carry.toArray(), ys.shape]).toEqual([
+    [1, 1],
+    [0, 2],
+  ]);
+});
+
+test.each<[() => unknown, string]>([
+  [() => pb.scan((c) => [c, null], 0), "the option length"],
+  [() => pb.scan((c) => [c, null], 0, [pb.ones([2]), pb.ones([3])]), "one length"],
+  [() => pb.scan((c) => c as never, 0, pb.ones([2])), "[carry, y]"],
+  [() => pb.scan((c) => [c.reshape(1), null], 0, pb.ones([2])), "the same form"],
+  [
+    () =>
+      pb.whileLoop(
+        (x) => x.less(2),
+        (x) => x,
+        pb.ones([2]),
+      ),
+    "0-d",
+  ],
+  [
+    () =>
+      pb.cond(
+        true,
+        () => pb.ones([1]),
+        () => pb.ones([2]),
+      ),
+    "the results of the branches",
+  ],
+])("misuse %# is refused", (misuse, message) => expect(misuse).toThrow(message));

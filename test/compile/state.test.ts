@@ -1,0 +1,187 @@
+// A compiled function does to modules, optimizers and gradients what the function does.
+import * as pb from "pullback";
+import * as nn from "pullback/nn";
+import { SGD } from "pullback/optim";
+import { beforeAll, describe, expect, test, vi } from "vitest";
+import { ENGINES } from "../support/tensors.js";
+
+vi.hoisted(() => vi.stubEnv("PULLBACK_POISON", "1"));
+
+type Wrap = (f: (...args: any[]) => any) => (...args: any[]) => any;
+
+class Counter extends nn.Module {
+  total = pb.zeros([1]);
+  forward(x: pb.Tensor) {
+    this.total = this.total.add(x);
+    return this.total;
+  }
+}
+
+function descent() {
+  const weight = nn.parameter([1]);
+  const optimizer = new SGD([weight], { lr: 0.5 });
+  const step = () => (optimizer.zeroGrad(), weight.sum().backward(), optimizer.step());
+  return { weight, optimizer, step };
+}
+
+const PROGRAMS: Record<string, [run: (wrap: Wrap) => unknown, expected: unknown]> = {
+  "a parameter is replaced": [
+    (wrap) => {
+      const layer = new nn.Linear(2, 1, { bias: false });
+      const f = wrap((x) => layer.forward(x));
+      return [1, 5].map((value) => ((layer.weight = nn.parameter([[value, value]])), f(pb.ones([2])).item()));
+    },
+    [2, 10],
+  ],
+  "a layer is replaced": [
+    (wrap) => {
+      const model = new nn.Sequential(new nn.ReLU());
+      const f = wrap((x) => model.forward(x));
+      return [new nn.ReLU(), new nn.Sigmoid()].map((layer) => {
+        (model.layers as unknown[])[0] = layer;
+        return f(pb.zeros([1])).item();
+      });
+    },
+    [0, 0.5],
+  ],
+  "a buffer is reassigned": [
+    (wrap) => {
+      const counter = new Counter();
+      const f = wrap((x) => counter.forward(x));
+      return [[1, 2, 3].map((value) => f(pb.tensor([value])).item()), counter.total.item()];
+    },
+    [[1, 3, 6], 6],
+  ],
+  "a rate comes from an argument": [
+    (wrap) => {
+      const { weight, optimizer, step } = descent();
+      const f = wrap((lr) => ((optimizer.groups[0].lr = lr), step()));
+      return [0.5, 0.125, 0.5].map((lr) => (f(lr), weight.item()));
+    },
+    [0.5, 0.375, -0.125],
+  ],
+  "a rate decays inside": [
+    (wrap) => {
+      const { weight, optimizer, step } = descent();
+      const f = wrap(() => (step(), (optimizer.lr *= 0.5)));
+      return [0, 1].flatMap(() => (f(), [weight.item(), optimizer.lr]));
+    },
+    [0.5, 0.25, 0.25, 0.125],
+  ],
+  "a rate is read inside": [
+    (wrap) => {
+      const { optimizer } = descent();
+      const f = wrap((x) => x.mul(optimizer.lr));
+      return [1, 2].map((lr) => ((optimizer.lr = lr), f(pb.ones([1])).item()));
+    },
+    [1, 2],
+  ],
+  "a Map or an instance is refilled": [
+    (wrap) => {
+      const [map, instance] = [new Map(), new (class Batch {})()];
+      const f = wrap((a, b) => a.get("x").add(b.x));
+      return [1, 2].map((v) => f(map.set("x", pb.tensor(v)), Object.assign(instance, { x: pb.tensor(10 * v) })).item());
+    },
+    [11, 22],
+  ],
+  "one module's state is loaded into another": [
+    (wrap) => {
+      const [online, target] = [new nn.Linear(1, 1), new nn.Linear(1, 1)];
+      const update = wrap(() => void target.loadStateDict(online.stateDict()));
+      return [5, 7].map((bias) => (online.bias!.set(bias), update(), target.bias!.item()));
+    },
+    [5, 7],
+  ],
+  "a returned intermediate gets its gradient": [
+    (wrap) => {
+      const w = pb.tensor([1, 2], { requiresGrad: true });
+      const [loss, hidden] = wrap(() => ((h) => [h.square().sum(), h])(w.mul(1)))();
+      loss.backward();
+      return hidden.grad.toArray();
+    },
+    [2, 4],
+  ],
+  "a gradient that the program holds is added to": [
+    (wrap) => {
+      const w = nn.parameter([1, 2]);
+      const held = w.grad;
+      wrap(() => w.square().sum().backward())();
+      return held.toArray();
+    },
+    [2, 4],
+  ],
+  "an activation retains its gradient": [
+    (wrap) => {
+      const w = nn.parameter([1]);
+      return wrap(() => ((h) => (h.mul(3).sum().backward(), h.grad))(w.mul(2).retainGrad()))().toArray();
+    },
+    [3],
+  ],
+  "an output goes unused": [
+    (wrap) => {
+      const lstm = new nn.LSTM(32, 32);
+      const f = wrap((x) => lstm.forward(x));
+      for (const _ of [0, 1])
+        f(pb.ones([6, 32, 32]))[0]
+          .square()
+          .mean()
+          .backward();
+      return [2, 3, 4].map((value) => pb.ones([1024]).mul(value)).map((x) => x.mean().item());
+    },
+    [2, 3, 4],
+  ],
+};
+
+describe.each(ENGINES)("on %s", (engine) => {
+  beforeAll(() => pb.configure({ engine }));
+
+  test.each(Object.entries(PROGRAMS))("%s", (_, [run, expected]) => {
+    expect(run((f) => f)).toEqual(expected);
+    expect(run(pb.compile)).toEqual(expected);
+  });
+
+  test("values are checked in every call", () => {
+    const sample = pb.compile((p) => pb.multinomial(p, 1));
+    expect(sample(pb.tensor([0, 1])).toArray()).toEqual([1]);
+    expect(() => sample(pb.tensor([Number.NaN, 1]))).toThrow(pb.TensorError);
+  });
+});
+
+test("a tensor that escapes from a trace throws when it is used", () => {
+  let kept!: pb.Tensor;
+  pb.compile((x) => (kept = x.exp()).sum())(pb.ones([8]));
+  for (const use of [() => kept.data, () => kept.add(1), () => pb.compile((x) => x.add(kept))(pb.ones([8]))]) {
+    expect(use).toThrow("made inside a compiled function");
+  }
+});
+
+test("the gradient of an activation that training let go of throws, and says what to do", () => {
+  const hidden = nn.parameter([1]).mul(2);
+  hidden.sum().backward();
+  expect(() => hidden.grad).toThrow("retainGrad()");
+});
+
+test("the traces of one function share an arena", () => {
+  const f = pb.compile((x: pb.Tensor) => x.cumsum(0).cumsum(1).sum());
+  const inputs = Array.from({ length: 8 }, (_, i) => pb.ones([1024 - i, 1024]));
+  pb.configure({ engine: ENGINES[0] });
+  f(inputs[0]);
+  const before = process.memoryUsage().arrayBuffers;
+  for (const x of inputs) f(x);
+  expect(process.memoryUsage().arrayBuffers - before).toBeLessThan(4 * inputs[0].size);
+});
+
+test("a transform keeps a function compiled, and explain says why another call was not", () => {
+  const body = vi.fn((x: pb.Tensor) => x.sin().mul(x).sum());
+  const [f, x] = [pb.compile(body), pb.ones([4])];
+  for (const _ of [0, 1]) {
+    for (const run of [pb.grad(f), pb.vmap(pb.grad(f)), (y: pb.Tensor) => pb.jvp(f, [y], [y])[1]]) run(x);
+  }
+  expect(body).toHaveBeenCalledTimes(2);
+  expect(f.explain()).not.toContain("uncompiled");
+  pb.detectAnomaly(() => f(x));
+  expect(f.explain()).toBe("It ran uncompiled: detectAnomaly must see each op.");
+  const write = pb.compile((a: pb.Tensor, b: pb.Tensor) => (a.set(0), b.sum()));
+  expect(write(x, x.get("1:")).item()).toBe(0);
+  expect(write.explain()).toMatch(/^It ran uncompiled: .*memory/);
+});
