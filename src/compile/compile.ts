@@ -1,4 +1,5 @@
 import { context } from "../context.js";
+import { refuseOptions } from "../core/calls.js";
 import { checkFunction } from "../core/checks.js";
 import { getDefaultDtype } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
@@ -77,8 +78,13 @@ class Traces {
  */
 export function compile<Args extends unknown[] = Tensor[], Result = Tensor>(
   f: (...args: Args) => Result,
+): Compiled<Args, Result>;
+export function compile<Args extends unknown[], Result>(
+  f: (...args: Args) => Result,
+  ...extra: unknown[]
 ): Compiled<Args, Result> {
   checkFunction("compile", f);
+  refuseOptions("compile", [f, ...extra], 1);
   const [traces, workspace] = [new Traces(f), new Workspace()];
   /** Why the latest call had no kernels of its own. */
   let reason: string | null = null;

@@ -14,6 +14,7 @@ import {
   realOf,
 } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
+import { isInteger } from "../core/limits.js";
 import { checkShape, type Shape, sizeOf } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
@@ -24,6 +25,7 @@ import { defineFormula, perDtype } from "../formulas/formula.js";
 import { cast, map, mapper } from "../primitives/map.js";
 import { draw, drawNumbers, isPlainDraw, type Stream } from "../primitives/random.js";
 import { complex, div, mul } from "./binary.js";
+import { checkFit } from "./convert.js";
 import { CREATION_KEYS, create } from "./creation.js";
 import { type DrawOptions, generatorAmong, streamOf } from "./generator.js";
 import { asTensor } from "./operands.js";
@@ -157,9 +159,10 @@ export function randint(low: number, high: number, shape: Shape | number, option
 /** The numbers from 0 to n − 1 in a random order; int32 by default. */
 export function randperm(n: number, options?: RandomOptions): Tensor {
   const shape = checkShape("randperm", [checkInteger("randperm", "n", n, 0)]);
-  return createRandom("randperm", options, "int32", (dtype, device, stream) =>
-    cast(argsort(draw(shape, "int32", device, stream)), dtype),
-  );
+  return createRandom("randperm", options, "int32", (dtype, device, stream) => {
+    if (isInteger(dtype)) checkFit("randperm", [Math.max(n - 1, 0)], dtype);
+    return cast(argsort(draw(shape, "int32", device, stream)), dtype);
+  });
 }
 
 /** A new tensor with the entries along axis 0 in a random order. */

@@ -90,16 +90,28 @@ class Row {
   }
 }
 
+/** The mean, and the scale and shift that normalize the deviations from it. With `unit`, the sums are taken in units of it. */
+function statisticsOf(k: KernelBuilder, norm: Normalization, x: Pointer, row: Row, unit?: number): Vector[] {
+  const inUnits = (value: Vector): Vector => (unit ? value.mul(1 / unit) : value);
+  const mean = norm.centers ? row.means([x], 1, (values) => values.map(inUnits))[0] : k.constant(0);
+  // The mean of the deviations makes up for the rounding of the mean, which matters far from 0.
+  const [square, drift] = row.means([x], 2, ([value]) => {
+    const deviation = inUnits(value).sub(mean);
+    return [deviation.mul(deviation), deviation];
+  });
+  const correction = norm.centers ? drift : k.constant(0);
+  const variance = k.constant(0).max(correction.negMulAdd(correction, square));
+  const scale = k.constant(1).div(variance.add(inUnits(inUnits(k.number("eps")))).sqrt());
+  return [unit ? mean.mul(unit) : mean, inUnits(scale), correction.mul(scale).neg(), square];
+}
+
 function buildForward(k: KernelBuilder, norm: Normalization, stored: Stored, row: Row): void {
   const x = k.input("x", stored);
-  const mean = norm.centers ? row.means([x], 1, (values) => values)[0] : k.constant(0);
-  // The mean of the deviations makes up for the rounding of the mean, which matters far from 0.
-  const [square, drift] = row.means([x], 2, ([value]) => [value.sub(mean).mul(value.sub(mean)), value.sub(mean)]);
-  const correction = norm.centers ? drift : k.constant(0);
-  const scale = k
-    .constant(1)
-    .div(k.constant(0).max(correction.negMulAdd(correction, square)).add(k.number("eps")).sqrt());
-  const shift = correction.mul(scale).neg();
+  const [mean, scale, shift, square] = statisticsOf(k, norm, x, row).map((value) => value.variable());
+  k.if(square.less(Infinity).not().any(), () => {
+    const again = statisticsOf(k, norm, x, row, k.dtype === "float32" ? 2 ** 80 : 2 ** 530);
+    for (const [i, value] of [mean, scale, shift].entries()) value.set(again[i]);
+  });
   const weight = row.affine("weight");
   const bias = row.affine("bias");
   row.write(k.output("y", stored), [x], ([value], span) =>

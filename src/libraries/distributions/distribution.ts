@@ -9,9 +9,10 @@ import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
 import type { DrawOptions } from "../../ops/generator.js";
 import { noGrad } from "../../ops/gradients.js";
 import { filledWith, masked, refuseMask, shielded, unionOf } from "../../ops/masks.js";
+import { computingDtype } from "../../ops/promotion.js";
 import { checkEverywhere } from "../../primitives/effects.js";
 import "../../ops/methods.js";
-import { asDtype, asTensor, converted, deviceAmong, refuseComplex, workingDtype } from "../../ops/operands.js";
+import { asDtype, asTensor, converted, deviceAmong, refuseComplex } from "../../ops/operands.js";
 import { hold } from "../../primitives/layout.js";
 import type { Family } from "./family.js";
 
@@ -98,7 +99,7 @@ export abstract class Distribution {
     const typed = isTyped(value) ? refuseComplex(op, asTensor(op, value)) : null;
     const dtype = floatAmong([this.floatDtype, typed?.dtype ?? null]) ?? getDefaultDtype();
     const device = typed?.device ?? this.device;
-    const x = asDtype(op, typed ?? value, this.workingFor(dtype, device), device);
+    const x = asDtype(op, typed ?? value, this.workingFor(dtype, device, typed), device);
     if (this.family.isMultivariate && refuseMask(op, x).shape.at(-1) !== this.eventShape[0]) {
       throw misuse(op)`the last axis of the value must have length ${this.eventShape[0]}, got ${x}`;
     }
@@ -159,8 +160,9 @@ export abstract class Distribution {
   }
 
   /** @internal */
-  private workingFor(dtype: DType, device: Device): DType {
-    return this.family.cancels ? widestOn(device) : workingDtype(dtype);
+  private workingFor(dtype: DType, device: Device, value?: Tensor | null): DType {
+    const given = [...this.stored, value].flatMap((x) => (x instanceof Tensor ? x.dtype : []));
+    return this.family.cancels ? widestOn(device) : computingDtype(dtype, given, device);
   }
 }
 
@@ -170,7 +172,7 @@ function maskedLike(x: Tensor, parameters: readonly Tensor[]): Tensor {
     parameters.map(({ invalid }) => invalid),
     x.shape,
   );
-  return mask ? masked(shielded(masked(x, null), mask), mask) : x;
+  return mask ? masked(shielded(masked(x, null), mask), mask.clone()) : x;
 }
 
 /** A distribution whose draws are smooth functions of its parameters. */

@@ -1,4 +1,5 @@
 // Numbers that describe a matrix: its norms, its condition and its rank. And the inner product of vectors.
+
 import { strict } from "../../core/calls.js";
 import { checkChoice, checkFlag, checkOptions } from "../../core/checks.js";
 import { epsilonOf, realOf, widestOf } from "../../core/dtype.js";
@@ -9,6 +10,7 @@ import { refuseMask } from "../../ops/masks.js";
 import { asDtype, converted, promoted } from "../../ops/operands.js";
 import { where } from "../../ops/selection.js";
 import { hold } from "../../primitives/layout.js";
+import { cast } from "../../primitives/map.js";
 import { asEntry, conjugateOf, sizesOf } from "./algebra.js";
 import { eigvalsh } from "./eigen.js";
 import { onMatrix, operandsOf } from "./operands.js";
@@ -83,9 +85,10 @@ export function matrixRank(a: TensorLike, options?: RankOptions): Tensor {
   const { tol = null, rtol = null, hermitian } = checkOptions(op, options, ["tol", "rtol", "hermitian"]);
   if (tol !== null && rtol !== null) throw misuse(op)`give tol or rtol, not both`;
   const isHermitian = checkFlag(op, "hermitian", hermitian);
-  const x = hold(operandsOf(op, [a], isHermitian ? "square" : "any").tensors[0]);
+  const matrix = hold(operandsOf(op, [a], isHermitian ? "square" : "any").tensors[0]);
+  const x = cast(matrix, widestOf(matrix.dtype));
   const values = isHermitian ? eigvalsh(x).abs() : singularValues(op, x);
-  const share = rtol ?? epsilonOf(x.dtype) * Math.max(...sizesOf(x));
+  const share = rtol ?? epsilonOf(matrix.dtype) * Math.max(...sizesOf(x));
   const given = refuseMask(op, asDtype(op, tol ?? share, realOf(x.dtype), x.device)).unsqueeze(-1);
   const least = tol !== null || values.size === 0 ? given : given.mul(values.max(-1, { keepdims: true }));
   return values.greater(least).sum(-1).astype("int32");

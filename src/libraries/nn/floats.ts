@@ -1,6 +1,7 @@
 import { inexactOf } from "../../core/dtype.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { converted, promoted, refuseComplex, workingDtype } from "../../ops/operands.js";
+import { computingDtype } from "../../ops/promotion.js";
 
 /** An operand that may be left out. */
 export type Optional = TensorLike | null | undefined;
@@ -13,10 +14,9 @@ export function besideFloats(op: string, operands: readonly Optional[], compute:
   const tensors = promoted(op, operands.filter(isGiven) as TensorLike[]);
   const dtype = inexactOf(refuseComplex(op, tensors[0]).dtype);
   const first = tensors.shift() as Tensor;
-  const others = operands
-    .slice(1)
-    .map((x) => (isGiven(x, 1) ? converted(tensors.shift() as Tensor, workingDtype(dtype)) : null));
-  return converted(compute(first.dtype === dtype ? first : converted(first, workingDtype(dtype)), ...others), dtype);
+  const working = computingDtype(dtype, [first.dtype], first.device);
+  const others = operands.slice(1).map((x) => (isGiven(x, 1) ? converted(tensors.shift() as Tensor, working) : null));
+  return converted(compute(first.dtype === dtype ? first : converted(first, working), ...others), dtype);
 }
 
 /**

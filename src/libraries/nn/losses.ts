@@ -1,6 +1,7 @@
 // The losses that compare one element at a time.
 
 import { checkChoice, checkFlag, checkNumber, checkOptions } from "../../core/checks.js";
+import { inexactOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { range, sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
@@ -8,9 +9,9 @@ import type { Expr } from "../../formulas/expr.js";
 import { greaterEqual, lessEqual, logicalAnd, mul, squaredDifference, sub } from "../../ops/binary.js";
 import { binary, elementwise } from "../../ops/elementwise.js";
 import { filledWith } from "../../ops/masks.js";
-import { promoted } from "../../ops/operands.js";
+import { converted, promoted } from "../../ops/operands.js";
 import { sum } from "../../ops/reductions.js";
-import { mean } from "../../ops/statistics.js";
+import { asFloats, mean } from "../../ops/statistics.js";
 import { abs } from "../../ops/unary.js";
 import { checkEverywhere } from "../../primitives/effects.js";
 
@@ -47,12 +48,12 @@ function loss<Options extends WeightedLossOptions>(
     if (!sameShape(x.shape, y.shape) && y.ndim > 0) {
       throw misuse(op)`the input ${x} and the target ${y} must have one shape`;
     }
-    const losses = each(x, y, options);
-    return reduced(
-      op,
-      options.weight === undefined || options.weight === null ? losses : mul(losses, options.weight),
-      options.reduction,
-    );
+    const { weight = null, reduction } = options;
+    // Integers would wrap round, and a 16-bit square overflow, on the way to a mean that fits.
+    const floats = asFloats(x);
+    const losses = each(floats, asFloats(y), options);
+    const result = reduced(op, weight === null ? losses : mul(losses, weight), reduction);
+    return floats.dtype === x.dtype ? result : converted(result, inexactOf(x.dtype));
   };
 }
 

@@ -1,4 +1,5 @@
 // The norms, as functions.
+
 import { fusedOp } from "../../autodiff/fused.js";
 import { checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
 import { epsilonOf, isInexact } from "../../core/dtype.js";
@@ -6,9 +7,10 @@ import { misuse } from "../../core/errors.js";
 import { checkShape, type Shape, sameShape, sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { type Normalization, normalizeGradientKernel, normalizeKernel } from "../../kernels/rows/normalize.js";
-import { add, mul, sub } from "../../ops/binary.js";
+import { add, minimum, mul, sub } from "../../ops/binary.js";
 import { reshapeMasked } from "../../ops/masks.js";
 import { converted, workingDtype } from "../../ops/operands.js";
+import { ifOrdinary, scaleAlong } from "../../ops/scaling.js";
 import { mean } from "../../ops/statistics.js";
 import { rsqrt, square } from "../../ops/unary.js";
 import { besideFloats, inFloats, type Optional, present } from "./floats.js";
@@ -26,7 +28,12 @@ function composite([given, ...others]: readonly Tensor[], norm: Normalization): 
   const x = converted(given, workingDtype(given.dtype));
   const average = (y: Tensor): Tensor => mean(y, [0, 2], { keepdims: true });
   const deviations = norm.centers ? sub(x, average(x)) : x;
-  const normalized = mul(deviations, rsqrt(add(average(square(deviations)), norm.eps)));
+  const squares = ifOrdinary(x, () => average(square(deviations)));
+  // Deviations whose squares would overflow are first brought near to 1.
+  const unit = squares ? null : minimum(scaleAlong(deviations, [0, 2]), 1);
+  const scaled = unit ? mul(deviations, unit) : deviations;
+  const eps = unit ? mul(square(unit), norm.eps) : norm.eps;
+  const normalized = mul(scaled, rsqrt(add(squares ?? average(square(scaled)), eps)));
   const weight = norm.hasWeight ? others[0] : null;
   const bias = norm.hasBias ? others[others.length - 1] : null;
   return converted(

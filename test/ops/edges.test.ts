@@ -1,0 +1,60 @@
+// Results that fit their dtype, although the plain way to them wraps round, overflows or rounds too early.
+import * as pb from "pullback";
+import * as dist from "pullback/distributions";
+import * as linalg from "pullback/linalg";
+import * as nn from "pullback/nn";
+import { expect, test } from "vitest";
+import { assertClose, ENGINES } from "../support/tensors.js";
+
+type Op = (x: pb.Tensor) => pb.Tensor;
+
+const INPUTS = {
+  seconds: pb.tensor([1700000001, 1700000011, 1700000032, 1700000047], { dtype: "int32" }),
+  pixels: pb.tensor([200, 3, 255, 100], { dtype: "uint8" }),
+  large: pb.tensor([3e25, 2e25, 4e25, -1e25]),
+  largest: pb.tensor([3e38, 2e38, 3.3e38, -1e38]),
+  halves: pb.tensor([300, 1, 2, 0], { dtype: "float16" }),
+};
+
+const ROWS: [string, Op, (keyof typeof INPUTS)[]][] = [
+  ["mseLoss", (x) => nn.mseLoss(x, x.flip()), ["seconds", "pixels", "halves"]],
+  ["l1Loss", (x) => nn.l1Loss(x, x.flip()), ["seconds", "pixels"]],
+  ["crossEntropy", (x) => nn.crossEntropy(x.reshape(2, 2), [0, 1]), ["seconds"]],
+  ["layerNorm", (x) => nn.layerNorm(x, 4), ["seconds", "large"]],
+  ["layerNorm of a long row", (x) => nn.layerNorm(x.tile(50), 200), ["large"]],
+  ["the gradient of layerNorm", pb.grad((x) => nn.layerNorm(x, 4).get(0).mul(1e20)), ["large"]],
+  ["rmsNorm", (x) => nn.rmsNorm(x, 4), ["large", "largest"]],
+  ["groupNorm", (x) => nn.groupNorm(x.reshape(1, 2, 2), 1), ["seconds", "large"]],
+  ["matrixRank", (x) => linalg.matrixRank(x.reshape(2, 2)), ["largest"]],
+  ["Normal", (x) => new dist.Normal(x, 10).logProb(x.flip()), ["seconds"]],
+  ["Uniform", (x) => new dist.Uniform(x.min(), x.max()).variance, ["seconds"]],
+];
+
+test.each(ROWS)("%s gives what it gives in float64", (_, op, names) => {
+  for (const engine of ENGINES) {
+    pb.configure({ engine });
+    for (const name of names) {
+      const x = INPUTS[name];
+      for (const result of [op(x), pb.compile(op)(x)]) {
+        assertClose(result, op(x.astype("float64")).astype(result.dtype), name === "halves" ? 1e-3 : 1e-5, name);
+      }
+    }
+  }
+});
+
+test("a permutation that does not fit its dtype throws", () => {
+  expect(pb.randperm(256, { dtype: "uint8" }).max().item()).toBe(255);
+  expect(() => pb.randperm(257, { dtype: "uint8" })).toThrow(/256 does not fit in uint8/);
+});
+
+test("what a distribution gives has a mask of its own", () => {
+  const loc = pb.array([1, null, 3]);
+  new dist.Normal(loc, 1).mean.mask?.set(true, 0);
+  expect(loc.toArray()).toEqual([1, null, 3]);
+});
+
+test("compile and checkpoint refuse options", () => {
+  for (const wrap of [pb.compile, pb.checkpoint] as ((...args: unknown[]) => unknown)[]) {
+    expect(() => wrap(pb.exp, { staticArgnums: 0 })).toThrow(/does not take the options/);
+  }
+});
