@@ -29,6 +29,10 @@ export const groupOf = (format: Format, word: Int): Int => word.shiftRight(Math.
 export function loadScales(k: KernelBuilder, format: Format, first: Pointer, count?: Int): Vector {
   const words = wordsInGroup(format);
   if (words >= k.lanes) return first.loadSplat();
+  // Some machines load part of a vector of 16-bit floats entry by entry.
+  if (2 * words === k.lanes && !count) {
+    return k.laneIndices().less(words).select(first.loadSplat(), first.at(1).loadSplat());
+  }
   return first.load(count ? groupOf(format, count) : k.lanes / words).shuffle((lane) => Math.floor(lane / words));
 }
 
