@@ -5,23 +5,23 @@ import { beforeAll, describe, expect, test, vi } from "vitest";
 import { assertClose, ENGINES, scrambled } from "../support/tensors.js";
 
 /** The weights that the stored tensors stand for, by the layout that the manual gives. */
-function decode({ codes, scales, mean, spread, bits, groupSize }, columns: number): pb.Tensor {
+function decode({ codes, scales, shared, bits, groupSize }, columns: number): pb.Tensor {
   const [words, factors] = [codes.toArray(), scales.toArray()];
   const entry = (row: number, column: number) => {
     const code = (words[row][(column * bits) >> 5] >>> ((column * bits) % 32)) % 2 ** bits;
     return factors[row][Math.floor(column / groupSize)] * (code - 2 ** (bits - 1));
   };
   const values = pb.array(words.map((_, row) => Array.from({ length: columns }, (_, column) => entry(row, column))));
-  return mean ? values.mul(spread).add(mean) : values;
+  return shared ? values.mul(shared.spread).add(shared.loadings.T.astype("float64").matmul(shared.components)) : values;
 }
 
 const relativeError = (actual: pb.Tensor, expected: pb.Tensor) =>
   actual.astype("float64").sub(expected).norm().div(expected.norm()).item();
 
 class Tied extends nn.Module {
-  embed = new nn.Embedding(50, 40);
-  blocks = new nn.Sequential(new nn.Linear(40, 70), new nn.ReLU(), new nn.Linear(70, 40, { bias: false }));
-  head = Object.assign(new nn.Linear(40, 50, { bias: false }), { weight: this.embed.weight });
+  embed = new nn.Embedding(70, 64);
+  blocks = new nn.Sequential(new nn.Linear(64, 70), new nn.ReLU(), new nn.Linear(70, 64, { bias: false }));
+  head = Object.assign(new nn.Linear(64, 70, { bias: false }), { weight: this.embed.weight });
   forward(ids: pb.TensorLike) {
     return this.head.forward(this.blocks.forward(this.embed.forward(ids)));
   }
@@ -74,24 +74,41 @@ describe.each(ENGINES)("quantized layers on %s", (engine) => {
       expect(spoilt.get(":", 0).isnan().toArray()).toEqual([true, ...Array(rows).fill(false)]);
     });
 
-    test("an embedding keeps its columns that are almost constant, and its row of zeros", () => {
-      const table = new nn.Embedding(60, 36);
-      pb.noGrad(() => table.weight.set(pb.randn([60]).mul(0.03).add(2), ":", 7));
+    test("a table keeps its columns that are almost constant", () => {
+      pb.manualSeed(3);
+      const table = new nn.Embedding(130, 131);
+      pb.noGrad(() => table.weight.set(pb.randn([130]).mul(0.02).add(2), ":", 7));
       const layer = new nn.QuantizedEmbedding(table, { bits });
       const [weight, ids, x] = [
-        decode(layer, 36),
+        decode(layer, 131),
         [
-          [3, 59],
+          [3, 129],
           [0, 3],
         ],
-        pb.randn([2, 36]),
+        pb.randn([2, 131]),
       ];
       assertClose(layer.forward(ids), weight.take(ids, 0), 1e-6);
+      assertClose(layer.forward(5), weight.get(5), 1e-6);
       assertClose(layer.asLinear(x), x.matmul(weight.T), 1e-3);
-      assertClose(weight.get(":", 7), table.weight.get(":", 7), 0.2 / 2 ** bits, "the column");
-      expect(() => layer.forward([60])).toThrow(pb.TensorError);
-      const padded = new nn.QuantizedEmbedding(new nn.Embedding(9, 36, { paddingIdx: 2 }), { bits });
-      expect(padded.forward(2).abs().max().item()).toBe(0);
+      assertClose(
+        pb
+          .grad((y: pb.Tensor) => layer.asLinear(y).sum())(x)
+          .get(0),
+        weight.sum(0),
+        1e-4,
+      );
+      expect(relativeError(weight, table.weight)).toBeLessThan(1.6 / 2 ** bits);
+      assertClose(weight.get(":", 7), table.weight.get(":", 7), 0.25 / 2 ** bits, "the column");
+      expect(() => layer.forward([130])).toThrow(pb.TensorError);
+    });
+
+    test("a table keeps rows of any size apart", () => {
+      const table = new nn.Embedding(64, 64, { paddingIdx: 2 });
+      pb.noGrad(() => table.weight.set(table.weight.get(3).mul(1e-9), 3).set(Number.NaN, 4, 0));
+      const { weight } = new nn.QuantizedEmbedding(table, { bits });
+      expect(weight.get(2).abs().max().item()).toBe(0);
+      expect(relativeError(weight.get(3), table.weight.get(3))).toBeLessThan(2 / 2 ** bits);
+      expect(weight.isnan().any(1).nonzero()[0].toArray()).toEqual([4]);
     });
 
     test.each(["bfloat16", "float16", "float64"] as const)(

@@ -14,7 +14,14 @@ import { Linear, linear } from "./linear.js";
 import { CONFIG } from "./members.js";
 import { inputFor, Module } from "./module.js";
 import { buffer } from "./parameter.js";
-import { entriesOf, type QuantizedMatrix, quantizeTable, quantizeWeight, timesTranspose } from "./quantized-matrix.js";
+import {
+  entriesOf,
+  type QuantizedMatrix,
+  quantizeWeight,
+  type SharedPart,
+  timesTranspose,
+} from "./quantized-matrix.js";
+import { quantizeTable } from "./quantized-table.js";
 
 /** How weights are rounded. */
 export interface QuantizationOptions {
@@ -50,12 +57,10 @@ export function roundMatrix(op: string, weight: Tensor, format: Format, isTable:
 export abstract class QuantizedLayer extends Module {
   /** Int32 [rows, words]. A word holds consecutive codes of a row, the first in its lowest bits. */
   readonly codes: Tensor;
-  /** [rows, groups]. A weight is `scale × (code − 2^(bits − 1))`, times `spread` and plus `mean` if there are those. */
+  /** [rows, groups]. A rounded weight is `scale × (code − 2^(bits − 1))`. */
   readonly scales: Tensor;
-  /** One for each column, if the weight is the table of an embedding. */
-  readonly mean: Tensor | null;
-  /** Likewise. */
-  readonly spread: Tensor | null;
+  /** For a large table of an embedding: what its rows share, which is not rounded to codes. */
+  readonly shared: SharedPart | null;
   /** @internal Holds nothing, but follows `astype` and `to` as the weight did. */
   readonly blank: Tensor;
   /** @internal */
@@ -65,7 +70,7 @@ export abstract class QuantizedLayer extends Module {
   constructor(layer: Linear | Embedding, format: Format, matrix: QuantizedMatrix) {
     super();
     const { shape, dtype, device } = layer.weight;
-    [this.codes, this.scales, this.mean, this.spread] = [matrix.codes, matrix.scales, matrix.mean, matrix.spread];
+    [this.codes, this.scales, this.shared] = [matrix.codes, matrix.scales, matrix.shared];
     this.blank = buffer(zeros([0, shape[1]], { dtype, device }), { persistent: false });
     this[CONFIG] = format;
     this.training = layer.training;
