@@ -1,9 +1,9 @@
 // What a kernel is once it is built: structured code over mutable registers. Engines translate exactly this.
 import { type DType, type LaneType, realOf } from "../core/dtype.js";
 import type { View } from "../core/view.js";
-import type { Operation, OptionalOperation } from "./operations.js";
+import type { MatrixOperation, Operation, OptionalOperation } from "./operations.js";
 
-export type { Operation, OptionalOperation };
+export type { MatrixOperation, Operation, OptionalOperation };
 
 /** What a pointer can point at, with its size and family. */
 export const STORED = {
@@ -38,6 +38,8 @@ export interface Target {
   readonly maskedLoads: boolean;
   /** Whether a factor may be one lane of a vector, spread by `shuffle`, at no cost. */
   readonly multipliesByLane?: boolean;
+  /** Whether it has a matrix unit. A vector is then as long as a row of that unit's registers. */
+  readonly hasMatrixUnit?: boolean;
   /** Whether kernels become machine code as they are written, with no other compiler in between. */
   readonly isNative: boolean;
   /** Whether the engine translates this operation itself, in kernels of this dtype. */

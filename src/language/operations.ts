@@ -4,6 +4,7 @@
 /** `target = op(...args)`. An argument of type int may be a number. `at` is a constant offset in elements. */
 export type Operation =
   | OptionalOperation
+  | MatrixOperation
   /** (any) → the same type. */
   | "move"
   /** () → the launch's argument number `at`: an int, a pointer, or a number in every lane. */
@@ -171,3 +172,19 @@ export type OptionalOperation =
   | "dotSmallBytes"
   /** (vector, ints, ints) → vector: the same for two pairs of bfloat16. Subnormal numbers may count as 0. */
   | "dotBfloat16";
+
+/**
+ * The instructions of a matrix unit, for targets that have one. Its eight registers are named by number, and each holds
+ * 16 rows of 16 words: float32 sums, or pairs of bfloat16.
+ */
+export type MatrixOperation =
+  /** (): before the first of the others in a block, and after the last. */
+  | "matricesOpen"
+  | "matricesClose"
+  /** (register). */
+  | "matrixClear"
+  /** (pointer, step, register), with rows that are `step` elements apart. */
+  | "matrixLoad"
+  | "matrixStore"
+  /** (c, a, b): c[i][j] += the products of the pairs a[i][p] and b[p][j], for all p. Subnormal numbers count as 0. */
+  | "matrixDot";

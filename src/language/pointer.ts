@@ -131,6 +131,13 @@ export class Pointer extends Value {
   copyFrom(source: Pointer): void {
     this.emitter.perform(null, "copy", [this, source.ahead === 0 ? source : source.variable()], this.ahead);
   }
+  /** Fills a register of the matrix unit from rows that are `step` apart. */
+  loadMatrix(register: number, step: IntLike): void {
+    this.emitter.perform(null, "matrixLoad", [this, step, register], this.ahead);
+  }
+  storeMatrix(register: number, step: IntLike): void {
+    this.emitter.perform(null, "matrixStore", [this, step, register], this.ahead);
+  }
   prefetch(): void {
     this.emitter.perform(null, "prefetch", [this], this.ahead);
   }

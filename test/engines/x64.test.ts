@@ -79,7 +79,7 @@ describeWith("objdump", OBJDUMP, "the assembler", () => {
       for (const [i, name] of names.entries()) {
         const starts = forms.map((_, form) => (SPACING * (i * forms.length + form)).toString(16));
         const spelling = name.split(" ")[0].replace("vround", "v(round|rndscale)");
-        const line = new RegExp(`^ *(${starts.join("|")}):\\t.*\\t(\\S+ )?${spelling} (?!.*bad)`, "m");
+        const line = new RegExp(`^ *(${starts.join("|")}):\\t.*\\t(\\S+ )?${spelling}\\b(?!.*bad)`, "m");
         if (!line.test(listing)) wrong.push(name);
       }
     };
@@ -98,12 +98,20 @@ describeWith("objdump", OBJDUMP, "the assembler", () => {
       [32, undefined],
       [64, undefined],
     ] as const;
-    check(
-      VECTOR,
-      shapes.flatMap(([bytes, width]) =>
+    const matrixForms = [
+      [0, 0],
+      [0, { base: 1, offset: 0, index: 0 }],
+    ] as const;
+    check(VECTOR, [
+      ...shapes.flatMap(([bytes, width]) =>
         places.map((place) => (name: Mnemonic) => written(bytes, (code) => code.vector(name, 2, 0, place, { width }))),
       ),
-    );
+      ...matrixForms.map(
+        ([register, place]) =>
+          (name: Mnemonic) =>
+            written(64, (code) => code.vector(name, register, 0, place)),
+      ),
+    ]);
     expect(wrong).toEqual([]);
   });
 });

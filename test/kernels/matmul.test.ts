@@ -1,10 +1,11 @@
 import { beforeAll, describe, expect, test } from "vitest";
-import type { LaneType } from "../../src/core/dtype.js";
+import type { DType, LaneType } from "../../src/core/dtype.js";
 import { range, type Shape, sizeOf } from "../../src/core/shape.js";
-import { broadcastSteps, relayout, type View } from "../../src/core/view.js";
+import { allocateView, broadcastSteps, relayout, type View } from "../../src/core/view.js";
 import { configure } from "../../src/engines/select.js";
 import { type Expr, scalar } from "../../src/formulas/expr.js";
 import { defineFormula } from "../../src/formulas/formula.js";
+import { copyKernel } from "../../src/kernels/map.js";
 import { matmulKernel } from "../../src/kernels/matmul/matmul.js";
 import { ENGINES } from "../support/tensors.js";
 import { expectValues, LAYOUTS, type Layout, makeOutput, makeView, pick, valuesOf } from "../support/views.js";
@@ -123,6 +124,47 @@ describe.each(ENGINES)("matmul on %s", (engine) => {
           layout,
         );
       }
+    });
+  });
+
+  describe.skipIf(engine === "js").each(["bfloat16", "float16", "float32"] as const)("%s by bfloat16", (dtype) => {
+    const stored = (view: View, as: DType): View => {
+      const copy = relayout(allocateView(as, [view.storage.size]), view.shape, view.steps);
+      copyKernel(view, copy);
+      copyKernel(copy, view);
+      return copy;
+    };
+    /** Rounds the float32 factors where they lie, and multiplies their narrow copies. */
+    const product = (a: View, b: View): View => {
+      const output = makeOutput("float32", [a.shape[0], b.shape[1]]);
+      matmulKernel(stored(a, dtype), stored(b, "bfloat16"), [output]);
+      return output;
+    };
+
+    test.each([
+      [9, 2, 17],
+      [33, 70, 47],
+      [40, 1090, 70],
+      [530, 34, 130],
+    ])("%i × %i × %i is summed in float32", (m, depth, n) => {
+      for (const left of ["plain", "transposed"] as const) {
+        for (const right of ["plain", "transposed"] as const) {
+          const [a, b] = [makeView("float32", [m, depth], left), makeView("float32", [depth, n], right)];
+          expectValues(product(a, b), reference(a, b), `${left} by ${right}`);
+        }
+      }
+    });
+
+    const rarely = (value: number): number[] => [...Array(300).fill(1), value];
+    test.each([
+      ["whole numbers", [1, 2, -3, 0], [1, -2, 0]],
+      ["an infinity on the left", rarely(-Infinity), [1, 3, 0]],
+      ["an infinity on the right", [1, 2, 3], rarely(Infinity)],
+      ["NaN", rarely(Number.NaN), [1, 2]],
+    ])("is exact for %s", (_, left, right) => {
+      const a = makeView("float32", [20, 66], "plain", () => pick(left));
+      const b = makeView("float32", [66, 70], "transposed", () => pick(right));
+      expect(Array.from(valuesOf(product(a, b)), (x) => x + 0).join()).toBe(reference(a, b).join());
     });
   });
 

@@ -2,6 +2,7 @@ import * as pb from "pullback";
 import * as io from "pullback/io";
 import * as nn from "pullback/nn";
 import { beforeAll, describe, expect, test, vi } from "vitest";
+import { currentEngine } from "../../src/engines/select.js";
 import { assertClose, ENGINES, scrambled } from "../support/tensors.js";
 
 /** The weights that the stored tensors stand for, by the layout that the manual gives. */
@@ -51,6 +52,18 @@ describe.each(ENGINES)("quantized layers on %s", (engine) => {
         assertClose(y, x.matmul(weight.T).add(original.bias!), 1e-4, `${rows} rows`);
         assertClose(x.grad!, dy.matmul(weight), 1e-5, `the gradient of ${rows} rows`);
       }
+    });
+
+    test.skipIf(engine === "js").each([
+      [32, 1110, 70],
+      [8, 250, 270],
+      [2048, 2100, 33],
+    ])("a long prompt, in groups of %i, from %i to %i", (groupSize, inputs, outputs) => {
+      const layer = new nn.QuantizedLinear(new nn.Linear(inputs, outputs, { bias: false }), { bits, groupSize });
+      // These are exact in bfloat16, so a matrix unit rounds only the weights.
+      const [x, weight] = [pb.randn([70, inputs]).astype("bfloat16").astype("float32"), decode(layer, inputs)];
+      const seen = currentEngine().target.hasMatrixUnit ? weight.astype("bfloat16").astype("float64") : weight;
+      assertClose(layer.forward(x), x.matmul(seen.T), 1e-4);
     });
 
     test.each([1, 6])("keeps each of %i rows to itself, whatever its size", (rows) => {

@@ -169,6 +169,14 @@ class Lowering<Code extends Assembly> {
         return void select.copy(elements, second);
       case "prefetch":
         return void select.prefetch(elements);
+      case "matrixLoad":
+      case "matrixStore":
+        return void select.matrix?.(op, [c as number], { ...elements, step: b });
+      case "matricesOpen":
+      case "matricesClose":
+      case "matrixClear":
+      case "matrixDot":
+        return void select.matrix?.(op, values as number[], elements);
       default:
         return isOnInts(op) ? select.int(op, a, b ?? 0) : select.lanes[op](values as Slot[], at);
     }

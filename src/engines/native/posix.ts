@@ -8,6 +8,8 @@ const MADV_HUGEPAGE = 14;
 /** A multiple of every page size. */
 const LARGEST_PAGE = 65_536;
 
+const [SYS_ARCH_PRCTL, ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA] = [158, 0x1023, 18];
+
 const [AT_HWCAP, AT_HWCAP2] = [16, 26];
 /** Where Linux reports each feature. */
 const HWCAP_BITS: Record<ArmFeature, [entry: number, bit: number]> = {
@@ -53,6 +55,8 @@ export function linux(koffi: Koffi, processor: string): OperatingSystem {
       const skipped = LARGEST_PAGE - (address % LARGEST_PAGE);
       madvise(address + skipped, length - skipped, MADV_HUGEPAGE);
     },
+    permitAmx: () =>
+      libc.func("long syscall(long, long, long)")(SYS_ARCH_PRCTL, ARCH_REQ_XCOMP_PERM, XFEATURE_XTILEDATA) === 0,
     hasArmFeature(feature) {
       const [entry, bit] = HWCAP_BITS[feature];
       return ((libc.func("uint32_t getauxval(unsigned long)")(entry) >>> bit) & 1) === 1;

@@ -1,6 +1,6 @@
 // What a processor must say about each operation of the kernel language. A new operation counts as one on lanes, so
 // that no engine compiles until it has a translation.
-import type { Operation, Stored } from "../../language/ir.js";
+import type { MatrixOperation, Operation, Stored } from "../../language/ir.js";
 import type { Address, Comparison, Label } from "./assembly.js";
 import type { IntValue, Slot } from "./listing.js";
 
@@ -34,7 +34,7 @@ export type LoweredOperation =
   | "prefetch";
 
 /** The operations on vectors, ints and masks. */
-export type LaneOperation = Exclude<Operation, IntOperation | LoweredOperation>;
+export type LaneOperation = Exclude<Operation, IntOperation | LoweredOperation | MatrixOperation>;
 
 /** Appends an operation. `at` is the instruction's constant. */
 export type LaneOperator = (operands: readonly Slot[], at: number) => Slot;
@@ -82,4 +82,6 @@ export interface Selection {
   storeInt(elements: Elements, value: Slot): void;
   copy(elements: Elements, source: Slot): void;
   prefetch(elements: Elements): void;
+  /** For a processor with a matrix unit. A load or a store has `elements`, whose step is that from row to row. */
+  matrix?(op: MatrixOperation, registers: readonly number[], elements: Elements): void;
 }

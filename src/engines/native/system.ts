@@ -24,6 +24,8 @@ export interface OperatingSystem {
   adviseLarge?(address: number, length: number): void;
   /** Whether an ARM processor has an optional feature. An x64 processor is asked directly. */
   hasArmFeature?(feature: ArmFeature): boolean;
+  /** Asks that this process may use the matrix registers of an x64 processor. Returns whether it may. */
+  permitAmx?(): boolean;
   /** How many cores there are, not counting hyper-threads, where no file says so. 0 if that is unknown. */
   physicalCores?(): number;
 }

@@ -199,6 +199,13 @@ export const VECTOR = {
   "kmovw store": "VEX 0F 93",
   kortestw: "VEX 0F 98",
   bzhi: "VEX 0F38 F5",
+  // AMX.
+  ldtilecfg: "VEX 0F38 49",
+  tilerelease: "VEX 0F38 49",
+  tilezero: "VEX F2 0F38 49",
+  tileloadd: "VEX F2 0F38 4B",
+  tilestored: "VEX F3 0F38 4B",
+  tdpbf16ps: "VEX F3 0F38 5C",
 } as const;
 
 /** The name of an instruction on general registers. */

@@ -7,10 +7,12 @@ export interface Extensions {
   readonly vnni: boolean;
   /** AVX-512's dot product of bfloat16. */
   readonly bfloat16: boolean;
+  /** The matrix unit, with its product of bfloat16, and the system's leave to use it. */
+  readonly amx?: boolean;
 }
 
 /** The machine that has these extensions. */
-export function x64Target({ avx512, vnni, bfloat16 }: Extensions): Target {
+export function x64Target({ avx512, vnni, bfloat16, amx }: Extensions): Target {
   // Whether it has each operation for lanes of 32 bits, and of 64.
   const operations: Record<OptionalOperation, readonly [boolean, boolean]> = {
     mulInts: [true, avx512],
@@ -36,6 +38,7 @@ export function x64Target({ avx512, vnni, bfloat16 }: Extensions): Target {
     vectorBytes: avx512 ? 64 : 32,
     registers: avx512 ? 32 : 16,
     maskedLoads: true,
+    hasMatrixUnit: amx,
     isNative: true,
     has: (op, dtype) => operations[op][dtype === "float32" ? 0 : 1],
   };

@@ -13,6 +13,7 @@ import { intVectorOperators, splatInt } from "./int-vectors.js";
 import { advance, intOperation, jumpIf } from "./integers.js";
 import { AvxListing, onStack } from "./listing.js";
 import { maskOperators } from "./masks.js";
+import { matrixOperation } from "./matrices.js";
 import { shuffle, shuffleOperators } from "./shuffles.js";
 import { fromInt, vectorOperators } from "./vectors.js";
 
@@ -42,6 +43,7 @@ const selectionFor = (listing: AvxListing): Selection => ({
   storeInt: (elements, value) => storeInt(listing, elements, value),
   copy: (elements, source) => copyElement(listing, elements, source),
   prefetch: (elements) => prefetch(listing, elements),
+  matrix: (op, registers, elements) => matrixOperation(listing, op, registers, elements),
 });
 
 function enter(code: Assembler, stackBytes: number): void {

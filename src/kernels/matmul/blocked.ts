@@ -1,6 +1,7 @@
 // The kernel of a matrix product. A block is some rows and columns of one matrix of the output, taken in chunks along
 // the depth: the chunk of the right factor stays in the second-level cache while the left factor's rows pass by.
 import { isHalf } from "../../core/dtype.js";
+import type { Arguments } from "../../engines/launch.js";
 import type { Formula } from "../../formulas/formula.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { type Stored, storedAs } from "../../language/ir.js";
@@ -9,12 +10,44 @@ import { stageFormula } from "../emit-formula.js";
 import { laneStored, loadNumbers } from "../lane-values.js";
 import { multiplyByDots } from "./dots.js";
 import { storeAlong } from "./entries.js";
+import { MATRIX_TILE, multiplyByMatrices } from "./matrices.js";
 import { copyRows, copyStrip, pack, packPairs, pairsOf } from "./pack.js";
 import { type Order, Stacks } from "./stack.js";
-import { inPlace, type Matrix, multiply, type Product, shifted, stripOf, type Tile, times } from "./tile.js";
+import {
+  inPlace,
+  type Matrix,
+  multiply,
+  type Panels,
+  type Product,
+  shifted,
+  stripOf,
+  type Tile,
+  times,
+} from "./tile.js";
 
-/** How the right factor is read: through a packed copy, through one of pairs of bfloat16, where it lies, or along the depth. */
-export type Method = "packed" | "pairs" | "direct" | "dots";
+/**
+ * How the right factor is read: through a packed copy, through one of pairs of bfloat16 for vectors or for a matrix
+ * unit, where it lies, or along the depth.
+ */
+export type Method = "packed" | "pairs" | "matrices" | "direct" | "dots";
+
+/** The part of the right factor that a block works on. */
+export interface Part {
+  readonly row: Int;
+  readonly column: Int;
+  readonly depth: Int;
+  readonly columns: Int;
+}
+
+/** Reads a right factor that is stored in a form of its own, for the matrix unit. */
+export interface Decoder {
+  /** Tells its kernels from another's. */
+  readonly key: string;
+  /** What `decode` declares. */
+  readonly arguments: Arguments;
+  /** Emits what fills the local "panels" with pairs of bfloat16. `b` starts at the part's first column. */
+  decode(k: KernelBuilder, b: Matrix, part: Part): Panels;
+}
 
 /** All that a product's kernel depends on. */
 export interface Variant {
@@ -33,6 +66,7 @@ export interface Variant {
   readonly isDense: boolean;
   /** With a formula, sums collect in local memory and pass through it. Without, they go straight to the output. */
   readonly formula: Formula | null;
+  readonly decoder?: Decoder;
 }
 
 /** Applies the formula to rows of sums. `all` holds its inputs, then its outputs. */
@@ -118,7 +152,12 @@ export function buildProduct(k: KernelBuilder, variant: Variant): void {
     };
     if (method === "dots")
       multiplyByDots(k, { ...product, b: right, lookahead: { lead: k.int("lead"), isDense: variant.isDense } }, finish);
-    else {
+    else if (method === "matrices") {
+      const panels =
+        variant.decoder?.decode(k, b, { row: done, column, depth, columns }) ??
+        packPairs(k, right, depth.shiftRight(1), columns, k.local("panels", "int32"), MATRIX_TILE);
+      multiplyByMatrices(k, { ...product, b: panels }, finish);
+    } else {
       const alongside = formula ? others(row).filter(({ columnStep }) => columnStep === 1) : [];
       multiply(k, variant.tile, { ...product, ...stageFactors(k, variant, product, right), alongside }, finish);
     }

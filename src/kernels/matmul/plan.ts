@@ -9,9 +9,10 @@ import { conversion } from "../../formulas/formula.js";
 import { type Mapping, NO_SCALARS } from "../../formulas/mapping.js";
 import { lanesOf, storedAs, type Target } from "../../language/ir.js";
 import { vectorFormOf } from "../vector-form.js";
-import { buildProduct, type Method, type Variant } from "./blocked.js";
+import { buildProduct, type Decoder, type Method, type Variant } from "./blocked.js";
 import { blockShape, cachedBytes, evenPieces, LONGEST_CHUNK } from "./blocking.js";
 import { leadOf, TILE_LINES } from "./lookahead.js";
+import { MATRIX_TILE, matrixStripSize } from "./matrices.js";
 import { packedSize, STRIP_WIDTH } from "./pack.js";
 import { copyOfStack, joinBatchAxes, orderOf, rowMajor, stackArguments } from "./stack.js";
 import { tileFor } from "./tile.js";
@@ -75,25 +76,24 @@ function stripOrder(a: View, tiles: number, laneType: LaneType, target: Target):
   return (order === "columnMajor" && tiles >= 4) || (!target.isNative && tiles >= 8) ? "columnMajor" : null;
 }
 
-/** Whether the machine multiplies pairs of bfloat16, and the factors can be read as such. */
-function takesPairs(a: View, b: View, target: Target): boolean {
-  const isEven = (value: number): boolean => value % 2 === 0;
-  const readsPairs = orderOf(b) === "rowMajor" || (orderOf(b) === "columnMajor" && isEven(b.steps[b.steps.length - 1]));
-  return (
-    a.dtype === "bfloat16" &&
-    b.dtype === "bfloat16" &&
-    target.has("dotBfloat16", "float32") &&
-    isEven(columnsOf(a)) &&
-    readsPairs
-  );
-}
+const isEven = (value: number): boolean => value % 2 === 0;
+
+/** Whether a right factor can be packed as pairs of bfloat16. */
+const hasPairs = (b: View): boolean =>
+  b.dtype === "bfloat16" &&
+  isEven(rowsOf(b)) &&
+  (orderOf(b) === "rowMajor" || (orderOf(b) === "columnMajor" && isEven(b.steps[b.steps.length - 1])));
 
 /** The method, and the views for it. */
 function arrange(given: readonly View[], lanes: number, target: Target): [Method, readonly View[]] {
   const [method, views] = chooseMethod(foldBatch(joinBatchAxes(given)), lanes);
   const [a, b, ...others] = views;
-  if (method !== "packed" || !takesPairs(a, b, target)) return [method, views];
-  const isPaired = orderOf(a) === "rowMajor" && (rowsOf(a) === 1 || a.steps[a.steps.length - 2] % 2 === 0);
+  if (method !== "packed" || !hasPairs(b)) return [method, views];
+  if (target.hasMatrixUnit && a.dtype !== "float64" && rowsOf(a) > FEW_ROWS) {
+    return ["matrices", [rowMajor(a), b, ...others]];
+  }
+  if (a.dtype !== "bfloat16" || !target.has("dotBfloat16", "float32")) return [method, views];
+  const isPaired = orderOf(a) === "rowMajor" && (rowsOf(a) === 1 || isEven(a.steps[a.steps.length - 2]));
   return ["pairs", [isPaired ? a : copyOfStack(a), b, ...others]];
 }
 
@@ -104,24 +104,25 @@ export const laneTypeFor = (a: View, b: View): LaneType =>
 /**
  * Multiplies `given[0]` by `given[1]`, which are both floats or both integers. The other views have the product's
  * shape: the epilogue's inputs and then its outputs, or just the output. No axis is empty. A product of integers has
- * no epilogue, and a row-major output.
+ * no epilogue, and a row-major output. A `decoder` needs a matrix unit, an even depth and a row-major left factor.
  */
-export function launchProduct(given: readonly View[], epilogue?: Mapping): void {
+export function launchProduct(given: readonly View[], epilogue?: Mapping, decoder?: Decoder): void {
   const dtype = laneTypeFor(given[0], given[1]);
   const { target } = currentEngine();
   const lanes = lanesOf(target, dtype);
-  const [method, views] = arrange(given, lanes, target);
+  const [method, views] = decoder ? (["matrices", given] as const) : arrange(given, lanes, target);
   const [a, b, c] = views;
   const [rows, depth, columns] = [rowsOf(a), columnsOf(a), columnsOf(b)];
   const orders = views.map(orderOf);
   const isFloat = isInexact(a.dtype);
-  const holdsSums = !isFloat || (orders[2] === "rowMajor" && c.dtype === dtype);
+  const onUnit = method === "matrices";
+  const holdsSums = !isFloat || (orders[2] === "rowMajor" && c.dtype === dtype && !onUnit);
   const formula = epilogue?.formula ?? (holdsSums ? null : conversion(dtype, c.dtype));
-  const tile = tileFor(target, columns / lanes);
+  const tile = onUnit ? { heights: [MATRIX_TILE], vectors: 2, edges: [] } : tileFor(target, columns / lanes);
   const [height, width] = method === "dots" ? [4, TILE_LINES] : [tile.heights[0], tile.vectors * lanes];
   const strips = stripOrder(a, columns / width, dtype, target);
   const types = [storedAs(a.dtype), storedAs(b.dtype), isFloat ? dtype : storedAs(c.dtype)] as const;
-  const termsInEntry = method === "pairs" ? 2 : 1;
+  const termsInEntry = method === "pairs" || onUnit ? 2 : 1;
   const chunk = evenPieces(depth, LONGEST_CHUNK * (method === "dots" ? lanes / 2 : termsInEntry), termsInEntry * lanes);
   const columnStep = b.steps[b.steps.length - 1];
   const isDense = method === "dots" && columnStep === Math.min(chunk, depth);
@@ -136,8 +137,9 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
     strips,
     streams,
     isDense,
+    decoder,
   };
-  const key = `${method} ${height}×${width} ${variant.batchRank} ${orders} ${types} ${strips} ${streams} ${isDense} ${formula && vectorFormOf(formula).id}`;
+  const key = `${decoder?.key} ${method} ${height}×${width} ${variant.batchRank} ${orders} ${types} ${strips} ${streams} ${isDense} ${formula && vectorFormOf(formula).id}`;
   const kernel = kernelFor("matmul", dtype, key, (k) => buildProduct(k, variant));
 
   const count = sizeOf(views[0].shape) / (rows * depth);
@@ -157,9 +159,9 @@ export function launchProduct(given: readonly View[], epilogue?: Mapping): void 
   const rowParts = Math.ceil(rows / blockRows);
   const columnParts = Math.ceil(columns / blockColumns);
   // The odd vector keeps rows of sums from falling into the same sets of the cache.
-  const sumsStep = roundUp(blockColumns, lanes) + lanes;
-  launch(kernel, count * rowParts * columnParts, work, stackArguments(views), {
-    strip: chunk * STRIP_WIDTH,
+  const sumsStep = roundUp(blockColumns, 2 * lanes) + lanes;
+  launch(kernel, count * rowParts * columnParts, work, stackArguments(views), decoder?.arguments ?? {}, {
+    strip: onUnit ? matrixStripSize(chunk, types[0]) : chunk * STRIP_WIDTH,
     scalars: epilogue?.scalars ?? NO_SCALARS,
     rows,
     columns,

@@ -1,7 +1,7 @@
 // Products of floats with a quantized matrix.
 import { DTYPES } from "../../core/dtype.js";
 import { roundUp } from "../../core/shape.js";
-import { narrowView, type View } from "../../core/view.js";
+import { narrowView, transposeView, type View } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
 import { launch, temporary } from "../../engines/launch.js";
 import { currentEngine } from "../../engines/select.js";
@@ -10,15 +10,19 @@ import { evenPieces } from "../matmul/blocking.js";
 import { leadOf, TILE_LINES } from "../matmul/lookahead.js";
 import { matmulKernel } from "../matmul/matmul.js";
 import { packedSize } from "../matmul/pack.js";
-import { rowMajor } from "../matmul/stack.js";
+import { launchProduct } from "../matmul/plan.js";
+import { copyOfStack, rowMajor } from "../matmul/stack.js";
 import { dequantizeKernel, type Quantized } from "./convert.js";
 import { Digits, roundRows } from "./digits.js";
 import { type Format, keyOf, wordsInGroup } from "./format.js";
+import { decoderOf } from "./pairs.js";
 import { buildThin } from "./thin.js";
 import { buildTiled, quantizedTile } from "./tiled.js";
 
 /** Up to this many rows do not repay transposing the weights. */
 const FEW_ROWS = 3;
+/** From this many rows and weights on, a matrix unit repays rounding both factors to bfloat16. */
+const [MATRIX_ROWS, MATRIX_WEIGHTS] = [64, 2 ** 16];
 /** The most rows that pass one transposed panel. */
 const MOST_ROWS = 512;
 /** The words of a block of a thin product. */
@@ -29,8 +33,13 @@ const SLICE_ENTRIES = 2 ** 22;
 /** Writes `x` [rows, depth] times the transpose of the weights [columns, depth] to the row-major `y`. */
 export function quantizedProductKernel(format: Format, x: View, { codes, scales }: Quantized, y: View): void {
   const { target } = currentEngine();
-  const digits = new Digits(target, format);
   const [[rows, depth], [columns, words]] = [x.shape, codes.shape];
+  if (target.hasMatrixUnit && rows >= MATRIX_ROWS && depth * columns >= MATRIX_WEIGHTS && depth % 2 === 0) {
+    const left = x.dtype === "bfloat16" ? rowMajor(x) : copyOfStack(x, "bfloat16");
+    launchProduct([left, transposeView(codes), y], undefined, decoderOf(format, scales));
+    return;
+  }
+  const digits = new Digits(target, format);
   const rounded = roundRows(digits, rowMajor(x), words);
   const types = { scales: storedAs(scales.dtype), y: storedAs(y.dtype) };
   const variant = `${keyOf(format)} ${types.scales} ${types.y}`;
