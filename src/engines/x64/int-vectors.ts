@@ -64,9 +64,7 @@ export function intVectorOperators(listing: AvxListing) {
       }),
     dotShorts: hasVnni ? dot("vpdpwssd") : dotShorts,
     dotUnsignedBytes: dot("vpdpbusd"),
-    dotSmallBytes: hasVnni
-      ? dot("vpdpbusd")
-      : ([total, a, b]) => dotShorts([total, listing.binary("vpmaddubsw", a, b), listing.words(() => 0x10001)], 0),
+    dotSmallBytes: dot("vpdpbusd"),
     dotSignedBytes() {
       throw new Error("x64 has no dot product of signed bytes");
     },

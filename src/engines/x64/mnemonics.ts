@@ -167,7 +167,6 @@ export const VECTOR = {
   vpcmpgtd: "66 0F 66",
   vpcmpgtq: "66 0F38 EW1 37",
   vpmaddwd: "66 0F F5",
-  vpmaddubsw: "66 0F38 04",
   vpdpbusd: "66 0F38 50",
   vpdpwssd: "66 0F38 52",
   // Shuffles.

@@ -28,7 +28,7 @@ export function x64Target({ avx512, vnni, bfloat16, amx }: Extensions): Target {
     mulHigh: [true, false],
     roundToFloat16: [true, false],
     dotShorts: [true, false],
-    dotSmallBytes: [true, false],
+    dotSmallBytes: [vnni, false],
     dotUnsignedBytes: [vnni, false],
     dotSignedBytes: [false, false],
     dotBfloat16: [bfloat16, false],
