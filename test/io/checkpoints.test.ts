@@ -46,6 +46,11 @@ test("a checkpoint of one tensor gives it, in either byte order", () => {
   expect(io.decode<pb.Tensor>(checkpoint(tensor(0, 1, 1), big)).item()).toBe(3);
 });
 
+test("a defaultdict is a container like any other", () => {
+  const pickle = `ccollections\ndefaultdict\nc__builtin__\ndict\n\x85R${text("w")}${tensor(0, 2, 1)}s`;
+  expect(described(io.decode(checkpoint(pickle)))).toEqual({ w: ["float32", [2], [1, 2]] });
+});
+
 test.each([
   [/"os.system".*state_dict/, `cos\nsystem\n${text("true")}\x85R`],
   [/"builtins.eval".*state_dict/, `${text("builtins")}${text("eval")}\x93`],

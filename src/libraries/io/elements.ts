@@ -78,10 +78,21 @@ export function tensorFromBytes(source: Source, bytes: Uint8Array, encoding: Enc
   return fromArray(widened(source, array, encoding.type), dtypeFor(encoding.type), shape);
 }
 
-/** Reads row-major elements. */
+/** Reads tensors of row-major elements. */
+export function* readTensors(
+  source: Source,
+  places: readonly { position: number; encoding: Encoding }[],
+): Reading<Tensor[]> {
+  const requests = places.map(({ position, encoding }) => {
+    const [shape, length] = measure(source, encoding);
+    source.check(`data of shape [${shape}]`, position, length);
+    return { position, target: bytesOf(allocateArray(heldAs(encoding.type), sizeOf(shape))) };
+  });
+  yield requests;
+  return requests.map(({ target }, i) => tensorFromBytes(source, target, places[i].encoding));
+}
+
+/** Reads one such tensor. */
 export function* readTensor(source: Source, position: number, encoding: Encoding): Reading<Tensor> {
-  const [shape, length] = measure(source, encoding);
-  source.check(`data of shape [${shape}]`, position, length);
-  const bytes = bytesOf(allocateArray(heldAs(encoding.type), sizeOf(shape)));
-  return tensorFromBytes(source, yield* source.fill("the data", position, bytes), encoding);
+  return (yield* readTensors(source, [{ position, encoding }]))[0];
 }

@@ -1,15 +1,18 @@
 // Reading from paths and URLs.
+import type { FileHandle } from "node:fs/promises";
 import { isBuiltin } from "../../core/checks.js";
 import { misuse, quote, TensorError } from "../../core/errors.js";
 import { builtin } from "../../core/platform.js";
 import { unzipped } from "./formats.js";
-import { type Limits, type Reading, readFromMemory, Source } from "./reading.js";
+import { type Limits, type Reading, type Request, readFromMemory, Source } from "./reading.js";
 
 /** Node's files. */
 export type FileSystem = typeof import("node:fs/promises");
 
 /** Below what one read or write can move on any system. */
 export const CHUNK_BYTES = 2 ** 26;
+/** Most of a read's time goes into the first touch of its memory, which Node's four file threads can share. */
+const READS_AT_ONCE = 4;
 
 /** The files, or `undefined` in a browser. */
 export const fileSystem = (): FileSystem | undefined => builtin("fs/promises");
@@ -34,6 +37,22 @@ export async function at<T>(op: string, location: unknown, work: (op: string, na
   }
 }
 
+function* piecesOf(requests: readonly Request[]): Generator<Request> {
+  for (const { position, target } of requests) {
+    for (let start = 0; start < target.length; start += CHUNK_BYTES) {
+      yield { position: position + start, target: target.subarray(start, start + CHUNK_BYTES) };
+    }
+  }
+}
+
+async function fill(op: string, file: FileHandle, { position, target }: Request): Promise<void> {
+  for (let done = 0; done < target.length; ) {
+    const { bytesRead } = await file.read(target, done, target.length - done, position + done);
+    if (bytesRead === 0) throw misuse(op)`the file was truncated while it was being read`;
+    done += bytesRead;
+  }
+}
+
 async function readFromFile<T>(
   files: FileSystem,
   op: string,
@@ -45,17 +64,11 @@ async function readFromFile<T>(
     const reading = start((await file.stat()).size);
     for (let step = reading.next(); ; step = reading.next()) {
       if (step.done) return step.value;
-      const { position, target } = step.value;
-      for (let done = 0; done < target.length; ) {
-        const { bytesRead } = await file.read(
-          target.subarray(done, done + CHUNK_BYTES),
-          0,
-          Math.min(CHUNK_BYTES, target.length - done),
-          position + done,
-        );
-        if (bytesRead === 0) throw misuse(op)`the file was truncated while it was being read`;
-        done += bytesRead;
-      }
+      const pieces = piecesOf(step.value);
+      const readPieces = async (): Promise<void> => {
+        for (const piece of pieces) await fill(op, file, piece);
+      };
+      await Promise.all(Array.from({ length: READS_AT_ONCE }, readPieces));
     }
   } finally {
     await file.close();

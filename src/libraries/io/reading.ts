@@ -10,8 +10,8 @@ export interface Request {
   readonly target: Uint8Array;
 }
 
-/** Work that needs bytes. */
-export type Reading<T> = Generator<Request, T, void>;
+/** Work that needs bytes. What it asks for together may be read at the same time. */
+export type Reading<T> = Generator<readonly Request[], T, void>;
 
 /** Bounds on what a file may make a reader allocate. */
 export interface Limits {
@@ -98,7 +98,7 @@ export class Source {
 
   *fill(what: string, position: number, target: Uint8Array): Reading<Uint8Array> {
     this.check(what, position, target.length);
-    yield { position, target };
+    yield [{ position, target }];
     return target;
   }
 
@@ -131,8 +131,7 @@ export class Source {
 export function readFromMemory<T>(reading: Reading<T>, bytes: Uint8Array): T {
   for (let step = reading.next(); ; step = reading.next()) {
     if (step.done) return step.value;
-    const { position, target } = step.value;
-    target.set(bytes.subarray(position, position + target.length));
+    for (const { position, target } of step.value) target.set(bytes.subarray(position, position + target.length));
   }
 }
 

@@ -4,7 +4,7 @@ import { misuse, quote } from "../../core/errors.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import type { StateDict } from "../../ops/state.js";
 import { dataOf } from "../../ops/values.js";
-import { bytesOf, type Encoding, measure, readTensor } from "./elements.js";
+import { bytesOf, type Encoding, measure, readTensors } from "./elements.js";
 import { chosen, type Keys, type Reading, type Source } from "./reading.js";
 
 /** Text that is saved beside the tensors. */
@@ -76,12 +76,10 @@ export function* readSafetensors(source: Source, keys: Keys): Reading<StateDict>
     end += length;
   }
   if (end < source.size) throw source.fail`the header is wrong: ${source.size - end} bytes belong to no tensor`;
-  const tensors: [string, Tensor][] = [];
   const named = places.map((place) => [place.key, place] as const);
-  for (const [key, { position, encoding }] of chosen(source, named, keys)) {
-    tensors.push([key, yield* readTensor(source, position, encoding)]);
-  }
-  return Object.fromEntries(tensors);
+  const wanted = chosen(source, named, keys).map(([, place]) => place);
+  const tensors = yield* readTensors(source, wanted);
+  return Object.fromEntries(wanted.map(({ key }, i) => [key, tensors[i]]));
 }
 
 /** The pieces of the file for some tensors. */

@@ -102,6 +102,11 @@ function constructorsFor(source: Source): Map<string, Constructor> {
     ["torch.Size", first],
     ["torch.device", first],
     ["collections.Counter", first],
+    ["collections.defaultdict", () => new Map()],
+    // What a defaultdict makes its entries with.
+    ...["builtins", "__builtin__"].flatMap((module) =>
+      ["dict", "list", "int", "long", "float"].map((name) => [`${module}.${name}`, first] as const),
+    ),
     ["builtins.set", first],
     ["__builtin__.set", first],
     // Protocol 2 has no instruction for bytes, and writes them as text to encode.
