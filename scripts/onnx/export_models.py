@@ -15,6 +15,7 @@ from torch import nn
 warnings.simplefilter("ignore")
 SIZES = dict(hidden_size=32, num_hidden_layers=1, num_attention_heads=4, intermediate_size=48)
 WORDS = dict(SIZES, vocab_size=50, max_position_embeddings=64)
+WAVES = dict(conv_dim=[8, 8], conv_stride=[5, 2], conv_kernel=[10, 3], num_conv_pos_embeddings=8, num_conv_pos_embedding_groups=4)
 
 
 class Recurrent(nn.Module):
@@ -51,6 +52,22 @@ def text(kind, config):
     return Hub(kind(config), "input_ids", "attention_mask"), tokens, True
 
 
+def pictures(kind, config, side):
+    return Hub(kind(config), "pixel_values"), images(side), False
+
+
+def generator():
+    return nn.Sequential(
+        *[nn.ReflectionPad2d(1), nn.Conv2d(3, 16, 3), nn.InstanceNorm2d(16, affine=True), nn.PReLU(16)],
+        *[nn.ConvTranspose2d(16, 16, 4, 2, 1), nn.GroupNorm(4, 16), nn.Mish(), nn.PixelShuffle(2)],
+        *[nn.Upsample(scale_factor=1.5, mode="bicubic"), nn.AvgPool2d(3, 2, 1, ceil_mode=True), nn.Softplus()],
+    )
+
+
+def waves(batch, length):
+    return (torch.randn(batch, 40 * length),)
+
+
 def sequences(batch, length):
     return (torch.randn(batch, length, 6),)
 
@@ -76,8 +93,21 @@ MODELS = {
     "squeezenet": lambda: (vision.squeezenet1_1(num_classes=10), images(64), False),
     "shufflenet": lambda: (vision.ShuffleNetV2([2, 2, 2], [8, 16, 32, 64, 64], 10), images(64), False),
     "segformer": lambda: (Hub(hf.SegformerForSemanticSegmentation(hf.SegformerConfig(num_encoder_blocks=2, depths=[1, 1], sr_ratios=[2, 1], hidden_sizes=[8, 16], patch_sizes=[7, 3], strides=[4, 2], num_attention_heads=[1, 2], mlp_ratios=[2, 2], decoder_hidden_size=16)), "pixel_values"), images(32), False),
-    "wav2vec2": lambda: (Hub(hf.Wav2Vec2Model(hf.Wav2Vec2Config(**SIZES, conv_dim=[8, 8], conv_stride=[5, 2], conv_kernel=[10, 3], num_conv_pos_embeddings=8, num_conv_pos_embedding_groups=4)), "input_values"), lambda batch, length: (torch.randn(batch, 40 * length),), True),
+    "wav2vec2": lambda: (Hub(hf.Wav2Vec2Model(hf.Wav2Vec2Config(**SIZES, **WAVES)), "input_values"), waves, True),
     "whisper": lambda: (Hub(hf.WhisperModel(hf.WhisperConfig(vocab_size=50, num_mel_bins=8, d_model=32, encoder_layers=1, decoder_layers=1, encoder_attention_heads=4, decoder_attention_heads=4, encoder_ffn_dim=48, decoder_ffn_dim=48, max_source_positions=10, max_target_positions=16, pad_token_id=0, bos_token_id=1, eos_token_id=2, decoder_start_token_id=1, use_cache=False)), "input_features", "decoder_input_ids"), lambda batch, _: (torch.randn(batch, 8, 20), decoder_ids(batch)), False),
+    "densenet": lambda: (vision.DenseNet(8, (2, 2), 16, num_classes=10), images(32), False),
+    "regnet": lambda: (vision.RegNet(vision.regnet.BlockParams([1, 2], [16, 32], [8, 8], [1.0, 1.0], [2, 2], 0.25), 10), images(32), False),
+    "mobilevit": lambda: pictures(hf.MobileViTModel, hf.MobileViTConfig(image_size=64, hidden_sizes=[16, 16, 16], neck_hidden_sizes=[8, 8, 8, 16, 16, 16, 32]), 64),
+    "dinov2": lambda: pictures(hf.Dinov2Model, hf.Dinov2Config(**SIZES, image_size=48, patch_size=8), 32),
+    "poolformer": lambda: pictures(hf.PoolFormerModel, hf.PoolFormerConfig(num_encoder_blocks=2, depths=[1, 1], hidden_sizes=[8, 16]), 32),
+    "bloom": lambda: text(hf.BloomModel, hf.BloomConfig(vocab_size=50, hidden_size=32, n_layer=1, n_head=4, use_cache=False)),
+    "mpnet": lambda: text(hf.MPNetModel, hf.MPNetConfig(**WORDS)),
+    "convbert": lambda: text(hf.ConvBertModel, hf.ConvBertConfig(**WORDS, embedding_size=32, conv_kernel_size=3)),
+    "mamba": lambda: (Hub(hf.MambaModel(hf.MambaConfig(vocab_size=50, hidden_size=16, state_size=4, num_hidden_layers=1, use_cache=False)), "input_ids"), lambda batch, _: tokens(batch, 7)[:1], False),
+    "wavlm": lambda: (Hub(hf.WavLMModel(hf.WavLMConfig(**SIZES, **WAVES)), "input_values"), waves, True),
+    "transformer": lambda: (nn.TransformerEncoder(nn.TransformerEncoderLayer(6, 2, 16, batch_first=True), 1), sequences, False),
+    "rnn": lambda: (Recurrent(nn.RNN, nonlinearity="relu", bidirectional=True), sequences, False),
+    "generator": lambda: (generator(), images(8), False),
 }
 
 

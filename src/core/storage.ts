@@ -56,6 +56,8 @@ export class Storage {
   readonly id = storagesMade++;
   /** Counts in-place writes, so that a stale saved value is noticed. */
   version = 0;
+  /** Set once its values may change while `version` does not: a program has its array, or a graph lends it memory. */
+  changesUnseen = false;
   /** Who may release it; `null` once it belongs to the garbage collector. */
   owner: object | null = null;
   /** Where an engine has found or placed the values, or 0. Whoever replaces `array` resets it. */

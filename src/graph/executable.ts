@@ -37,7 +37,6 @@ function storagesOfStep(step: Step): Storage[] {
 
 /** An optimized graph. Its kernels are built, and its arena planned, on the first run. */
 export class Executable {
-  readonly graph: Graph;
   private readonly bindings: readonly Binding[];
   private readonly isKept: (storage: Storage) => boolean;
   /** The last call that uses each intermediate value, if the graph is not all on the CPU and so has no arena. */
@@ -45,13 +44,12 @@ export class Executable {
   private prepared: Prepared | null = null;
 
   constructor(
-    source: Graph,
+    readonly graph: Graph,
     private readonly arena: Arena,
   ) {
-    const graph = optimize(source);
     const used = new Set(graph.calls.flatMap(operandsOf));
     const count = graph.inputs.length;
-    this.graph = graph;
+    for (const storage of used) storage.changesUnseen = true;
     this.isKept = keptBy(graph);
     this.bindings = [...graph.inputs, ...graph.outputs].flatMap((value, i) =>
       used.delete(value.storage)
@@ -131,4 +129,4 @@ export class Executable {
 
 /** A graph's executable, made once. Without an arena to share, it has its own. */
 export const executableOf = (graph: Graph, arena?: Arena): Executable =>
-  graph.derive("executable", () => new Executable(graph, arena ?? new Arena()));
+  graph.derive("executable", () => new Executable(optimize(graph), arena ?? new Arena()));

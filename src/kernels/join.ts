@@ -21,11 +21,11 @@ function copyPart(part: View, rows: number, output: NumberArray, start: number, 
   }
 }
 
-/** Joins parts along an axis, into a row-major output. */
+/** Joins parts along an axis. */
 export function joinKernel(partition: Partition, parts: readonly View[], output: View): void {
   const size = sizeOf(output.shape);
   if (size === 0) return;
-  if (size >= LEAST_LAUNCHED * parts.length || !parts.every(isContiguous)) {
+  if (size >= LEAST_LAUNCHED * parts.length || ![output, ...parts].every(isContiguous)) {
     for (const [i, place] of partViews(output, partition).entries()) copyKernel(parts[i], place);
     return;
   }

@@ -28,7 +28,7 @@ import { asText, describe } from "./print.js";
 import type { RoundOptions } from "./rounding.js";
 import { gradFlatten } from "./shape.js";
 import { read, to } from "./transfer.js";
-import { dataOf, getData, item, toArray } from "./values.js";
+import { getData, item, liveDataOf, toArray } from "./values.js";
 
 type Ops = Omit<typeof ops, "split" | "reshape">;
 type Methods = {
@@ -146,7 +146,7 @@ const METHODS: Record<string | symbol, (x: Tensor, ...rest: never[]) => unknown>
 
 const PROPERTIES: Record<string, [get: (x: Tensor) => unknown, set?: (x: Tensor, value: never) => void]> = {
   T: [(x) => ops.transpose(x)],
-  data: [(x) => dataOf("data", x), assignData],
+  data: [(x) => liveDataOf("data", x), assignData],
   mask: [getMask, setMask],
   requiresGrad: [requiresGrad, setRequiresGrad],
   grad: [getGrad, setGrad],

@@ -34,13 +34,21 @@ export function dataOf(op: string, given: Tensor): TypedArray {
   return x.size * width === array.length ? array : array.subarray(x.offset * width, (x.offset + x.size) * width);
 }
 
+/** The same for a program, which may keep the array and write to it at any time. */
+export function liveDataOf(op: string, given: Tensor): TypedArray {
+  const data = dataOf(op, given);
+  const { storage } = withValues(op, given);
+  storage.changesUnseen ||= data.buffer === storage.array.buffer;
+  return data;
+}
+
 /** The elements in row-major order, as `data` has them, but copied or converted on request. */
 export function getData<D extends DType>(x: Tensor, options: { copy?: boolean; dtype: D }): ArrayOf[D];
 export function getData(x: Tensor, options?: { copy?: boolean; dtype?: DType }): TypedArray;
 export function getData(x: Tensor, options?: { copy?: boolean; dtype?: DType }): TypedArray {
   const { copy: wantsCopy, dtype = x.dtype } = checkOptions("getData", options, ["copy", "dtype"]);
   const isCopied = checkFlag("getData", "copy", wantsCopy) || checkDtype("getData", dtype) !== x.dtype;
-  return dataOf("getData", isCopied ? copy(withValues("getData", x), checkDtype("getData", dtype)) : x);
+  return liveDataOf("getData", isCopied ? copy(withValues("getData", x), checkDtype("getData", dtype)) : x);
 }
 
 /** One element as `toArray` gives it. */

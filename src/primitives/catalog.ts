@@ -74,6 +74,9 @@ export interface Kernels {
 /** The primitives that have a kernel for the CPU alone. */
 export type CpuKernelName =
   | "quantize"
+  | "pack filters"
+  | "packed convolution"
+  | "channelwise pooling"
   | "choice"
   | "fft"
   | "solve"

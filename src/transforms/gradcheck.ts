@@ -61,7 +61,7 @@ export function gradcheck(
       }),
     );
     for (const [place, input] of argnums.entries()) {
-      const values = points[input].storage.array as Float64Array;
+      const values = points[input].data as Float64Array;
       for (const [column, value] of values.entries()) {
         const [above, below] = [eps, -eps].map((step) => {
           values[column] = value + step;

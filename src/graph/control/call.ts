@@ -7,6 +7,7 @@ import type { Tensor } from "../../dispatch/tensor.js";
 import { Arena } from "../../memory/arena.js";
 import { type Executable, executableOf, type Stopwatch } from "../executable.js";
 import type { Graph } from "../graph.js";
+import { inferenceFor } from "../inference.native.js";
 import { type Linearized, linearize } from "../linearize.js";
 import { replay } from "../replay.js";
 import { rowMajorLike, traceGraph } from "../trace.js";
@@ -36,9 +37,11 @@ const callPrimitive: GraphPrimitive<CallParams> = /* @__PURE__ */ graphPrimitive
   overwrites: ({ graph }) => graph.overwrites,
   infer: (_, { graph }) => graph.derive("specs", () => graph.outputs.map(placedSpecOf)),
   run(inputs, outputs, { graph, workspace }) {
-    workspace.latest = executableOf(graph, workspace.arena);
+    const { arena } = workspace;
+    const [executable, operands] = inferenceFor(graph, inputs, arena) ?? [executableOf(graph, arena), inputs];
+    workspace.latest = executable;
     try {
-      workspace.latest.run(inputs, outputs, workspace.stopwatch);
+      executable.run(operands, outputs, workspace.stopwatch);
     } catch (error) {
       workspace.unfinished = outputs;
       throw error;

@@ -4,7 +4,7 @@ import { sizeOf } from "../../core/shape.js";
 import { broadcastView, reshapeView, type View } from "../../core/view.js";
 import type { Arguments } from "../../engines/launch.js";
 import type { Formula } from "../../formulas/formula.js";
-import { NO_SCALARS } from "../../formulas/mapping.js";
+import { type Mapping, NO_SCALARS } from "../../formulas/mapping.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { storedAs } from "../../language/ir.js";
 import type { Int, Vector } from "../../language/values.js";
@@ -16,7 +16,7 @@ import type { Matrix } from "../matmul/tile.js";
 import { laneTypeOf, vectorFormOf } from "../vector-form.js";
 
 /** Whether a kernel whose lanes hold the sums can compute the formula. */
-export function runsInLanes({ formula }: Epilogue): boolean {
+export function runsInLanes({ formula }: Mapping): boolean {
   const dtypes = [...formula.inputs, ...formula.results.map(({ dtype }) => dtype)];
   return (laneTypeOf(formula) === "float32" || formula.inputs[0] === "float64") && !dtypes.some(isComplex);
 }

@@ -1,7 +1,4 @@
-// Winograd's F(2 × 2, 3 × 3): a square of 2 × 2 outputs from 16 products instead of 36. Filters and squares of 4 × 4
-// pixels are each transformed into 16 components, and each component is one matrix product over the channels. The
-// transforms only add and halve, and an output depends on no pixel outside its window, so accuracy is that of the direct
-// sum. The larger forms, which save more, have neither property.
+// Winograd's convolution for row-major images. Vectors run along the squares of a row.
 import type { LaneType } from "../../core/dtype.js";
 import { range, roundUp } from "../../core/shape.js";
 import type { View } from "../../core/view.js";
@@ -17,26 +14,13 @@ import { MOST_LANES } from "./patches.js";
 import { filterTile, mostLeftOver, multiplyFilters } from "./product.js";
 import { fillLocal, insideOf } from "./rows.js";
 import { type Convolution, placesOf, windowArguments } from "./window.js";
+import { bothWays, COMPONENTS, ofPixels, ofProducts, ofTaps } from "./winograd-transforms.js";
 
-const COMPONENTS = 16;
 /** With fewer channels, filters or squares, the transforms take longer than the products save. */
 const [LEAST_CHANNELS, MOST_CHANNELS, LEAST_SQUARES] = [16, 1024, 40];
 /** How many filters are multiplied before their outputs are written, and how many channels are transformed at a time. */
 const [FILTER_BATCH, CHANNEL_BATCH] = [32, 8];
 const FILTER_BLOCK = 1024;
-
-type Transform = (values: readonly Vector[]) => Vector[];
-
-const ofPixels: Transform = ([a, b, c, d]) => [a.sub(c), b.add(c), c.sub(b), b.sub(d)];
-const ofTaps: Transform = ([a, b, c]) => [a, a.add(c).add(b).mul(0.5), a.add(c).sub(b).mul(0.5), c];
-const ofProducts: Transform = ([a, b, c, d]) => [a.add(b).add(c), b.sub(c).sub(d)];
-
-/** Applies a transform along the rows of a square and then down its columns. Both are in row-major order. */
-function bothWays(transform: Transform, side: number, entry: (index: number) => Vector): Vector[] {
-  const rows = range(side).map((i) => transform(range(side).map((j) => entry(i * side + j))));
-  const columns = rows[0].map((_, j) => transform(rows.map((row) => row[j])));
-  return columns[0].flatMap((_, i) => columns.map((column) => column[i]));
-}
 
 /** Whether this is the faster way for images and a weight of these shapes. */
 export function suitsWinograd(

@@ -1,0 +1,2 @@
+/** Stands in for `inference.native.ts` in the build for browsers. */
+export const inferenceFor = (): null => null;
