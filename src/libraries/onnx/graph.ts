@@ -43,6 +43,7 @@ export interface Graph {
   readonly inputs: readonly Declaration[];
   readonly outputs: readonly Declaration[];
   readonly innerValues: readonly Declaration[];
+  readonly metadata: ReadonlyMap<string, string>;
   readonly rest: Uint8Array;
 }
 

@@ -1,7 +1,7 @@
 // Exporters write layer norm, GELU and attention as many small nodes. Here the last node of each such group becomes one
 // that computes the whole with a fused op. The others stay, and run only if something else asks for their values.
 import { sizeOf } from "../../core/shape.js";
-import { StoredTensor } from "./format/tensors.js";
+import { DTYPE_OF, StoredTensor } from "./format/tensors.js";
 import { type AttributeValue, type Graph, type Node, producersIn, withBodies } from "./graph.js";
 
 /** The names and numbers that a match has found. */
@@ -31,7 +31,7 @@ const constant =
     const number = search.numberOf(name);
     if (number === undefined) return [];
     if (typeof wanted === "string") return [{ ...found, [wanted]: number }];
-    return Math.abs(number - wanted) <= (Number.isInteger(2 * wanted) ? 0 : 1e-6) ? [found] : [];
+    return number === wanted || (!Number.isInteger(2 * wanted) && Math.abs(number - wanted) <= 1e-6) ? [found] : [];
   };
 
 const either =
@@ -57,11 +57,18 @@ const attributeOf = (node: Node, name: string): string => String(node.attributes
 
 const keepsAxes = (node: Node): boolean => attributeOf(node, "keepdims") !== "0";
 
-const rowMean = (x: Pattern): Pattern =>
-  made("ReduceMean", [x], (node, search) => {
+const alongRows = (operator: string, x: Pattern): Pattern =>
+  made(operator, [x], (node, search) => {
     const axes = node.inputs[1] ? String(search.numberOf(node.inputs[1])) : attributeOf(node, "axes");
     return axes === "-1" && keepsAxes(node);
   });
+
+const rowMean = (x: Pattern): Pattern => alongRows("ReduceMean", x);
+
+const castsToFloats = (node: Node): boolean => DTYPE_OF[Number(attributeOf(node, "to"))]?.includes("float") === true;
+
+/** A value, or the same as other floats. A fused op keeps 32 bits or more from start to end. */
+const recast = (x: Pattern): Pattern => either(made("Cast", [x], castsToFloats), x);
 
 function normalized(x: Pattern): Pattern {
   const root = made("Sqrt", [
@@ -73,16 +80,20 @@ function normalized(x: Pattern): Pattern {
 function attention(): Pattern {
   const scaled = (x: Pattern, key: string): Pattern => either(made("Mul", [x, value(key)]), x);
   const product = made("MatMul", [scaled(value("q"), "qScale"), scaled(value("k"), "kScale")]);
-  const scores = either(over(product, value("divisor")), scaled(product, "scale"));
-  const softmax = made("Softmax", [either(plus(scores, value("mask")), scores)]);
+  const scores = recast(either(over(product, value("divisor")), scaled(product, "scale")));
+  const softmax = made("Softmax", [recast(either(plus(scores, value("mask")), scores))]);
   // Whether the axis is the last one is not known before the shapes are.
   const weights: Pattern = (name, found, search) => {
     const node = search.producerOf(name);
     const axis = node && Number(attributeOf(node, "axis") || (node.opset >= 13 ? -1 : 1));
     return value("weights")(name, { ...found, axis }, search).flatMap((way) => softmax(name, way, search));
   };
-  const withoutNaN = made("Where", [made("IsNaN", [weights]), constant(0), weights]);
-  return made("MatMul", [either(weights, withoutNaN), value("v")]);
+  const isBlind = either(
+    made("IsNaN", [weights]),
+    made("Equal", [alongRows("ReduceMax", value("mask")), constant(-Infinity)]),
+  );
+  const guarded = made("Where", [isBlind, constant(0), recast(weights)]);
+  return made("MatMul", [recast(either(weights, guarded)), value("v")]);
 }
 
 /** A pattern, and the operator that replaces it with the keys of its inputs. Numbers that were found become attributes. */
@@ -110,13 +121,19 @@ function rules(): Rule[] {
 /** The graph with fused nodes. `isConstant` tells the initializers that no one can change. */
 export function withPatternsJoined(graph: Graph, isConstant: (stored: StoredTensor) => boolean): Graph {
   const producers = producersIn(graph);
-  const numberOf = (name: string): number | undefined => {
+  const storedNumber = (name: string): number | undefined => {
     const node = producers.get(name);
     const stored = node?.operator === "Constant" ? node.attributes.get("value")?.value : graph.initializers.get(name);
     const isNumber = stored instanceof StoredTensor && stored.shape.length <= 1 && sizeOf(stored.shape) === 1;
     return isNumber && isConstant(stored) && !stored.dtype.startsWith("complex")
       ? stored.tensor.astype("float64").item()
       : undefined;
+  };
+  const numberOf = (name: string): number | undefined => {
+    const node = producers.get(name);
+    if (node?.operator !== "CastLike") return storedNumber(name);
+    // Every float holds these two exactly.
+    return [0, -Infinity].find((number) => number === storedNumber(node.inputs[0]));
   };
   const search = { producerOf: (name: string) => producers.get(name), numberOf };
   const all = rules();

@@ -5,8 +5,10 @@ import type { StoredTensor } from "./format/tensors.js";
 import { type Graph, graphsIn, type Node } from "./graph.js";
 import { OPERATORS } from "./operators/table.js";
 
-/** Where PyTorch's exporter says whether an initializer was a parameter. */
+/** Where PyTorch's exporter lists the parameters, says what an initializer was, and what it computed one from. */
+const SIGNATURE_KEY = "pkg.torch.export.ExportedProgram.graph_signature";
 const KIND_KEY = "pkg.torch.export.graph_signature.InputSpec.kind";
+const SOURCES_KEY = "pkg.onnxscript.optimizer.folded_from";
 
 /** Exporters store a number from the model's code, such as an epsilon, under a name that they make up. */
 const MADE_UP_NAME = /(^|[_/:])\d+$|constant|scalar_tensor|_default$/i;
@@ -41,6 +43,21 @@ function namesFixed(nodes: readonly Node[]): Set<string> {
   return fixed;
 }
 
+const quotedIn = (text: string): string[] => Array.from(text.matchAll(/'([^']*)'/g), ([, name]) => name);
+
+/** The names that the exporter computed from no parameter: masks, slopes, the scale of attention. */
+function namesFolded({ metadata, innerValues }: Graph): Set<string> {
+  const lines = metadata.get(SIGNATURE_KEY)?.split("\n") ?? [];
+  const parameters = new Set(lines.filter((line) => line.includes(": PARAMETER ")).flatMap(quotedIn));
+  // Where it folds batch norm, the exporter adds a bias that it names after the weight.
+  const isTrained = (source: string): boolean => parameters.has(source.replace(/_bias$/, "")) || parameters.has(source);
+  const folded = innerValues.filter((value) => {
+    const sources = quotedIn(value.metadata.get(SOURCES_KEY) ?? "");
+    return parameters.size > 0 && sources.length > 0 && !sources.some(isTrained);
+  });
+  return new Set(folded.map(({ name }) => name));
+}
+
 /** The role of each initializer of an ordered graph that is not a constant. */
 export function rolesIn(graph: Graph): Map<StoredTensor, "parameter" | "buffer"> {
   const graphs = graphsIn(graph);
@@ -50,13 +67,14 @@ export function rolesIn(graph: Graph): Map<StoredTensor, "parameter" | "buffer">
     nodes,
     initializers.map(([name]) => name),
   );
-  const fixed = namesFixed(nodes);
+  const [fixed, folded] = [namesFixed(nodes), namesFolded(graph)];
   const kinds = new Map(graph.innerValues.map(({ name, metadata }) => [name, metadata.get(KIND_KEY)]));
   const roles = new Map<StoredTensor, "parameter" | "buffer">();
   for (const [name, stored] of initializers) {
     if (read.has(name) || stored.narrowBytes) continue;
     const kind = kinds.get(name);
-    const isWeight = kind ? kind === "PARAMETER" : !(stored.shape.length === 0 && MADE_UP_NAME.test(name));
+    const isMadeUp = folded.has(name) || (stored.shape.length === 0 && MADE_UP_NAME.test(name));
+    const isWeight = kind ? kind === "PARAMETER" : !isMadeUp;
     if (isWeight && isInexact(stored.dtype) && !fixed.has(name)) roles.set(stored, "parameter");
     else if (kind || fixed.has(name) || sizeOf(stored.shape) > 1) roles.set(stored, "buffer");
   }

@@ -57,6 +57,7 @@ class Decoder {
       inputs: message.messages(GRAPH.inputs).map(decodeDeclaration),
       outputs: message.messages(GRAPH.outputs).map(decodeDeclaration),
       innerValues: message.messages(GRAPH.innerValues).map(decodeDeclaration),
+      metadata: message.entries(GRAPH.metadata),
       rest: message.without(GRAPH.nodes, GRAPH.initializers),
     };
   }

@@ -19,6 +19,7 @@ export const GRAPH = {
   outputs: 12,
   innerValues: 13,
   sparseInitializers: 15,
+  metadata: 16,
 } as const;
 export const NODE = { inputs: 1, outputs: 2, name: 3, operator: 4, attributes: 5, domain: 7, overload: 8 } as const;
 export const ATTRIBUTE = {

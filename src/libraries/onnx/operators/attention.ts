@@ -107,6 +107,7 @@ function joinedAttention(
     scoresShape &&
     [q, k, v].every(({ ndim }) => ndim >= 2) &&
     (axis === -1 || axis === scoresShape.length - 1) &&
+    [k, v, mask].every((x) => !x || x.dtype === q.dtype) &&
     (!mask || broadcastsTo(mask.shape, scoresShape)) &&
     factors.every((x) => !x || (around.isKnown(x) && x.size === 1 && x.ndim <= 2));
   if (fits) {
