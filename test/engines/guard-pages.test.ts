@@ -64,7 +64,7 @@ describe.runIf(ENGINES.includes(NATIVE))("kernels beside guard pages", () => {
     try {
       pb.configure({ engine: NATIVE });
       runEveryKernel();
-      expect(fuzz(side === "after" ? 500_000 : 600_000, 60)).toEqual([]);
+      expect(fuzz(side === "after" ? 500_000 : 600_000, 60).failures).toEqual([]);
     } finally {
       Object.assign(NativeEngine.prototype, { run, prepare });
     }

@@ -6,5 +6,5 @@ const [first, count] = [Number(process.env.FUZZ_FIRST ?? 0), Number(process.env.
 const starts = Array.from({ length: Math.ceil(count / 500) }, (_, i) => first + 500 * i);
 
 test.each(starts)("random programs from seed %i agree on every engine, eager and compiled", (start) => {
-  expect(fuzz(start, 500)).toEqual([]);
+  expect(fuzz(start, 500)).toEqual({ failures: [], unusedMoves: [] });
 });
