@@ -48,8 +48,11 @@ function copyLongRows(move: Move, argument: (name: string) => View | number): bo
   return true;
 }
 
-function buildMove(k: KernelBuilder, move: Move, dtypes: readonly DType[], rank: number, byRows: boolean): void {
-  if (byRows && (move === "take" || move === "put")) {
+/** A tile is moved in whole rows that share an index, in vectors that are gathered from one line, or entry by entry. */
+type Manner = "rows" | "lanes" | "entries";
+
+function buildMove(k: KernelBuilder, move: Move, dtypes: readonly DType[], rank: number, manner: Manner): void {
+  if (manner === "rows" && (move === "take" || move === "put")) {
     k.int("axis");
     k.shortcut = (argument) => copyLongRows(move, (name) => argument(name, -1));
   }
@@ -65,11 +68,16 @@ function buildMove(k: KernelBuilder, move: Move, dtypes: readonly DType[], rank:
   const rows = origins.map((origin, operand) => tile.corner(origin, operand));
   const [{ width }, isFloat, reach] = [DTYPES[dtypes[0]], isInexact(dtypes[0]), k.int("reach")];
   k.for(0, tile.rows, 1, () => {
-    if (byRows) {
+    if (manner === "rows") {
       const picked = rows[TABLE].at(rows[INDICES].loadInt().mul(reach));
       sweep(k, tile.columns.mul(width), 4, ({ start, ahead, count }) =>
         emitMove(move, picked.at(start).at(ahead), rows[LIST].at(start).at(ahead), isFloat, count),
       );
+    } else if (manner === "lanes") {
+      sweep(k, tile.columns, 1, (span) => {
+        const indices = rows[INDICES].at(span.start).loadInts(span.count);
+        span.store(rows[LIST], rows[TABLE].gatherInts(indices, span.count));
+      });
     } else {
       const cursors = rows.map((row) => row.variable());
       const steps = rows.map((_, operand) => tile.columnStep(operand));
@@ -84,7 +92,7 @@ function buildMove(k: KernelBuilder, move: Move, dtypes: readonly DType[], rank:
 }
 
 /** The tiles of a move. Where the table is written, one block takes all of the axis in order, so that none races. */
-function plan(move: Move, axis: number, views: readonly View[]): [Tiling, byRows: boolean] {
+function plan(move: Move, axis: number, views: readonly View[]): [Tiling, Manner] {
   const { shape } = views[LIST];
   const length = shape[axis];
   const others = coalesce(
@@ -97,16 +105,16 @@ function plan(move: Move, axis: number, views: readonly View[]): [Tiling, byRows
   const place = isAxisLast ? last + 1 : last;
   const steps = others.steps.map((own, i) => own.toSpliced(place, 0, i === TABLE ? 0 : views[i].steps[axis]));
   const walk = { shape: others.shape.toSpliced(place, 0, length), steps };
-  const byRows = !isAxisLast && steps.map((own) => own[last + 1]).join() === "1,0,1";
+  const columnSteps = steps.map((own) => own[last + 1]).join();
+  const manner = !isAxisLast && columnSteps === "1,0,1" ? "rows" : "entries";
+  if (move !== "take") {
+    return [isAxisLast ? tilingOf(walk, views, length) : tilingOf(walk, views, WRITTEN_COLUMNS, length), manner];
+  }
+  const { dtype, steps: tableSteps } = views[TABLE];
+  const gathers = columnSteps === "0,1,1" && tableSteps[axis] === 1 && !isComplex(dtype) && partBytes(dtype) >= 4;
   // Short rows of the list stay in the cache while each of their columns is walked.
-  if (move === "take")
-    return [
-      isAxisLast && inner > 1
-        ? tilingOf(walk, views, TILE_ELEMENTS / LEAST_COLUMNS)
-        : tilingOf(walk, views, TILE_ELEMENTS),
-      byRows,
-    ];
-  return [isAxisLast ? tilingOf(walk, views, length) : tilingOf(walk, views, WRITTEN_COLUMNS, length), byRows];
+  const columns = isAxisLast && inner > 1 ? TILE_ELEMENTS / LEAST_COLUMNS : TILE_ELEMENTS;
+  return [tilingOf(walk, views, columns), gathers && currentEngine().target.gathers ? "lanes" : manner];
 }
 
 /**
@@ -122,15 +130,15 @@ export function moveKernel(move: Move, axis: number, table: View, indices: View,
     onHost([table, indices, list], [written], () => movePlainly(move, axis, table, indices, list));
     return;
   }
-  const [tiling, byRows] = plan(move, axis, [table, indices, list]);
+  const [tiling, manner] = plan(move, axis, [table, indices, list]);
   const dtypes = [table.dtype, list.dtype];
   const laneType: LaneType = partBytes(table.dtype) === 8 ? "float64" : "float32";
   const rank = tiling.shape.length;
-  const kernel = kernelFor(move, laneType, `${dtypes} ${rank} ${byRows}`, (k) =>
-    buildMove(k, move, dtypes, rank, byRows),
+  const kernel = kernelFor(move, laneType, `${dtypes} ${rank} ${manner}`, (k) =>
+    buildMove(k, move, dtypes, rank, manner),
   );
   const reach = table.steps[axis] * DTYPES[table.dtype].width;
-  launch(kernel, tiling.blocks, (byRows ? 4 : 16) * size, tiling, { table, indices, list, reach, axis });
+  launch(kernel, tiling.blocks, (manner === "rows" ? 4 : 16) * size, tiling, { table, indices, list, reach, axis });
 }
 
 /** `takeAlongAxis`. */

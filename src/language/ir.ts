@@ -36,6 +36,8 @@ export interface Target {
   readonly registers: number;
   /** Whether part of a vector is loaded or stored as cheaply as a whole one. */
   readonly maskedLoads: boolean;
+  /** Whether elements as wide as a lane are gathered by one instruction. */
+  readonly gathers?: boolean;
   /** Whether a factor may be one lane of a vector, spread by `shuffle`, at no cost. */
   readonly multipliesByLane?: boolean;
   /** Whether it has a matrix unit. A vector is then as long as a row of that unit's registers. */

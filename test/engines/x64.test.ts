@@ -111,6 +111,8 @@ describeWith("objdump", OBJDUMP, "the assembler", () => {
           (name: Mnemonic) =>
             written(64, (code) => code.vector(name, register, 0, place)),
       ),
+      (name: Mnemonic) =>
+        written(64, (code) => code.vector(name, 2, 0, { base: 1, offset: 0, index: 4 }, { mask: "keep" })),
     ]);
     expect(wrong).toEqual([]);
   });

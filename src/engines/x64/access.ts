@@ -1,12 +1,12 @@
-// Loads and stores of lanes. Neighbours take one instruction, masked if need be. Elements that lie apart, and those
-// that AVX2 cannot mask, pass one at a time through a buffer on the stack.
+// Loads and stores of lanes. Neighbours take one instruction, masked if need be, and so does a gather on AVX-512. Other
+// elements that lie apart, and those that AVX2 cannot mask, pass one at a time through a buffer on the stack.
 import { STORED } from "../../language/ir.js";
 import { type Address, Label, type Place } from "../native/assembly.js";
 import { type Slot, STACK } from "../native/listing.js";
 import { areNeighbours, type Elements } from "../native/selection.js";
 import { type Assembler, RAX, RDX } from "./assembler.js";
 import { fillsLanes, narrow, widen } from "./conversions.js";
-import { type AvxListing, onStack } from "./listing.js";
+import { type AvxListing, onStack, type Piece } from "./listing.js";
 
 /** The bytes of an element. */
 type Size = 1 | 2 | 4 | 8;
@@ -125,6 +125,19 @@ function storeMasked(listing: AvxListing, elements: Elements, count: Slot, packe
   });
 }
 
+/** AVX-512: one instruction for elements that are as wide as the lanes. */
+function gather(listing: AvxListing, elements: Elements, indices: Slot, count: Slot): Slot {
+  const size = STORED[elements.stored].bytes;
+  const emit: Piece["emit"] = (code, target, [base, index, lanes]) => {
+    setMaskRegister(code, lanes as number);
+    code.vector("vxorps", target, target, target);
+    // The fifth bit of a vector index lies where that of a first operand would.
+    const address = { ...addressOf(elements, base), index: index as number, scale: size };
+    code.vector(size === 4 ? "vgatherdps" : "vgatherqpd", target, address.index & 16, address, { mask: "keep" });
+  };
+  return listing.compute([elements.pointer, indices, count], emit, { writesEarly: true });
+}
+
 const canMask = (listing: AvxListing, elements: Elements): boolean =>
   areNeighbours(elements) && (listing.hasAvx512 || STORED[elements.stored].bytes >= 4);
 
@@ -137,6 +150,9 @@ export function load(listing: AvxListing, elements: Elements): Slot {
     );
   }
   if (canMask(listing, elements)) return loadMasked(listing, elements, listing.inSlot(count));
+  if (elements.indices && listing.hasAvx512 && fillsLanes(listing, stored)) {
+    return gather(listing, elements, elements.indices, listing.inSlot(count));
+  }
   if (count !== listing.lanes) listing.perform([listing.constant(0)], (code, [zero]) => code.moveVector(BUFFER, zero));
   copySingly(listing, elements, true);
   return listing.compute([], (code, target) => widen(code, listing, stored, target, BUFFER));

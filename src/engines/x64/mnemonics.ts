@@ -63,6 +63,8 @@ export const VECTOR = {
   "vmovdqu8 store": "F2 0F 7F",
   "vmovdqu16 store": "F2 0F W1 7F",
   vmovupd: "66 0F EW1 10",
+  vgatherdps: "66 0F38 92",
+  vgatherqpd: "66 0F38 W1 93",
   vmaskmovps: "66 0F38 2C",
   "vmaskmovps store": "66 0F38 2E",
   vmovq: "66 0F W1 6E",

@@ -39,6 +39,7 @@ export function x64Target({ avx512, vnni, bfloat16, amx }: Extensions): Target {
     registers: avx512 ? 32 : 16,
     maskedLoads: true,
     hasMatrixUnit: amx,
+    gathers: avx512,
     isNative: true,
     has: (op, dtype) => operations[op][dtype === "float32" ? 0 : 1],
   };
