@@ -28,6 +28,17 @@ export function appendLayout(key: Key, { dtype, shape, steps }: View): void {
 const float = new Float64Array(1);
 const floatWords = new Int32Array(float.buffer);
 
+const identities = /* @__PURE__ */ new WeakMap<object, number>();
+let objectsSeen = 0;
+
+/** Without this, calls that each bring a new object would all look like one that comes again. */
+function identityOf(value: object): number {
+  const known = identities.get(value);
+  if (known) return known;
+  identities.set(value, ++objectsSeen);
+  return objectsSeen;
+}
+
 /** A small whole number that is equal for equal keys. */
 export function hashOf(key: Key): number {
   let hash = 0;
@@ -37,7 +48,7 @@ export function hashOf(key: Key): number {
     if (typeof value === "number") {
       float[0] = value;
       word = floatWords[0] ^ floatWords[1];
-    }
+    } else if (typeof value === "object" && value !== null) word = identityOf(value);
     hash = Math.imul(hash ^ word ^ (word >>> 16), 0x9e3779b1) ^ (hash >>> 15);
   }
   return hash & 0x3fffffff;
