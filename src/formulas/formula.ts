@@ -91,16 +91,12 @@ export function perDtype(define: (dtype: DType) => Formula): (dtype: DType) => F
   return (dtype) => (formulas[dtype] ??= define(dtype));
 }
 
-const conversions = new Map<string, Formula>();
+const conversions: Partial<Record<DType, (to: DType) => Formula>> = {};
 
 /** The formula that converts between two dtypes, or copies. */
 export function conversion(from: DType, to: DType): Formula {
-  const key = `${from} ${to}`;
-  if (!conversions.has(key)) {
-    conversions.set(
-      key,
-      defineFormula(from === to ? "copy" : "astype", [from], (x: Value) => [castValue(x, to)]),
-    );
-  }
-  return conversions.get(key) as Formula;
+  conversions[from] ??= perDtype((own) =>
+    defineFormula(from === own ? "copy" : "astype", [from], (x: Value) => [castValue(x, own)]),
+  );
+  return conversions[from](to);
 }

@@ -5,6 +5,7 @@ import { copying, type Mapping } from "../formulas/mapping.js";
 import { mapPlainly } from "./plain/map.js";
 import { repaysKernel } from "./stream/choice.js";
 import { mapOnVectors } from "./stream/map.js";
+import { joinShortRows } from "./stream/short-rows.js";
 
 /**
  * Computes a formula for each element. The inputs broadcast to the shape that the outputs share. Any view may be
@@ -13,8 +14,14 @@ import { mapOnVectors } from "./stream/map.js";
 export function mapKernel({ formula, scalars }: Mapping, inputs: readonly View[], outputs: readonly View[]): void {
   const size = sizeOf(outputs[0].shape);
   if (size === 0) return;
-  if (repaysKernel(size)) mapOnVectors(formula, scalars, inputs, outputs);
-  else onHost(inputs, outputs, () => mapPlainly(formula, scalars, inputs, outputs));
+  if (!repaysKernel(size)) {
+    onHost(inputs, outputs, () => mapPlainly(formula, scalars, inputs, outputs));
+    return;
+  }
+  const views = [...inputs, ...outputs];
+  for (const part of joinShortRows(views, contiguousView) ?? [views]) {
+    mapOnVectors(formula, scalars, part.slice(0, inputs.length), part.slice(inputs.length));
+  }
 }
 
 /** Copies into a view, broadcasting and converting. */

@@ -1,15 +1,15 @@
 // Running sums and their kin. Each line is walked in order, in float64 or int64, so that the result does not depend on
 // the engine or the layout. Lines that lie side by side share a vector.
-import { DTYPES, type DType, isComplex, isInexact, realOf } from "../core/dtype.js";
+import { DTYPES, type DType, isComplex, isHalf, isInexact, realOf } from "../core/dtype.js";
 import { sizeOf } from "../core/shape.js";
 import type { View } from "../core/view.js";
 import { kernelFor } from "../engines/kernel-cache.js";
-import { launch } from "../engines/launch.js";
+import { launch, temporary } from "../engines/launch.js";
 import { logaddexp } from "../formulas/vector/logarithm.js";
 import type { KernelBuilder } from "../language/builder.js";
 import { storedAs } from "../language/ir.js";
 import type { IntLike, IntVector, Pointer, Vector } from "../language/values.js";
-import { contiguousView } from "./map.js";
+import { contiguousView, copyKernel } from "./map.js";
 import { loadFloats, loadInts, sweep } from "./stream/sweep.js";
 import { TILE_ELEMENTS, Tile, tilingOf } from "./stream/tiles.js";
 
@@ -139,9 +139,17 @@ export function scanKernel({ kind, axis, backward }: Scan, given: readonly View[
   const { shape, dtype } = output;
   const size = sizeOf(shape);
   if (size === 0) return;
-  const inputs = given.map(contiguousView);
   const [length, inner] = [shape[axis], sizeOf(shape.slice(axis + 1))];
   const isAbreast = inner >= LEAST_ABREAST && !isComplex(dtype);
+  if (isHalf(dtype) && !isAbreast) {
+    // Converting whole vectors takes a fraction of the time.
+    const wide = given.map(() => temporary("float64", shape));
+    for (const [i, x] of given.entries()) copyKernel(x, wide[i]);
+    scanKernel({ kind, axis, backward }, wide, wide[0]);
+    copyKernel(wide[0], output);
+    return;
+  }
+  const inputs = given.map(contiguousView);
   const dtypes = [...inputs, output].map((view) => view.dtype);
   const kernel = kernelFor("scan", "float64", `${kind} ${dtypes} ${isAbreast}`, (k) =>
     buildScan(k, kind, dtypes, isAbreast),

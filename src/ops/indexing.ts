@@ -20,7 +20,7 @@ import { viewPrimitive } from "../primitives/define.js";
 import { broadcast, hold, reshape } from "../primitives/layout.js";
 import { mapInto } from "../primitives/map.js";
 import { replaced, replaceInPlace, select, selectedShape } from "../primitives/selection.js";
-import { entriesAt, viewAt, writeRun } from "./entries.js";
+import { entriesAt, viewAt, writeEntries } from "./entries.js";
 import { hasHistory } from "./gradients.js";
 import { type Index, planIndex } from "./index-plan.js";
 import { filledWith, fullMaskOf, masked, refuseMask, reshapeMasked } from "./masks.js";
@@ -34,7 +34,7 @@ import { viewOf } from "./shape.js";
  */
 export function get(x: TensorLike, ...index: Index[]): Tensor {
   const source = asTensor("get", x);
-  const quick = viewAt("get", source, index) ?? (index.length === 1 ? entriesAt(source, index[0]) : null);
+  const quick = viewAt("get", source, index) ?? entriesAt(source, index);
   if (quick) return quick;
   // Under a mask of all axes, the places in row-major order are quicker to find than those along each axis.
   const mask = source.ndim > 1 ? loneMaskOf(source, index) : null;
@@ -111,7 +111,7 @@ export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
   if (hasHistory(x)) {
     throw misuse("set")`${x} has a history, which a write would falsify. Use with(), or detach() first.`;
   }
-  if (writeRun(x, value, index)) return x;
+  if (writeEntries(x, value, index)) return x;
   const given = refuseMask("set", asDtype("set", value, x.dtype, x.device));
   if (given.box ? given.box.level.isOpen && given.box.level.number > context.mutedUpTo : isRecorded(given))
     refuseGradient();

@@ -35,10 +35,11 @@ export const concatenate = /* @__PURE__ */ strict(
   (list: readonly TensorLike[], axis?: number): Tensor => {
     const parts = promoted("concatenate", checkList("concatenate", list));
     const along = checkAxis("concatenate", axis === undefined ? 0 : axis, parts[0]);
-    const sizes = [...parts[0].shape];
-    const misfit = parts.find(
-      ({ shape }) => shape.length !== sizes.length || sizes.some((size, i) => i !== along && shape[i] !== size),
-    );
+    const sizes = parts[0].shape;
+    const misfit = parts.find(({ shape }) => {
+      for (let i = 0; i < sizes.length; i++) if (i !== along && shape[i] !== sizes[i]) return true;
+      return shape.length !== sizes.length;
+    });
     if (misfit) throw misuse("concatenate")`${parts[0]} and ${misfit} must have equal shapes but along axis ${along}`;
     return joinMasked(parts, along);
   },

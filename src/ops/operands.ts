@@ -45,6 +45,9 @@ export const deviceAmong = (operands: readonly unknown[]): Device =>
 
 /** Operands as tensors of the dtype that they promote to. Masks are kept. */
 export function promoted(op: string, operands: readonly TensorLike[]): Tensor[] {
+  if (operands.every((x): x is Tensor => x instanceof Tensor && x.dtype === (operands[0] as Tensor).dtype)) {
+    return operands.slice();
+  }
   const parts = operands.map((x) => (x instanceof Tensor ? x : flattenData(op, x)));
   let strong: DType | null = null;
   for (const { dtype } of parts) if (dtype) strong = strong ? promote(strong, dtype) : dtype;

@@ -29,6 +29,12 @@ export function multiplyStacks(a: Tensor, b: Tensor): Tensor {
   return product(left, right);
 }
 
+/** The same for two matrices or vectors. */
+function multiplyMatrices(a: Tensor, b: Tensor): Tensor {
+  const y = product(a.ndim > 1 ? a : reshape(a, [1, a.size]), b.ndim > 1 ? b : reshape(b, [b.size, 1]));
+  return a.ndim > 1 && b.ndim > 1 ? y : reshape(y, a.ndim > 1 || b.ndim > 1 ? [y.size] : []);
+}
+
 /** The matrix product. Leading axes broadcast, and a vector counts as a row on the left and a column on the right. */
 export const matmul = /* @__PURE__ */ strict("matmul", (a: TensorLike, b: TensorLike): Tensor => {
   const [x, y] = asFactors("matmul", [a, b]);
@@ -38,7 +44,7 @@ export const matmul = /* @__PURE__ */ strict("matmul", (a: TensorLike, b: Tensor
   if (columns !== rows) {
     throw misuse("matmul")`cannot multiply ${x} by ${y}: ${columns} columns, ${rows} rows. Is a transpose missing?`;
   }
-  if (x.ndim === 2 && y.ndim === 2 && !x.invalid && !y.invalid) return product(x, y);
+  if (x.ndim <= 2 && y.ndim <= 2 && !x.invalid && !y.invalid) return multiplyMatrices(x, y);
   const batch = broadcastPair(x.shape.slice(0, -2), y.shape.slice(0, -2));
   if (!batch) throw misuse("matmul")`cannot multiply ${x} by ${y}: their leading axes do not broadcast`;
   const shape = [...batch, ...x.shape.slice(-2, -1), ...(y.ndim > 1 ? y.shape.slice(-1) : [])];
@@ -96,7 +102,9 @@ export const tensordot = /* @__PURE__ */ strict(
 /** NumPy's `dot`: sums products over the last axis of `a` and the last but one of `b`. Nothing is conjugated. */
 export const dot = /* @__PURE__ */ strict("dot", (a: TensorLike, b: TensorLike): Tensor => {
   const [x, y] = asFactors("dot", [a, b]);
-  return x.ndim === 0 || y.ndim === 0 ? mul(x, y) : contractAxes("dot", x, y, [x.ndim - 1], [Math.max(y.ndim - 2, 0)]);
+  if (x.ndim === 0 || y.ndim === 0) return mul(x, y);
+  if (x.ndim <= 2 && y.ndim <= 2 && x.shape[x.ndim - 1] === y.shape[0]) return matmul(x, y);
+  return contractAxes("dot", x, y, [x.ndim - 1], [Math.max(y.ndim - 2, 0)]);
 });
 
 /** The matrix of each element of `a` times each element of `b`. */

@@ -12,8 +12,8 @@ import { castValue } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { defineFormula, perDtype } from "../formulas/formula.js";
 import { reshape } from "../primitives/layout.js";
-import { map, spread } from "../primitives/map.js";
-import { iota } from "../primitives/sequences.js";
+import { spread } from "../primitives/map.js";
+import { iota, tabulate } from "../primitives/sequences.js";
 import { embed } from "../primitives/slices.js";
 import { checkFit } from "./convert.js";
 import { CREATION_KEYS, create } from "./creation.js";
@@ -58,7 +58,7 @@ function spaced(op: string, numbers: Spacing, dtype: DType, device: Device): Ten
   const shape = checkShape(op, [length]);
   if (isInteger(dtype) && length > 0) checkFit(op, [start, last], dtype);
   if (dtype === "int32" && start === 0 && step === 1) return iota(length, device);
-  if (device === "cpu") return map(spacing(dtype), [iota(length, device)], [start, step, last, length - 1])[0];
+  if (device === "cpu") return tabulate(length, { formula: spacing(dtype), scalars: [start, step, last, length - 1] });
   // A GPU has no float64 to compute them in.
   const { storage } = withContext({ tracer: null }, () => spaced(op, numbers, dtype, "cpu"));
   return fromArray(storage.array, dtype, shape, device);

@@ -30,8 +30,10 @@ export interface ReduceOptions {
 export type ReductionOp<Options = ReduceOptions> = (x: TensorLike, axis?: Axes, options?: Options) => Tensor;
 
 /** As in NumPy, a 0-d tensor may be reduced along its axis 0 or -1. */
-export const reducedAxes = (op: string, axis: Axes | undefined, x: Tensor): number[] =>
-  x.ndim === 0 && (axis === 0 || axis === -1) ? [] : checkAxes(op, axis, x).sort((a, b) => a - b);
+export function reducedAxes(op: string, axis: Axes | undefined, x: Tensor): number[] {
+  if (axis === undefined || axis === null) return range(x.ndim);
+  return x.ndim === 0 && (axis === 0 || axis === -1) ? [] : checkAxes(op, axis, x).sort((a, b) => a - b);
+}
 
 /** How many elements go into each result. */
 export const termsOf = (x: Tensor, axes: readonly number[]): number => sizeOf(axes.map((axis) => x.shape[axis]));
@@ -58,8 +60,8 @@ export function reduction<Options extends ReduceOptions = ReduceOptions>(
     const keepdims = checkFlag(op, "keepdims", checked.keepdims);
     const values = compute(x, axes, checked);
     const kept = x.invalid ? masked(values, values.invalid ?? emptinessOf(x, axes)) : values;
-    const shape = x.shape.filter((_, i) => !axes.includes(i));
-    return keepdims ? kept : reshapeMasked(kept, shape);
+    if (keepdims) return kept;
+    return reshapeMasked(kept, axes.length === x.ndim ? [] : x.shape.filter((_, i) => !axes.includes(i)));
   });
 }
 

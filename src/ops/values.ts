@@ -8,7 +8,7 @@ import { checkReadable } from "../core/storage.js";
 import { isContiguous } from "../core/view.js";
 import { unboxed } from "../dispatch/level.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
-import { copy } from "../primitives/map.js";
+import { cast, copy } from "../primitives/map.js";
 import type { ByDtype } from "./elements.js";
 import { numberIn } from "./entries.js";
 
@@ -81,18 +81,27 @@ export function item(x: Tensor): number {
   return Number(exactly("item", elementReader("item", x)(0)) ?? Number.NaN);
 }
 
+const LEAST_CONVERTED = 256;
+
 /**
  * Nested arrays of numbers, booleans or `{ re, im }`, with `null` for an invalid entry. A 0-d tensor gives a bare
  * value.
  */
 export function toArray<T = ByDtype>(x: Tensor): T {
   const read = elementReader("toArray", x);
+  // Most elements can be taken as they lie, and bigints are slow to make.
+  const isNumeric = !x.invalid && x.dtype !== "bool" && !isComplex(x.dtype) && x.size >= LEAST_CONVERTED;
+  const numbers = isNumeric ? (dataOf("toArray", cast(withValues("toArray", x), "float64")) as Float64Array) : null;
   let next = 0;
   const shape = [...x.shape];
   const build = (axis: number): unknown[] => {
     const list = new Array(shape[axis]);
     if (axis < shape.length - 1) for (let i = 0; i < list.length; i++) list[i] = build(axis + 1);
-    else for (let i = 0; i < list.length; i++) list[i] = exactly("toArray", read(next++));
+    else {
+      for (let i = 0; i < list.length; i++, next++) {
+        list[i] = numbers && Math.abs(numbers[next]) < 2 ** 53 ? numbers[next] : exactly("toArray", read(next));
+      }
+    }
     return list;
   };
   return (shape.length === 0 ? exactly("toArray", read(0)) : build(0)) as T;

@@ -57,7 +57,8 @@ export interface Kernels {
   pick: Selection;
   replace: { readonly selection: Selection; readonly isInPlace: boolean };
 
-  iota: { readonly length: number; readonly device: Device };
+  /** On the CPU, a mapping may turn the places into other numbers. */
+  iota: { readonly length: number; readonly device: Device; readonly mapping?: Mapping };
   cumsum: { readonly axis: number; readonly backward: boolean };
   scan: Scan;
 

@@ -7,6 +7,7 @@ import { configure } from "../../src/engines/select.js";
 import { constant, type Expr, scalar } from "../../src/formulas/expr.js";
 import { conversion, defineFormula, type Formula } from "../../src/formulas/formula.js";
 import { FUNCTIONS, type FunctionName } from "../../src/formulas/functions.js";
+import { mapKernel } from "../../src/kernels/map.js";
 import { mapPlainly } from "../../src/kernels/plain/map.js";
 import { argReducePlainly, reducePlainly } from "../../src/kernels/plain/reduce.js";
 import { makeRun, readRun } from "../../src/kernels/plain/runs.js";
@@ -141,6 +142,24 @@ describe.each(ENGINES.filter((engine) => engine !== "js"))("on %s", (engine) => 
       );
       for (const step of [-1, 2, 3, 4]) layouts.push(relayout(x, [1000], [step], 2000));
       for (const view of layouts) checkMap(conversion(dtype, dtype), [view]);
+    });
+
+    test("maps many short rows beside one that they share", () => {
+      configure({ engine });
+      const add = defineFormula("add", [dtype, dtype], (a: Expr, b: Expr) => [a.add(b)]);
+      for (const [rows, length] of [
+        [1024, 3],
+        [1101, 7],
+      ]) {
+        const inputs = [
+          awkward(dtype, [rows, length]),
+          relayout(awkward(dtype, [2 * length]), [length], [-2], 2 * length - 1),
+        ];
+        const [got, wanted] = [0, 1].map(() => allocateView(dtype, [rows, length]));
+        mapKernel({ formula: add, scalars: [] }, inputs, [got]);
+        mapPlainly(add, [], inputs, [wanted]);
+        expectSame("add", got, wanted);
+      }
     });
 
     test("reductions agree with the plain loops", () => {

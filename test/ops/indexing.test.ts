@@ -30,6 +30,11 @@ function cases(dice: Dice): [pb.Index[], number[]][] {
     [[":", 3, columns], grid(range(5), [3], columns)],
     [[planes, ":", columns], planes.flatMap((i, n) => grid([i], range(23), [columns[n]]))],
     [[2, pb.array(7, { dtype: "int32" })], grid([2], [7], range(19))],
+    [[pb.array([4, -1, 0], { dtype: "int32" })], grid([4, -1, 0], range(23), range(19))],
+    [[planes, rows], planes.flatMap((i, n) => grid([i], [rows[n]], range(19)))],
+    [[planes, rows, columns], planes.map((i, n) => placeOf(i, rows[n], columns[n]))],
+    [[1, "::-1", 4], grid([1], range(23).reverse(), [4])],
+    [[":", ":", columns], grid(range(5), range(23), columns)],
     [[mask], exactly(mask).flatMap((flag, i) => (flag ? [i] : []))],
   ];
 }
@@ -121,10 +126,29 @@ describe.each(ENGINES)("on %s", (engine) => {
       "arange",
     );
     expectSame(exactly(pb.arange(40_000)), range(40_000), "iota");
+    for (const dtype of ["int16", "int64", "float16", "complex64"] as const) {
+      assertClose(pb.arange(700, -700, -3, { dtype }), pb.arange(467).mul(-3).add(700).astype(dtype), 0, dtype);
+    }
     expect(pb.linspace(0, 0.3, 1000, { dtype: "float64" }).get(-1).item()).toBe(0.3);
     expect(pb.linspace(0, 1, 4, { endpoint: false }).toArray()).toEqual([0, 0.25, 0.5, 0.75]);
     expect(pb.linspace(2, 3, 1).toArray()).toEqual([2]);
   });
+});
+
+test("many parts of any length are joined", () => {
+  for (const length of [3, 700]) {
+    const x = pb.arange(40 * length).reshape(40, length);
+    assertClose(pb.stack([...x]), x, 0);
+    assertClose(pb.stack([...x].map(pb.clone), 1), x.T, 0);
+    assertClose(pb.concatenate(x.split(40, 0).map(pb.clone)), x, 0);
+  }
+});
+
+test("a long list of int64 is read exactly, or refused", () => {
+  const x = pb.arange(300, { dtype: "int64" }).with(2n ** 53n, 299);
+  expect(x.toArray().slice(-2)).toEqual([298, 2 ** 53]);
+  expect(() => x.add(1).toArray()).toThrow("9007199254740993 is beyond 2^53");
+  expect(() => x.add(1).get(-1).item()).toThrow("9007199254740993 is beyond 2^53");
 });
 
 test("set reads all of its value before it writes", () => {

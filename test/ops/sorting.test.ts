@@ -21,6 +21,7 @@ describe.each(REAL_DTYPES)("in %s", (dtype) => {
 
   test("sort, argsort and topk are stable, with NaN as the largest value", () => {
     const shapes = [[5], [77, 7], [9, 3, 21], [3, 65], [1300, 2], ...(/32|64/.test(dtype) ? [[19, 63], [33_000]] : [])];
+    if (dtype === "int16") shapes.push([2 ** 16]);
     for (const shape of shapes) {
       const [axis, descending] = [shape.at(-1) === 2 || shape.length === 3 ? 0 : -1, dice.chance(0.5)];
       const plain = awkward(dice, dtype, shape);

@@ -1,5 +1,5 @@
 import { sizeOf } from "../../core/shape.js";
-import { coalesce, forEachPosition, type View } from "../../core/view.js";
+import { coalesce, forEachPosition, isContiguous, type View } from "../../core/view.js";
 import { makeRun, type Run, readRun, transformLines, writeRun } from "./runs.js";
 
 /** The reductions that are primitives. */
@@ -30,8 +30,22 @@ function foldBig(kind: Reduction, run: BigInt64Array, count: number): bigint {
 const foldRun = (kind: Reduction, run: Run, count: number): number | bigint =>
   run instanceof Float64Array ? fold(kind, run, count) : foldBig(kind, run, count);
 
+let scratch: Float64Array | undefined;
+
+/** Reduces all of a short contiguous view, as small programs do in their loops. Returns false for anything else. */
+function reduceOneRun(kind: Reduction, x: View, output: View): boolean {
+  const size = sizeOf(x.shape);
+  if (size > RUN_LENGTH || output.dtype === "int64" || sizeOf(output.shape) > 1 || !isContiguous(x)) return false;
+  scratch ??= new Float64Array(RUN_LENGTH);
+  readRun(x, x.offset, 1, size, scratch);
+  scratch[0] = fold(kind, scratch, size);
+  writeRun(output, output.offset, 1, 1, scratch);
+  return true;
+}
+
 /** Reduces a real view that is not empty, now. The output keeps the reduced axes; for a sum of integers it is int64. */
 export function reducePlainly(kind: Reduction, axes: readonly number[], x: View, output: View): void {
+  if (reduceOneRun(kind, x, output)) return;
   const reduced = coalesce(
     axes.map((axis) => x.shape[axis]),
     [axes.map((axis) => x.steps[axis])],

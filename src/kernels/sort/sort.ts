@@ -8,6 +8,7 @@ import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntVector } from "../../language/values.js";
 import { gatherKernel } from "../indexing.js";
 import { copyKernel } from "../map.js";
+import { repaysCounting, sortByCounting } from "../plain/counting.js";
 import { sortPlainly } from "../plain/sorting.js";
 import { repaysKernel } from "../stream/choice.js";
 import { sweep } from "../stream/sweep.js";
@@ -141,14 +142,7 @@ function orderByDigit(x: View, digit: "whole" | "low" | "high", descending: bool
   decodeKeys(keys, order, "places", (sorted) => sorted);
 }
 
-/** Writes the int32 indices that sort a real view. */
-export function argsortKernel({ axis, descending }: Ordering, x: View, output: View): void {
-  const size = sizeOf(x.shape);
-  if (size === 0) return;
-  if (!repaysKernel(size)) {
-    onHost([x], [output], () => sortPlainly(axis, descending, x, output, "indices"));
-    return;
-  }
+function argsortByKeys({ axis, descending }: Ordering, x: View, output: View): void {
   const dtype = orderedTypeOf(x.dtype);
   const rows = rowsOf(x, axis, dtype);
   writeRows(output, axis, "int32", (order) => {
@@ -162,14 +156,7 @@ export function argsortKernel({ axis, descending }: Ordering, x: View, output: V
   });
 }
 
-/** Writes the elements of a real view in order. */
-export function sortKernel({ axis, descending }: Ordering, x: View, output: View): void {
-  const size = sizeOf(x.shape);
-  if (size === 0) return;
-  if (!repaysKernel(size)) {
-    onHost([x], [output], () => sortPlainly(axis, descending, x, output, "values"));
-    return;
-  }
+function sortByKeys({ axis, descending }: Ordering, x: View, output: View): void {
   const dtype = orderedTypeOf(x.dtype);
   const rows = rowsOf(x, axis, dtype);
   const directed = (keys: IntVector): IntVector => (descending ? keys.not() : keys);
@@ -181,3 +168,23 @@ export function sortKernel({ axis, descending }: Ordering, x: View, output: View
     if (dtype !== bitsTypeOf(dtype)) restoreZeros(rows, sorted, descending);
   });
 }
+
+function sortAlong(wanted: "indices" | "values", ordering: Ordering, x: View, output: View): void {
+  const { axis, descending } = ordering;
+  const size = sizeOf(x.shape);
+  if (size === 0) return;
+  if (repaysCounting(x.dtype, x.shape[axis])) {
+    const rows = rowsOf(x, axis, x.dtype);
+    writeRows(output, axis, output.dtype, (y) =>
+      onHost([rows], [y], () => sortByCounting(descending, rows, y, wanted)),
+    );
+  } else if (repaysKernel(size)) (wanted === "values" ? sortByKeys : argsortByKeys)(ordering, x, output);
+  else onHost([x], [output], () => sortPlainly(axis, descending, x, output, wanted));
+}
+
+/** Writes the int32 indices that sort a real view. */
+export const argsortKernel = (ordering: Ordering, x: View, output: View): void =>
+  sortAlong("indices", ordering, x, output);
+
+/** Writes the elements of a real view in order. */
+export const sortKernel = (ordering: Ordering, x: View, output: View): void => sortAlong("values", ordering, x, output);

@@ -8,7 +8,7 @@ import { rearranged, refuseMask } from "../../ops/masks.js";
 import { asTensor } from "../../ops/operands.js";
 import { inFloats } from "./floats.js";
 import { FunctionLayer } from "./function-layer.js";
-import { cubicWeight, linearWeight, picked, resampled, type Tap } from "./resampling.js";
+import { areaTaps, cubicWeight, linearWeight, picked, resampled, type Tap } from "./resampling.js";
 
 const MODES = ["nearest", "nearest-exact", "linear", "bilinear", "trilinear", "bicubic", "area"] as const;
 type Mode = (typeof MODES)[number];
@@ -42,12 +42,6 @@ interface Resizing {
 function nearestIndices({ from, to, spacing }: Resizing, shift: number): number[] {
   const step = Math.fround(spacing);
   return range(to).map((i) => Math.min(Math.floor(Math.fround((i + shift) * step)), from - 1));
-}
-
-function areaTaps({ from, to }: Resizing, i: number): Tap[] {
-  const first = Math.floor((i * from) / to);
-  const count = Math.ceil(((i + 1) * from) / to) - first;
-  return range(count).map((j) => [first + j, 1 / count]);
 }
 
 /** The two or four pixels around a place. Those beyond the edge repeat it. */
@@ -104,16 +98,15 @@ function resizer(op: string, given?: InterpolateOptions): (x: TensorLike) => Ten
   };
 
   const along = (x: Tensor, axis: number, resizing: Resizing): Tensor => {
-    const { to, spacing } = resizing;
+    const { from, to, spacing } = resizing;
     if (mode === "nearest" || mode === "nearest-exact") {
       return rearranged(x, (y) => picked(y, axis, nearestIndices(resizing, mode === "nearest" ? 0 : 0.5)));
     }
     const tapsAt = (i: number): Tap[] => {
-      if (mode === "area") return areaTaps(resizing, i);
       if (antialias) return smoothingTaps(resizing, i, mode === "bicubic");
       return neighbourTaps(resizing, alignCorners ? i * spacing : (i + 0.5) * spacing - 0.5, mode === "bicubic");
     };
-    return resampled(x, axis, range(to).map(tapsAt));
+    return resampled(x, axis, mode === "area" ? areaTaps(from, to) : range(to).map(tapsAt));
   };
 
   return (input) => {

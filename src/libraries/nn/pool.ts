@@ -2,19 +2,17 @@
 import { fusedOp } from "../../autodiff/fused.js";
 import { misuse } from "../../core/errors.js";
 import { range, type Shape, sizeOf } from "../../core/shape.js";
-import { fromArray } from "../../dispatch/devices.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { keepsWinners, type Pooling, poolingGradientKernel, poolingKernel } from "../../kernels/windows/pooling.js";
 import { isPadded, paddedShape, placesOf, spanOf, type Window } from "../../kernels/windows/window.js";
 import { div, maximum } from "../../ops/binary.js";
-import { tensor } from "../../ops/creation.js";
 import { argmax } from "../../ops/reductions.js";
-import { where } from "../../ops/selection.js";
 import { mean } from "../../ops/statistics.js";
-import { gather, takeChecked } from "../../primitives/indexing.js";
+import { gather } from "../../primitives/indexing.js";
 import { reshape } from "../../primitives/layout.js";
 import { fill } from "../../primitives/map.js";
 import { reduce } from "../../primitives/reduce.js";
+import { areaTaps, resampled } from "./resampling.js";
 import { checkFits, padded, unfolded, windowAlong } from "./windows.js";
 
 /** One channel of ones, of the size of the input. */
@@ -86,21 +84,6 @@ export function averagePooled(
   return div(sums, pooled(op, "sum", padded(onesLikeChannel(x), window, Number(countsPadding)), overhang));
 }
 
-/** Means of `count` stretches of an axis, which overlap where the length does not divide. */
-function averagedAlong(x: Tensor, axis: number, count: number): Tensor {
-  const length = x.shape[axis];
-  const starts = range(count).map((i) => Math.floor((i * length) / count));
-  const sizes = starts.map((start, i) => Math.ceil(((i + 1) * length) / count) - start);
-  const taps = range(sizes.reduce((a, b) => Math.max(a, b)));
-  const picks = Int32Array.from(starts.flatMap((start) => taps.map((tap) => Math.min(start + tap, length - 1))));
-  const entries = takeChecked(x, fromArray(picks, "int32", [count, taps.length], x.device), axis);
-  const trailing = x.shape.slice(axis + 1).map(() => 1);
-  const counted = sizes.flatMap((size) => taps.map((tap) => tap < size));
-  const isCounted = tensor(counted, { shape: [count, taps.length, ...trailing], device: x.device });
-  const sums = reshape(reduce("sum", where(isCounted, entries, 0), [axis + 1]), x.shape.with(axis, count));
-  return div(sums, tensor(sizes, { shape: [count, ...trailing], dtype: x.dtype, device: x.device }));
-}
-
 /** Means over windows that are chosen to give these lengths after the channels. */
 export function adaptivelyAveraged(op: string, x: Tensor, lengths: readonly number[]): Tensor {
   const given = x.shape.slice(2);
@@ -108,7 +91,9 @@ export function adaptivelyAveraged(op: string, x: Tensor, lengths: readonly numb
   const axes = lengths.map((_, i) => 2 + i);
   if (sizeOf(lengths) === 1) return mean(x, axes, { keepdims: true });
   const size = given.map((length, i) => length / lengths[i]);
-  if (!size.every(Number.isInteger)) return axes.reduce((y, axis, i) => averagedAlong(y, axis, lengths[i]), x);
+  if (!size.every(Number.isInteger)) {
+    return axes.reduce((y, axis, i) => resampled(y, axis, areaTaps(given[i], lengths[i])), x);
+  }
   const [ones, zeros] = [1, 0].map((value) => size.map(() => value));
   return div(pooled(op, "sum", x, { size, stride: size, dilation: ones, before: zeros, after: zeros }), sizeOf(size));
 }

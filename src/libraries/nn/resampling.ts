@@ -98,6 +98,14 @@ export function resampled(x: Tensor, axis: number, taps: readonly (readonly Tap[
   )[0];
 }
 
+/** The taps for the means of `to` stretches of an axis of length `from`. They overlap where that does not divide. */
+export const areaTaps = (from: number, to: number): Tap[][] =>
+  range(to).map((i) => {
+    const first = Math.floor((i * from) / to);
+    const count = Math.ceil(((i + 1) * from) / to) - first;
+    return range(count).map((j) => [first + j, 1 / count]);
+  });
+
 /** Keys' cubic convolution kernel, whose slope at a distance of 1 is `a`. */
 export function cubicWeight(distance: number, a: number): number {
   const d = Math.abs(distance);

@@ -60,7 +60,7 @@ const unlessNan = /* @__PURE__ */ mapper("quantile", (value: Expr, largest: Expr
   largest.isNaN().select(Number.NaN, value),
 );
 
-/** The quantiles of each row of floats, as a row. */
+/** The quantiles of each row, as a row. Rows that are empty or have a mask hold floats. */
 function ofRows(rows: Tensor, shares: Tensor, method: Method): Tensor {
   const [height, width] = rows.shape;
   if (width === 0) return add(padLast(rows, 0, shares.size), Number.NaN);
@@ -70,7 +70,7 @@ function ofRows(rows: Tensor, shares: Tensor, method: Method): Tensor {
   // As NaN, invalid entries go behind all numbers, and cannot tie with one.
   const sorted = sort(filledWith(rows, Number.NaN), 1);
   const [low, high, last, share] = ranksFor(method, count, shares);
-  const read = (ranks: Tensor): Tensor => gather(sorted, broadcast(ranks, [height, shares.size]), 1);
+  const read = (ranks: Tensor): Tensor => asFloats(gather(sorted, broadcast(ranks, [height, shares.size]), 1));
   const values = unlessNan([between(read(low), read(high), share), read(last)]);
   return masked(values, rows.invalid && broadcast(equal(count, 0), values.shape));
 }
@@ -82,7 +82,7 @@ function quantilesOf(op: string, x: Tensor, q: TensorLike, axis: Axes | undefine
   const method = checkChoice(op, "method", options.method ?? "linear", Object.keys(PLACES) as Method[]);
   const shares = refuseMask(op, asDtype(op, q, x.device === "cpu" ? "float64" : "float32", x.device));
   checkShares(op, q, shares);
-  const rows = rearranged(asFloats(x), (y) =>
+  const rows = rearranged(x.invalid || termsOf(x, axes) === 0 ? asFloats(x) : x, (y) =>
     reshape(permute(y, [...others, ...axes]), [sizeOf(sizes), termsOf(x, axes)]),
   );
   const shape = [...shares.shape, ...(checkFlag(op, "keepdims", options.keepdims) ? keptShape(x.shape, axes) : sizes)];
