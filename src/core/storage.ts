@@ -64,15 +64,36 @@ export class Storage {
   address = 0;
   /** What a device other than the CPU keeps the values in. */
   handle: Handle | null = null;
+  /** Gives it its array, if computing the values has been put off. */
+  deferred: { settle(): void } | null = null;
+  /** What calls that were put off read in its place. */
+  snapshot: { preserve(): void } | null = null;
 
   constructor(
     readonly dtype: DType,
     /** In elements; a complex element takes two entries of `array`. */
     readonly size: number,
-    /** `NO_ARRAY` on a GPU, while tracing, and under a transform. */
-    public array: TypedArray,
+    private values: TypedArray,
     readonly device: Device = "cpu",
   ) {}
+
+  /** `NO_ARRAY` on a GPU, while tracing, and under a transform. */
+  get array(): TypedArray {
+    this.deferred?.settle();
+    return this.values;
+  }
+
+  set array(array: TypedArray) {
+    this.values = array;
+    this.deferred = null;
+    this.snapshot = null;
+  }
+
+  /** Must come before any write to values that a program has seen. */
+  beforeWrite(): void {
+    this.snapshot?.preserve();
+    this.snapshot = null;
+  }
 
   /** Whether `array` holds the values. It does not once its buffer was transferred away. */
   get isReadable(): boolean {

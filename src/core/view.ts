@@ -161,3 +161,6 @@ export function transposeView(view: View): View {
 
 /** A view broadcast to a shape. */
 export const broadcastView = (view: View, shape: Shape): View => relayout(view, shape, broadcastSteps(view, shape));
+
+/** The storage of each view. */
+export const storagesOf = (views: readonly View[]): Storage[] => views.map(({ storage }) => storage);

@@ -2,14 +2,20 @@
 // in turn to what its boxes hold. Below all transforms is the tape that `backward` reads, and below that the device.
 import { context } from "../context.js";
 import { misuse } from "../core/errors.js";
-import { accelerator, allocate, commonDevice, perform } from "./devices.js";
+import { accelerator, allocate, commonDevice, perform, resultLike } from "./devices.js";
+import { isUnwatched, runOrDefer } from "./fusion/deferred.js";
 import type { Level } from "./level.js";
 import type { Primitive } from "./primitive.js";
 import { applyRecorded } from "./tape.js";
 import { type Tensor, tensorOf } from "./tensor.js";
 
 /** The outputs, or `null` where the composite must give them. */
-function evaluate<Params>(primitive: Primitive<Params>, inputs: readonly Tensor[], params: Params): Tensor[] | null {
+function evaluate<Params>(
+  primitive: Primitive<Params>,
+  inputs: readonly Tensor[],
+  params: Params,
+  mayDefer = false,
+): Tensor[] | null {
   let outputs: Tensor[] | undefined;
   if (primitive.kind === "view") outputs = primitive.view(inputs[0], params)?.map(tensorOf);
   else if (primitive.kind === "graph") {
@@ -21,7 +27,13 @@ function evaluate<Params>(primitive: Primitive<Params>, inputs: readonly Tensor[
       if (primitive.composite) return null;
       throw misuse(primitive.name)`it does not run on ${device}. Use await x.read() to bring the operands to the CPU.`;
     }
-    outputs = primitive.infer(inputs, params).map((spec) => allocate(primitive.name, spec, device));
+    const specs = primitive.infer(inputs, params);
+    if (mayDefer && primitive.fusion && device === "cpu" && isUnwatched()) {
+      outputs = specs.map((spec) => resultLike(primitive.name, spec, device));
+      runOrDefer({ primitive, params, inputs, outputs });
+      return outputs;
+    }
+    outputs = specs.map((spec) => allocate(primitive.name, spec, device));
   }
   if (!outputs) return null;
   if (primitive.kind !== "view" || context.tracer || context.observer) perform({ primitive, params, inputs, outputs });
@@ -62,7 +74,7 @@ export function apply<Params>(
     return apply(primitive, peeled, params);
   }
   if (!isTaped || context.mutedUpTo >= 0) {
-    return evaluate(primitive, inputs, params) ?? composed(primitive, inputs, params);
+    return evaluate(primitive, inputs, params, true) ?? composed(primitive, inputs, params);
   }
   const sources = inputs.map((x) => x.variable);
   return (

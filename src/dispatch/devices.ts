@@ -55,13 +55,18 @@ export const placeholder = ({ shape, dtype }: Spec, device: Device): Tensor =>
 /** One result after another has the very same shape, and V8 is slow to read a frozen array. */
 let latest = { shape: [] as Shape, size: 1, steps: [] as readonly number[] };
 
-/** A row-major tensor with undefined contents. While tracing it gets no memory. */
-export function allocate(op: string, { shape, dtype }: Spec, device: Device): Tensor {
+/** The result of an op, before it has memory. */
+export function resultLike(op: string, { shape, dtype }: Spec, device: Device): Tensor {
   if (shape !== latest.shape) {
     checkSize(op, shape);
     latest = { shape, size: sizeOf(shape), steps: rowMajorSteps(shape) };
   }
-  const x = new Tensor(new Storage(dtype, latest.size, NO_ARRAY, device), shape, latest.steps, 0, dtype);
+  return new Tensor(new Storage(dtype, latest.size, NO_ARRAY, device), shape, latest.steps, 0, dtype);
+}
+
+/** A row-major tensor with undefined contents. While tracing it gets no memory. */
+export function allocate(op: string, spec: Spec, device: Device): Tensor {
+  const x = resultLike(op, spec, device);
   context.owner?.adopt(x.storage);
   if (context.tracer) return x;
   if (device === "cpu") provide(x.storage);
@@ -106,6 +111,8 @@ export function runCall(call: Call): void {
   }
 }
 
+const NOTHING: readonly never[] = [];
+
 /** Runs a call, or adds it to the trace. With `isInPlace`, its outputs are tensors that existed before. */
 export function perform(call: Omit<TensorCall, "isInPlace">, isInPlace = false): void {
   const { primitive, params, inputs, outputs } = call;
@@ -115,8 +122,12 @@ export function perform(call: Omit<TensorCall, "isInPlace">, isInPlace = false):
   if (primitive.kind === "graph") for (const i of primitive.overwrites(params)) inputs[i].storage.version++;
   if (tracer) tracer.add({ ...call, isInPlace });
   else if (primitive.kind !== "view") {
-    if (isInPlace)
-      for (const { storage } of outputs) if (storage.device === "cpu") checkReadable(nameOf(call), storage);
+    const written =
+      primitive.kind === "graph" ? primitive.overwrites(params).map((i) => inputs[i]) : isInPlace && outputs;
+    for (const { storage } of written || NOTHING) {
+      if (storage.device === "cpu") checkReadable(nameOf(call), storage);
+      storage.beforeWrite();
+    }
     runCall(call as Call);
   }
   observer?.call({ ...call, isInPlace });

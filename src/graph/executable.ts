@@ -1,6 +1,7 @@
 // A graph made ready to run.
 import { NO_ARRAY, type Storage } from "../core/storage.js";
 import type { View } from "../core/view.js";
+import { storagesOf } from "../core/view.js";
 import { accelerator, runCall } from "../dispatch/devices.js";
 import type { Call } from "../dispatch/primitive.js";
 import type { Engine, Program, ProgramRunner, Step } from "../engines/engine.js";
@@ -10,7 +11,7 @@ import { Arena, placeStorages } from "../memory/arena.js";
 import { release, withTemporaries } from "../memory/ownership.js";
 import { poison, provide } from "../memory/pool.js";
 import { Binding } from "./binding.js";
-import { type Graph, type GraphCall, keptBy, storagesOf } from "./graph.js";
+import { type Graph, type GraphCall, keptBy } from "./graph.js";
 import { optimize } from "./passes/index.js";
 
 /** Told after each part of a call has run, and with `null` before the first. */

@@ -1,6 +1,6 @@
 // A computation as a value. It can be replayed through `apply`, and so transformed, or lowered to kernels and run.
 import type { Storage } from "../core/storage.js";
-import type { View } from "../core/view.js";
+import { storagesOf, type View } from "../core/view.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 
@@ -20,9 +20,6 @@ export interface GraphCall<Params = unknown> {
   /** The run of a checkpointed function that it belongs to. */
   readonly region: object | null;
 }
-
-/** The storage of each view. */
-export const storagesOf = (views: readonly View[]): Storage[] => views.map(({ storage }) => storage);
 
 /** The storages, made before it, that a call writes to. */
 export function overwrittenBy({ primitive, params, inputs, outputs, isInPlace }: GraphCall): Storage[] {

@@ -1,8 +1,9 @@
 // Making a graph's calls again, on tensors that may be under any transform.
 import { misuse } from "../core/errors.js";
+import { storagesOf } from "../core/view.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { Environment } from "./environment.js";
-import { type Graph, type GraphCall, storagesOf, type Value } from "./graph.js";
+import type { Graph, GraphCall, Value } from "./graph.js";
 import { rematerialized } from "./rematerialize.js";
 
 /** The error for a write to a tensor that has turned out to have a derivative. */

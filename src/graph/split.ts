@@ -30,3 +30,13 @@ export function varyingOutputs(graph: Graph, varies: readonly boolean[], mode: "
   }
   return graph.outputs.map((y) => varying.has(y));
 }
+
+/** The values that a backward pass from the outputs can come to. */
+export function reachedByGradients({ calls, outputs }: Graph): Set<Value> {
+  const reached = new Set(outputs);
+  for (const call of calls.toReversed()) {
+    if (call.isInPlace || call.isMuted || !call.primitive.derivative) continue;
+    if (call.outputs.some((y) => reached.has(y))) for (const x of call.inputs) reached.add(x);
+  }
+  return reached;
+}

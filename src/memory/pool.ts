@@ -5,7 +5,7 @@ import { environment } from "../core/platform.js";
 import { allocateArray, NO_ARRAY, type Storage } from "../core/storage.js";
 
 /** For tests: all released memory is poisoned and used again, so that any use of it after its release shows. */
-const isChecking = environment("PULLBACK_POISON") !== undefined;
+export const isChecking = environment("PULLBACK_POISON") !== undefined;
 /** A smaller array costs no more to make than to look up. */
 const leastElements = isChecking ? 1 : 1024;
 const MOST_BYTES = 2 ** 26;

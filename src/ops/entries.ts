@@ -126,6 +126,7 @@ export function writeEntries(x: Tensor, value: unknown, index: readonly unknown[
   if (!runs) return false;
   const { shape, starts, length, step } = runs;
   const { dtype, storage } = x;
+  storage.beforeWrite();
   const array = storage.array as NumberArray;
   const isBulk = step === 1 && length >= LEAST_BULK;
   if (typeof value === "number") {

@@ -29,6 +29,7 @@ export function dataOf(op: string, given: Tensor): TypedArray {
   checkReadable(op, x.storage);
   if (!isContiguous(x)) return copy(x).storage.array;
   context.observer?.handOut?.(x.storage);
+  x.storage.beforeWrite();
   const { array } = x.storage;
   const { width } = DTYPES[x.dtype];
   return x.size * width === array.length ? array : array.subarray(x.offset * width, (x.offset + x.size) * width);

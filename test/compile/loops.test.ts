@@ -1,6 +1,7 @@
 // Each loop and branch beside the same thing in plain JavaScript, under every transform.
 import * as pb from "pullback";
 import * as nn from "pullback/nn";
+import { Op } from "pullback/ops";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { assertClose, ENGINES } from "../support/tensors.js";
 
@@ -168,3 +169,28 @@ test.each<[() => unknown, string]>([
     "the results of the branches",
   ],
 ])("misuse %# is refused", (misuse, message) => expect(misuse).toThrow(message));
+
+test("under vmap, a branch may write to a tensor that it made", () => {
+  const scaled = (x: pb.Tensor) => ((table) => (table.set(3, 0), x.mul(table.sum())))(pb.tensor([1, 2]));
+  const f = pb.vmap((x) => pb.cond(x.greater(0), scaled, pb.neg, x));
+  expect(f(pb.tensor([1, -2])).toArray()).toEqual([5, 2]);
+});
+
+test("an Op under vmap in a body has what it kept for its backward", () => {
+  class Square extends Op {
+    x!: pb.Tensor;
+    forward(x: pb.Tensor) {
+      return (this.x = x).square();
+    }
+    backward(grad: pb.Tensor) {
+      return grad.mul(this.x).mul(2);
+    }
+  }
+  const squares = pb.vmap((x) => new Square().call(x));
+  const fourthPowers = (x: pb.Tensor) => pb.scan((y) => [squares(y), null], x, null, { length: 2 })[0].sum();
+  expect(
+    pb
+      .grad(fourthPowers)(pb.tensor([1, 2]))
+      .toArray(),
+  ).toEqual([4, 32]);
+});

@@ -3,6 +3,7 @@ import * as pb from "pullback";
 import * as nn from "pullback/nn";
 import { SGD } from "pullback/optim";
 import { beforeAll, describe, expect, test, vi } from "vitest";
+import { Arena } from "../../src/memory/arena.js";
 import { ENGINES } from "../support/tensors.js";
 
 vi.hoisted(() => vi.stubEnv("PULLBACK_POISON", "1"));
@@ -117,6 +118,18 @@ const PROGRAMS: Record<string, [run: (wrap: Wrap) => unknown, expected: unknown]
     },
     [3],
   ],
+  "a value is written to two tensors": [
+    (wrap) => {
+      const [a, b] = [pb.zeros([2]), pb.ones([2])];
+      const f = wrap((x) => ((y) => (a.set(y), b.set(b.add(y))))(x.mul(2)));
+      for (const _ of [0, 1]) f(pb.tensor([1, 2]));
+      return [a.toArray(), b.toArray()];
+    },
+    [
+      [2, 4],
+      [5, 9],
+    ],
+  ],
   "an output goes unused": [
     (wrap) => {
       const lstm = new nn.LSTM(32, 32);
@@ -162,13 +175,12 @@ test("the gradient of an activation that training let go of throws, and says wha
 });
 
 test("the traces of one function share an arena", () => {
-  const f = pb.compile((x: pb.Tensor) => x.cumsum(0).cumsum(1).sum());
-  const inputs = Array.from({ length: 8 }, (_, i) => pb.ones([1024 - i, 1024]));
-  pb.configure({ engine: ENGINES[0] });
-  f(inputs[0]);
-  const before = process.memoryUsage().arrayBuffers;
-  for (const x of inputs) f(x);
-  expect(process.memoryUsage().arrayBuffers - before).toBeLessThan(4 * inputs[0].size);
+  pb.configure({ engine: "js" });
+  const reserve = vi.spyOn(Arena.prototype, "reserve");
+  const f = pb.compile((x: pb.Tensor) => x.cumsum(0).sum());
+  expect([1, 2, 3].map((length) => f(pb.ones([length])).item())).toEqual([1, 3, 6]);
+  expect(new Set(reserve.mock.contexts).size).toBe(1);
+  reserve.mockRestore();
 });
 
 test("a transform keeps a function compiled, and explain says why another call was not", () => {

@@ -75,7 +75,9 @@ export const KINDS: Record<string, Kind> = {
   masked: { make: () => block({}, (_, x) => x.sub(x.withMask(x.greater(5)).mean(0).filled(0))) },
   lstm: { make: (width) => block({ rnn: new nn.LSTM(width, width) }, (m, x) => m.rnn.forward(x)[0]) },
   noisy: { needs: (leeway) => !leeway.hasTangent, make: () => block({ op: new Noisy() }, (m, x) => m.op.call(x)) },
+  // Under vmap, a branch takes all that a loop in it uses as batched, and so refuses to write to it.
   local: {
+    needs: nests,
     make: () =>
       block({}, (_, x) => {
         const table = pb.tensor([1, 2]);

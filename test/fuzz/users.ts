@@ -210,7 +210,7 @@ class Twin {
       results = this.run(x, pb.randint(0, 5, [this.batch]).add(isBad ? 5 : 0));
     } catch (error) {
       if (!(error instanceof pb.TensorError)) throw error;
-      if (!isBad || !error.message.includes("out of range")) return error.message;
+      if (!isBad || !error.message.includes("out of range")) return `${error.stack}`;
       this.names.push("throws");
     }
     const gradients = model

@@ -11,7 +11,7 @@ import type { Graph } from "../graph.js";
 import { intern } from "../intern.js";
 import { type Linearized, linearize } from "../linearize.js";
 import { replay } from "../replay.js";
-import { varyingOutputs } from "../split.js";
+import { reachedByGradients, varyingOutputs } from "../split.js";
 import { rowMajorLike, traceClosure, traceGraph } from "../trace.js";
 import { chosenOrZeros, graphPrimitive, inParts, placedSpecOf } from "./define.js";
 import { select } from "./select.js";
@@ -46,11 +46,11 @@ function runBoth(branches: readonly Graph[], [holds, ...inputs]: readonly Tensor
     throw misuse("cond")`under vmap and on a GPU both branches run, so neither may write to a tensor from outside`;
   }
   const [ifTrue, ifFalse] = branches.map((branch, side) => {
-    const read = new Set([...branch.calls.flatMap((call) => call.inputs), ...branch.outputs]);
+    const reached = reachedByGradients(branch);
     const shielded = (x: Tensor): Tensor => (side === 0 ? select(holds, x, hold(x)) : select(holds, hold(x), x));
     return replay(
       branch,
-      inputs.map((x, i) => (isInexact(x.dtype) && read.has(branch.inputs[i]) ? shielded(x) : x)),
+      inputs.map((x, i) => (isInexact(x.dtype) && reached.has(branch.inputs[i]) ? shielded(x) : x)),
     );
   });
   return ifTrue.map((y, i) => select(holds, y, ifFalse[i]));

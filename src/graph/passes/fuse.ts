@@ -1,7 +1,8 @@
 // Joins calls into fewer kernels, by moving a producer down to the call that reads it.
 import type { Storage } from "../../core/storage.js";
-import { type Graph, type GraphCall, has, keptBy, overwrittenBy, storagesOf } from "../graph.js";
-import { fusePair, fusionOf } from "./fuse-pair.js";
+import { storagesOf } from "../../core/view.js";
+import { fusePair, fusionOf } from "../../dispatch/fusion/pair.js";
+import { type Graph, type GraphCall, has, keptBy, overwrittenBy } from "../graph.js";
 
 /** How far a call may move if that keeps more memory alive, and colder, than its result would have. */
 const FURTHEST_COSTLY_MOVE = 6;

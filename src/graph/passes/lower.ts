@@ -1,10 +1,10 @@
 // The first pass, after which a graph can be run but no longer replayed: views become mere layouts of operands.
 import { sizeOf } from "../../core/shape.js";
 import { NO_ARRAY, Storage } from "../../core/storage.js";
-import { isWhole, wholeView } from "../../core/view.js";
+import { isWhole, storagesOf, wholeView } from "../../core/view.js";
 import { copying } from "../../formulas/mapping.js";
 import { mapPrimitive } from "../../primitives/map.js";
-import { Graph, type GraphCall, overwrittenBy, storagesOf, type Value } from "../graph.js";
+import { Graph, type GraphCall, overwrittenBy, type Value } from "../graph.js";
 
 const another = ({ dtype, size, device }: Storage): Storage => new Storage(dtype, size, NO_ARRAY, device);
 

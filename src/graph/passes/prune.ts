@@ -1,9 +1,10 @@
 // Passes that remove work from a graph.
 import type { Storage } from "../../core/storage.js";
+import { storagesOf } from "../../core/view.js";
 import { appendLayout, appendParams, type Key, KeyMap } from "../../dispatch/key.js";
 import { Formula } from "../../formulas/formula.js";
 import type { Mapping } from "../../formulas/mapping.js";
-import { type Graph, type GraphCall, has, isPinned, keptBy, overwrittenBy, storagesOf, type Value } from "../graph.js";
+import { type Graph, type GraphCall, has, isPinned, keptBy, overwrittenBy, type Value } from "../graph.js";
 
 /** An elementwise call with only some of its outputs. */
 function narrowed(call: GraphCall<Mapping>, isWanted: (value: Value) => boolean): GraphCall<Mapping> {

@@ -1,4 +1,5 @@
 // The primitive that gives the result of an `Op` its arguments as its history.
+import { context } from "../../context.js";
 import { misuse } from "../../core/errors.js";
 import type { View } from "../../core/view.js";
 import { apply } from "../../dispatch/apply.js";
@@ -66,5 +67,7 @@ export function attach(
   pull: (cotangent: Tensor) => Derivatives,
 ): Tensor {
   const open = { result: rowMajorLike(result), argumentCount: args.length };
-  return apply(attachPrimitive, [result, ...args], { name, pull, open })[0];
+  // What `pull` refers to may belong to a transform that will have ended when the trace does.
+  const [params, extras] = context.tracer && context.level ? close({ name, pull, open }) : [{ name, pull, open }, []];
+  return apply(attachPrimitive, [result, ...args, ...extras], params)[0];
 }

@@ -1,10 +1,9 @@
 // Two calls as one kernel: a longer map, a reduction with a prologue, or a product with an epilogue.
 import { broadcastShapes, type Shape, sizeOf } from "../../core/shape.js";
-import { broadcastView, isWhole, relayout, reshapeView, sameView, type View } from "../../core/view.js";
-import type { Fusion } from "../../dispatch/primitive.js";
+import { broadcastView, isWhole, relayout, reshapeView, sameView, storagesOf, type View } from "../../core/view.js";
 import { copying, type Mapping } from "../../formulas/mapping.js";
 import { laneTypeOf } from "../../kernels/vector-form.js";
-import { type GraphCall, storagesOf } from "../graph.js";
+import type { Fusion, Primitive } from "../primitive.js";
 import { type Merged, merge, seenThrough } from "./merge.js";
 
 /** Beyond these a kernel runs out of registers, or of the eight buffers that a GPU binds. */
@@ -12,19 +11,28 @@ const MOST_LINES = 160;
 const MOST_OPERANDS = 16;
 const MOST_GPU_BUFFERS = 7;
 
+/** A call that has not been run, in a graph or deferred. */
+interface Pending<Params = unknown> {
+  readonly primitive: Primitive<Params>;
+  readonly params: Params;
+  readonly inputs: readonly View[];
+  readonly outputs: readonly View[];
+  readonly isInPlace?: boolean;
+}
+
 /** The parameters that a primitive has for the kind of fusion that it declares. */
 type Fusing = { readonly prologue?: Mapping; readonly epilogue?: Mapping };
 
 /** How a call may be fused. One that writes in place can only be elementwise. */
-export function fusionOf({ primitive, isInPlace }: GraphCall): Fusion<unknown> | undefined {
+export function fusionOf({ primitive, isInPlace }: Pending): Fusion<unknown> | undefined {
   const fusion = primitive.kind === "view" ? undefined : primitive.fusion;
   return isInPlace && fusion?.kind !== "elementwise" ? undefined : fusion;
 }
 
-const isElementwise = (call: GraphCall): boolean => fusionOf(call)?.kind === "elementwise";
+const isElementwise = (call: Pending): boolean => fusionOf(call)?.kind === "elementwise";
 
 /** The elementwise part of a call that can take in its producers, and the shape that it runs over. */
-function stageOf(call: GraphCall): [Merged, Shape] | null {
+function stageOf(call: Pending): [Merged, Shape] | null {
   const { params, inputs, outputs } = call;
   if (isElementwise(call)) return [{ ...(params as Mapping), inputs }, outputs[0].shape];
   if (fusionOf(call)?.kind !== "prologue") return null;
@@ -46,7 +54,7 @@ interface Link {
   readonly inputs: readonly (View | number)[];
 }
 
-function linkOf(producer: GraphCall, consumer: GraphCall): Link | null {
+function linkOf(producer: Pending, consumer: Pending): Link | null {
   const [stage, shape] = stageOf(consumer) ?? [];
   if (!stage || !shape || sizeOf(shape) === 0) return null;
   const made = storagesOf(producer.outputs);
@@ -63,16 +71,13 @@ function linkOf(producer: GraphCall, consumer: GraphCall): Link | null {
   };
 }
 
-function fuseMap(
-  producer: GraphCall<Mapping>,
-  consumer: GraphCall,
-  link: Link,
-  kept: readonly number[],
-): GraphCall | null {
+function fuseMap(producer: Pending<Mapping>, consumer: Pending, link: Link, kept: readonly number[]): Pending | null {
   const { stage, shape, reading } = link;
   const own = producer.outputs[0].shape;
   const isRepeated = sizeOf(shape) > sizeOf(own) && sizeOf(own) > 1 && producer.inputs.length > 0;
-  if (isRepeated || (kept.length > 0 && (!isWhole(reading) || !isElementwise(consumer)))) return null;
+  // A call's outputs are either all new or all written in place.
+  const mayKeep = isWhole(reading) && isElementwise(consumer) && !consumer.isInPlace;
+  if (isRepeated || (kept.length > 0 && !mayKeep)) return null;
   const operands = producer.inputs.map((operand) => seenThrough(operand, own, reading));
   if (operands.includes(null)) return null;
   const merged = merge({ ...producer.params, inputs: operands as View[] }, { ...stage, inputs: link.inputs }, kept);
@@ -88,12 +93,12 @@ function fuseMap(
 }
 
 function fuseEpilogue(
-  producer: GraphCall<Fusing>,
+  producer: Pending<Fusing>,
   count: number,
-  consumer: GraphCall,
+  consumer: Pending,
   link: Link,
   kept: readonly number[],
-): GraphCall | null {
+): Pending | null {
   const [factors, extras] = [producer.inputs.slice(0, count), producer.inputs.slice(count)];
   const { epilogue } = producer.params;
   // Without an epilogue, any further output is one that the kernel leaves for its gradient.
@@ -121,7 +126,7 @@ function fuseEpilogue(
 /**
  * Whether each input that the call also writes is the very same view, so that no element is read after it is written.
  */
-function readsBeforeWriting({ inputs, outputs }: GraphCall): boolean {
+function readsBeforeWriting({ inputs, outputs }: Pending): boolean {
   return outputs.every((y) => inputs.every((x) => x.storage !== y.storage || sameView(x, y)));
 }
 
@@ -129,13 +134,13 @@ function readsBeforeWriting({ inputs, outputs }: GraphCall): boolean {
  * A map or a product joined with a call that reads it, or `null` if they cannot be. The `kept` outputs are still
  * written.
  */
-export function fusePair(producer: GraphCall, consumer: GraphCall, kept: readonly number[]): GraphCall | null {
+export function fusePair<C extends Pending>(producer: C, consumer: C, kept: readonly number[]): C | null {
   const fusion = fusionOf(producer);
   const link = fusion && fusion.kind !== "prologue" && linkOf(producer, consumer);
   if (!link) return null;
   const fused =
     fusion.kind === "epilogue"
-      ? fuseEpilogue(producer as GraphCall<Fusing>, fusion.operands(producer.params), consumer, link, kept)
-      : fuseMap(producer as GraphCall<Mapping>, consumer, link, kept);
-  return fused && readsBeforeWriting(fused) ? fused : null;
+      ? fuseEpilogue(producer as Pending<Fusing>, fusion.operands(producer.params), consumer, link, kept)
+      : fuseMap(producer as Pending<Mapping>, consumer, link, kept);
+  return fused && readsBeforeWriting(fused) ? (fused as C) : null;
 }

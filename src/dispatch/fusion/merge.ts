@@ -1,4 +1,5 @@
 // Joins two formulas into one, and finds the views that the joined one reads.
+import { BoundedCache } from "../../core/cache.js";
 import { type Shape, sameShape, sizeOf } from "../../core/shape.js";
 import { broadcastView, isContiguous, isWhole, relayout, reshapeView, sameView, type View } from "../../core/view.js";
 import { partsOf, type Value } from "../../formulas/complex.js";
@@ -17,6 +18,9 @@ export interface Merged extends Mapping {
 }
 
 const LONGEST_NAME = 60;
+
+/** Plans are found by a formula's identity. Its lines take some ten times the bytes of its key. */
+const known = /* @__PURE__ */ new BoundedCache<Formula>(2 ** 23, ({ key }) => 10 * key.length);
 
 /** One formula for two stages. It gives the outputs of `second`, and then the `kept` ones of `first`. */
 export function merge(first: Merged, second: Stage, kept: readonly number[]): Merged {
@@ -49,7 +53,11 @@ export function merge(first: Merged, second: Stage, kept: readonly number[]): Me
     inputs.map(({ dtype }) => dtype),
     [...late, ...kept.map((index) => early[index])],
   );
-  return { formula, inputs, scalars: [...first.scalars, ...second.scalars] };
+  return {
+    formula: known.obtain(`${shortName} ${formula.key}`, () => formula),
+    inputs,
+    scalars: [...first.scalars, ...second.scalars],
+  };
 }
 
 /**
