@@ -1,9 +1,10 @@
 // Takes the work that packed convolutions do on their weights out of a graph, so that it need not be done in each run.
+
 import type { Storage } from "../../core/storage.js";
-import { wholeView } from "../../core/view.js";
+import { storagesOf, wholeView } from "../../core/view.js";
 import { packedConvolution, packing } from "../../primitives/channels-last.js";
 import { mapPrimitive } from "../../primitives/map.js";
-import { Graph, type GraphCall, storagesOf, type Value } from "../graph.js";
+import { Graph, type GraphCall, type Value } from "../graph.js";
 import { lower } from "./lower.js";
 
 /** A graph in two parts, which have no storage in common. */
