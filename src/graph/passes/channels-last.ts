@@ -1,8 +1,9 @@
 // Moves convolutions that nothing differentiates to the kernels for packed weights and images with their channels last,
 // and keeps that layout through the calls between them.
+
 import { type Shape, sameShape, sizeOf } from "../../core/shape.js";
 import { NO_ARRAY, Storage } from "../../core/storage.js";
-import { isWhole, type View, wholeView } from "../../core/view.js";
+import { isWhole, storagesOf, type View, wholeView } from "../../core/view.js";
 import { copying } from "../../formulas/mapping.js";
 import { suitsChannelwise } from "../../kernels/windows/channels-last/channelwise.js";
 import { type Method, methodFor, packedShapeFor } from "../../kernels/windows/channels-last/convolution.js";
@@ -11,7 +12,7 @@ import { runsInLanes } from "../../kernels/windows/epilogue.js";
 import type { FusedOps } from "../../primitives/catalog.js";
 import { channelwisePooling, packedConvolution, packing } from "../../primitives/channels-last.js";
 import { mapPrimitive } from "../../primitives/map.js";
-import { type Graph, type GraphCall, keptBy, storagesOf, type Value } from "../graph.js";
+import { type Graph, type GraphCall, keptBy, type Value } from "../graph.js";
 import { withoutDeadCalls } from "./prune.js";
 
 /** Where a larger share of the convolutions must stay row-major, the copies around those cost more than the rest gains. */
