@@ -88,9 +88,6 @@ function drawByBisection(weights: Tensor, n: number, stream: Stream): Tensor {
   return minimum(placesIn(sums, goals, "right"), length - 1);
 }
 
-/** With more entries than this for each draw, it is quicker not to give every entry a random key. */
-const LEAST_SURPLUS = 32;
-
 /** The options of `choice`. */
 export interface ChoiceOptions extends DrawOptions {
   /** The shape of the draws, if it is not given before the options; by default there is one draw. */
@@ -133,8 +130,7 @@ export function choice(x: TensorLike, second?: ChoiceOptions | Shape | number | 
   if (count === 0) picks = fill({ shape, dtype: "int32" }, 0, device);
   else if (weights) picks = drawByWeights("choice", weights, count, replaces, stream);
   else if (replaces) picks = randint(0, length, shape, { device, generator });
-  else if (device === "cpu" && count * LEAST_SURPLUS < length)
-    picks = distinctBelow(length, draw([count], "float64", device, stream));
+  else if (device === "cpu") picks = distinctBelow(length, draw([count], "float64", device, stream));
   else picks = firstInOrder(draw([length], "int32", device, stream), count, { axis: 0, descending: false });
   return source ? take(source, reshape(picks, shape), along) : reshape(picks, shape);
 }

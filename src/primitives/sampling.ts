@@ -5,13 +5,14 @@ import { onHost } from "../engines/launch.js";
 import { transformLines } from "../kernels/plain/runs.js";
 import { overStacks } from "./families.js";
 
-/** The first steps of Fisher and Yates's shuffle of 0 to `length` − 1, which remembers only the entries it has moved. */
+/** The first steps of Fisher and Yates's shuffle of 0 to `length` − 1. */
 function shuffleStart(length: number, uniforms: Float64Array, picks: Float64Array): void {
-  const moved = new Map<number, number>();
+  // How far each entry is from the one that began in its place. Few draws touch so few that a table is quicker.
+  const shifts: Record<number, number> = length > 64 * picks.length ? {} : new Int32Array(length);
   for (let i = 0; i < picks.length; i++) {
     const other = i + Math.floor(uniforms[i] * (length - i));
-    picks[i] = moved.get(other) ?? other;
-    moved.set(other, moved.get(i) ?? i);
+    picks[i] = other + (shifts[other] ?? 0);
+    shifts[other] = i + (shifts[i] ?? 0) - other;
   }
 }
 
@@ -26,6 +27,6 @@ const distinctPrimitive: Primitive<{ readonly length: number }> = /* @__PURE__ *
   isConstant: true,
 });
 
-/** A different int32 below `length` for each of a vector of uniform draws, in time that does not depend on `length`. */
+/** A different int32 below `length` for each of a vector of uniform draws. */
 export const distinctBelow = (length: number, uniforms: Tensor): Tensor =>
   apply(distinctPrimitive, [uniforms], { length })[0];

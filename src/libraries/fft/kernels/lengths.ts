@@ -1,7 +1,7 @@
 // The arithmetic of transform lengths.
 
 /** The sizes of butterfly, in the order in which a transform uses them. Each is used for as long as it divides. */
-const RADICES = [8, 4, 2, 3, 5, 7, 11, 13, 17, 19, 23];
+const RADICES = [8, 4, 2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43];
 
 /** The longest lines that one kernel transforms whole. A vector's worth of them stays in a core's own cache. */
 export const LONGEST_DIRECT = 2048;

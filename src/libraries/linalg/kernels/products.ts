@@ -26,17 +26,30 @@ function accumulate(target: Matrix, a: Matrix, b: Matrix, sign: number): void {
   }
   const { data: x, columnStep, columns: depth } = a;
   const { data: y, rowStep } = b;
-  for (let i = 0; i < target.rows; i++) {
-    for (let j = 0; j < target.columns; j++) {
-      let sum = 0;
+  const { data, rows, columns } = target;
+  // Two rows and two columns at a time halve the loads. An odd last one is computed twice, and stored once.
+  for (let i = 0; i < rows; i += 2) {
+    const below = i + 1 < rows ? a.rowStep : 0;
+    for (let j = 0; j < columns; j += 2) {
+      const beside = j + 1 < columns ? b.columnStep : 0;
+      let topLeft = 0;
+      let topRight = 0;
+      let bottomLeft = 0;
+      let bottomRight = 0;
       for (
         let p = 0, left = a.place(i, 0), right = b.place(0, j);
         p < depth;
         p++, left += columnStep, right += rowStep
       ) {
-        sum += x[left] * y[right];
+        topLeft += x[left] * y[right];
+        topRight += x[left] * y[right + beside];
+        bottomLeft += x[left + below] * y[right];
+        bottomRight += x[left + below] * y[right + beside];
       }
-      target.data[target.place(i, j)] += sign * sum;
+      data[target.place(i, j)] += sign * topLeft;
+      if (j + 1 < columns) data[target.place(i, j + 1)] += sign * topRight;
+      if (i + 1 < rows) data[target.place(i + 1, j)] += sign * bottomLeft;
+      if (i + 1 < rows && j + 1 < columns) data[target.place(i + 1, j + 1)] += sign * bottomRight;
     }
   }
 }
@@ -45,20 +58,6 @@ function accumulate(target: Matrix, a: Matrix, b: Matrix, sign: number): void {
 export function addProduct(target: Matrix, a: Matrix, b: Matrix, sign: 1 | -1): void {
   if (!target.isComplex) {
     accumulate(target, a, b, sign);
-    return;
-  }
-  if (isSmall(a, b)) {
-    for (let i = 0; i < target.rows; i++) {
-      for (let j = 0; j < target.columns; j++) {
-        let re = 0;
-        let im = 0;
-        for (let p = 0; p < a.columns; p++) {
-          re += a.re(i, p) * b.re(p, j) - a.im(i, p) * b.im(p, j);
-          im += a.re(i, p) * b.im(p, j) + a.im(i, p) * b.re(p, j);
-        }
-        target.set(i, j, target.re(i, j) + sign * re, target.im(i, j) + sign * im);
-      }
-    }
     return;
   }
   const [[re, im], [aRe, aIm], [bRe, bIm]] = [target.parts, a.parts, b.parts];

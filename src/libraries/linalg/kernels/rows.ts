@@ -58,7 +58,8 @@ function launchRows(
   launch(kernel, blocks.blocks, 2 * parts.length ** 2 * rows * columns, { matrix: parts, rowStep }, named, blocks);
 }
 
-const isWide = ({ rows, columns }: Matrix): boolean => isLarge(rows * columns);
+/** One pass over a real matrix is little work for each entry, so it takes many to repay a launch. */
+const isWide = ({ rows, columns, isComplex }: Matrix): boolean => isLarge((rows * columns) / (isComplex ? 1 : 3));
 
 /** Multiplies each row by the reflection I − τ vᴴv. */
 export function reflectRows(matrix: Matrix, v: Matrix, tau: Scalar): void {

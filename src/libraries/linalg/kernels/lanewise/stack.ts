@@ -1,6 +1,6 @@
 // Stacks of small real matrices, with a matrix in each lane of a vector. No arithmetic crosses lanes, so the code reads
 // like that for one matrix. A kernel takes no care over rare cases: it marks them, for the general code to do again.
-import { sizeOf } from "../../../../core/shape.js";
+import { roundUp, sizeOf } from "../../../../core/shape.js";
 import { coalesce, type View } from "../../../../core/view.js";
 import { kernelFor } from "../../../../engines/kernel-cache.js";
 import { launch, temporary } from "../../../../engines/launch.js";
@@ -9,10 +9,13 @@ import { repaysKernel } from "../../../../kernels/stream/choice.js";
 import type { KernelBuilder } from "../../../../language/builder.js";
 import type { Int, IntLike, Mask, Pointer, Vector } from "../../../../language/values.js";
 
-/** A vector's worth of matrices with more entries than this, over all operands, would leave the nearest caches. */
-const MOST_ENTRIES = 3200;
+/** A vector's worth of matrices with more entries than this, over all operands, would leave the core's own cache. */
+const MOST_ENTRIES = 2 ** 15;
+/** Below this, even one matrix is done sooner here than by the many launches of the general code. */
+const MOST_ENTRIES_ALONE = 2 ** 13;
 const LEAST_MATRICES = 4;
-const BLOCK_MATRICES = 64;
+/** About how many entries a block takes. */
+const BLOCK_ENTRIES = 2 ** 12;
 
 /** A row-major matrix of vectors, in local memory. */
 export class LaneMatrix {
@@ -101,14 +104,15 @@ export interface Lanewise {
   build(lanes: Lanes): Mask;
 }
 
-/** Whether float64 operands, the first of which is a stack of matrices, suit such a kernel. */
+/** Whether float64 operands, the first of which is a matrix or a stack of them, suit such a kernel. */
 export function suitsLanes(operands: readonly View[]): boolean {
   const [{ shape, dtype }] = operands;
-  if (shape.length === 2 || dtype !== "float64") return false;
+  if (dtype !== "float64") return false;
   const count = sizeOf(shape.slice(0, -2));
   const sizes = operands.map((view) => sizeOf(view.shape));
   const total = sizes.reduce((a, b) => a + b);
-  return count >= LEAST_MATRICES && !sizes.includes(0) && total <= MOST_ENTRIES * count && repaysKernel(total);
+  const most = count < LEAST_MATRICES ? MOST_ENTRIES_ALONE : MOST_ENTRIES;
+  return !sizes.includes(0) && total <= most * count && repaysKernel(total / 2);
 }
 
 /** Runs the kernel. Returns a vector with a 1 for each matrix that must be done again. */
@@ -120,8 +124,8 @@ export function runLanewise({ key, build }: Lanewise, inputs: readonly View[], o
   const count = sizeOf(batch);
   const doubts = temporary("uint8", [count]);
   const kernel = kernelFor("lanewise", "float64", key, (k) => {
-    const start = k.block().mul(BLOCK_MATRICES);
-    const end = start.add(BLOCK_MATRICES).min(k.int("count"));
+    const start = k.block().mul(k.int("perBlock"));
+    const end = start.add(k.int("perBlock")).min(k.int("count"));
     k.for(start, end, k.lanes, (first) => {
       const filled = end.sub(first).min(k.lanes);
       k.output("doubts", "uint8")
@@ -130,10 +134,12 @@ export function runLanewise({ key, build }: Lanewise, inputs: readonly View[], o
     });
   });
   const entries = operands.reduce((total, { shape }) => total + sizeOf(shape.slice(rank)), 0);
-  launch(kernel, Math.ceil(count / BLOCK_MATRICES), count * entries * (8 + inputs[0].shape[rank]), {
+  const perBlock = roundUp(BLOCK_ENTRIES / entries, kernel.lanes);
+  launch(kernel, Math.ceil(count / perBlock), count * entries * (8 + inputs[0].shape[rank]), {
     operands,
     doubts,
     count,
+    perBlock,
     work: entries * kernel.lanes,
     spare: entries * kernel.lanes,
     stackSteps: operands.map((view) => walkOf(view).steps[0][0]),
