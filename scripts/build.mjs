@@ -1,9 +1,9 @@
 // Builds dist/: a few bundled chunks, since Node takes most of a millisecond for each module, and the types.
 import { execFileSync } from "node:child_process";
 import { cpSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
+import { inLayers, withoutNative } from "./browser.mjs";
 import { entryPoints } from "./entry-points.mjs";
 
 process.chdir(fileURLToPath(new URL("..", import.meta.url)));
@@ -19,13 +19,8 @@ const shared = {
   target: "es2023",
   logLevel: "warning",
 };
-const withoutNative = {
-  name: "without-native",
-  setup: (bundler) =>
-    bundler.onResolve({ filter: /native\/start\.js$/ }, () => ({ path: resolve("src/engines/native/absent.ts") })),
-};
 const { metafile } = await build({ ...shared, outdir: "dist", metafile: true });
-await build({ ...shared, outdir: "dist/browser", plugins: [withoutNative] });
+await build({ ...shared, outdir: "dist/browser", plugins: [withoutNative, inLayers(metafile)] });
 
 // `require` has a folder of its own, so that TypeScript reads its types as CommonJS. It reaches the same modules as
 // `import` wherever it can load them. Other loaders, such as Jest's, get a copy in CommonJS.
