@@ -10,7 +10,8 @@ export const withoutNative = {
 };
 
 /** Folders of src/, roughly each before those that import it. */
-const LAYERS = `core engines/js engines/threads engines/wasm engines language formulas kernels memory dispatch primitives
+const LAYERS =
+  `core engines/js engines/threads engines/wasm engines language formulas kernels memory dispatch primitives
   autodiff graph compile transforms ops`.split(/\s+/);
 
 const layerOf = (path) => LAYERS.findIndex((folder) => path.startsWith(`src/${folder}/`));

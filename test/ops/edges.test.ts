@@ -27,7 +27,8 @@ const ROWS: [string, Op, (keyof typeof INPUTS)[]][] = [
   ["groupNorm", (x) => nn.groupNorm(x.reshape(1, 2, 2), 1), ["seconds", "large"]],
   ["matrixRank", (x) => linalg.matrixRank(x.reshape(2, 2)), ["largest"]],
   ["Normal", (x) => new dist.Normal(x, 10).logProb(x.flip()), ["seconds"]],
-  ["Uniform", (x) => new dist.Uniform(x.min(), x.max()).variance, ["seconds"]],
+  ["Uniform.entropy", (x) => new dist.Uniform(x.min(), x.max()).entropy(), ["largest"]],
+  ["Uniform.variance", (x) => new dist.Uniform(x.min(), x.max()).variance, ["seconds"]],
 ];
 
 test.each(ROWS)("%s gives what it gives in float64", (_, op, names) => {
@@ -45,6 +46,12 @@ test.each(ROWS)("%s gives what it gives in float64", (_, op, names) => {
 test("a permutation that does not fit its dtype throws", () => {
   expect(pb.randperm(256, { dtype: "uint8" }).max().item()).toBe(255);
   expect(() => pb.randperm(257, { dtype: "uint8" })).toThrow(/256 does not fit in uint8/);
+});
+
+test("uniform draws fill a range whose width overflows", () => {
+  pb.manualSeed(0);
+  const shares = new dist.Uniform(-3e38, 3e38).sample([4000]).div(3e38);
+  assertClose(pb.quantile(shares, [0, 0.25, 0.5, 1]), pb.tensor([-1, -0.5, 0, 1]), 0.05);
 });
 
 test("what a distribution gives has a mask of its own", () => {

@@ -81,6 +81,7 @@ testTable({
   correlate: on([[6], [3]], (a, v) => pb.correlate(pb.complex(a, a.flip()), v, { mode: "same" })),
   polyval: on([[3], [3, 5]], (p, x) => pb.polyval(p, withGaps(x))),
   polyfit: on([[5], [3, 5]], (x, y) => pb.polyfit(ascending(x).sub(2), withGaps(y).get(":2").T, 2)),
+  "polyfit's covariance": on([[5], [5]], (x, y) => pb.polyfit(ascending(x).sub(2), y, 1, { cov: true })[1]),
 
   "hstack, vstack and columnStack": on([[3, 5], [5]], (x, v) =>
     flat(pb.hstack([v, x.get(0)]), pb.vstack([withGaps(x), v]), pb.columnStack([v, x.T])),

@@ -95,6 +95,7 @@ testTable({
       [2, 5],
     ],
   },
+  "irfft2 and idct": { op: (x) => fft.idct(fft.irfft2(x)), shapes: [[3, 3]] },
   "rfft2 and irfftn": { op: (x) => fft.irfftn(fft.rfft2(x).square(), { s: [2, 5] }), shapes: [[3, 4]] },
   "hfft and ihfft": { op: (x) => fft.hfft(fft.ihfft(x).square()), shapes: [[2, 5]] },
   ...Object.fromEntries(

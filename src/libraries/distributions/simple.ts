@@ -1,5 +1,7 @@
 // The distributions whose draws are a formula of one uniform or normal number.
+
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import type { Expr } from "../../formulas/expr.js";
 import { converted } from "../../ops/operands.js";
 import { rand, randn } from "../../ops/random.js";
 import { where } from "../../ops/selection.js";
@@ -75,6 +77,16 @@ const uniformDensity = /* @__PURE__ */ formula("Uniform.logProb", (x, low, high,
   onSupport(x, x.less(low).or(x.greaterEqual(high)), 0, (y) => y.isNaN().select(Number.NaN, logWidth.neg())),
 );
 
+/** The width itself may overflow. */
+const halfWidth = (low: Expr, high: Expr): Expr => high.mul(0.5).sub(low.mul(0.5));
+const placeBetween = /* @__PURE__ */ formula("rsample", (u, low, high) =>
+  low.add(u.mul(halfWidth(low, high))).add(u.mul(halfWidth(low, high))),
+);
+const logWidth = /* @__PURE__ */ formula("Uniform", (low, high) => {
+  const isWide = high.sub(low).equal(Infinity);
+  return isWide.select(halfWidth(low, high), high.sub(low)).log().add(isWide.cast(low.dtype).mul(Math.LN2));
+});
+
 const UNIFORM: Family = {
   name: "Uniform",
   parameters: {
@@ -82,12 +94,12 @@ const UNIFORM: Family = {
     high: { demand: "finite and above low", holds: (high, [low]) => high.greater(low).logicalAnd(high.isfinite()) },
   },
   draw({ shape, options, resultDtype }, low, high) {
-    const x = converted(shifted(rand(shape, options), low, high.sub(low)), resultDtype);
+    const x = converted(placeBetween(rand(shape, options), low, high), resultDtype);
     // Rounding may reach the upper end, which is outside the support.
     return where(x.less(converted(high, resultDtype)), x, converted(low, resultDtype));
   },
-  logProb: (x, low, high) => uniformDensity(x, low, high, high.sub(low).log()),
-  entropy: (low, high) => high.sub(low).log(),
+  logProb: (x, low, high) => uniformDensity(x, low, high, logWidth(low, high)),
+  entropy: (low, high) => logWidth(low, high),
   mean: (low, high) => low.div(2).add(high.div(2)),
   variance: (low, high) => high.sub(low).square().div(12),
 };

@@ -14,7 +14,8 @@ import { cast, copy, fill, mapper, spread } from "../../primitives/map.js";
 import { sumDtypeOf } from "../../primitives/reduce.js";
 import { iota } from "../../primitives/sequences.js";
 import { narrow } from "../../primitives/slices.js";
-import { div, less, lessEqual, sub } from "../binary.js";
+import { div, less, lessEqual, logicalAnd, sub } from "../binary.js";
+import { get } from "../indexing.js";
 import { filledWith, masked, refuseMask, reshapeMasked } from "../masks.js";
 import { asIndices, asTensor, comparable, converted, rawIndices, refuseComplex } from "../operands.js";
 import { max, min, sum } from "../reductions.js";
@@ -25,6 +26,7 @@ import { asFloats } from "../statistics.js";
 import { isfinite } from "../unary.js";
 import { dataOf, item } from "../values.js";
 import { between } from "./between.js";
+import { type BinRule, binCountFor } from "./bin-rules.js";
 import { diff } from "./calculus.js";
 
 function weightsFor(op: string, x: Tensor, given: TensorLike | null | undefined): Tensor | null {
@@ -71,8 +73,8 @@ export function bincount(x: TensorLike, options?: BincountOptions): Tensor {
 
 /** The options of `histogram`. */
 export interface HistogramOptions {
-  /** A number of equal bins, 10 by default, or their edges in ascending order. */
-  bins?: TensorLike;
+  /** A number of equal bins, 10 by default, a rule that finds that number from the values, or edges in ascending order. */
+  bins?: TensorLike | BinRule;
   /** Where equal bins start and end; by default at the smallest and the largest entry. */
   range?: readonly [number, number] | null;
   /** What each entry adds, in the place of 1. */
@@ -115,6 +117,11 @@ const evenEdges = /* @__PURE__ */ mapper("histogram", (low: Expr, high: Expr, pl
 
 /** The values to sort into bins and the edges of those, in one dtype. */
 function withEdges(x: Tensor, { bins = 10, range }: HistogramOptions): Tensor[] {
+  if (typeof bins === "string") {
+    const [low, high] = endsOf(x, range, "float64");
+    const isInside = filledWith(logicalAnd(lessEqual(low, x), lessEqual(x, high)), 0);
+    return withEdges(x, { bins: binCountFor(bins, get(masked(x, null), isInside), item(sub(high, low))), range });
+  }
   if (typeof bins !== "number") {
     const [values, edges] = comparable("histogram", [x, bins]);
     if (edges.ndim !== 1 || edges.size < 2)
@@ -153,7 +160,7 @@ export function histogram(x: TensorLike, options?: HistogramOptions): [counts: T
   const weights = weightsFor("histogram", source, checked.weights);
   const counts = copy(narrow(tally(filledWith(masked(slots, flat.invalid), 0), bins + 2, weights), 0, 1, bins));
   const dtype = inexactOf(source.dtype);
-  const shown = copy(edges, typeof (checked.bins ?? 10) === "number" ? dtype : edges.dtype);
+  const shown = copy(edges, typeof checked.bins === "object" ? edges.dtype : dtype);
   if (!checkFlag("histogram", "density", checked.density)) return [counts, shown];
   const shares = div(asFloats(counts), sum(asFloats(counts)));
   return [cast(div(shares, diff(asFloats(edges))), weights && isInexact(weights.dtype) ? weights.dtype : dtype), shown];

@@ -1,25 +1,28 @@
 // Polynomials, with coefficients from the highest power down.
 
 import { strict } from "../../core/calls.js";
-import { checkInteger, checkOptions } from "../../core/checks.js";
-import { epsilonOf, inexactOf, isComplex, widestOf } from "../../core/dtype.js";
+import { checkFlag, checkInteger, checkOptions } from "../../core/checks.js";
+import { epsilonOf, inexactOf, isComplex, realOf, widestOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { checkEverywhere } from "../../primitives/effects.js";
-import { broadcast, hold, reshape } from "../../primitives/layout.js";
-import { copy, fill } from "../../primitives/map.js";
+import { broadcast, hold, moveAxis, reshape, swapLast } from "../../primitives/layout.js";
+import { copy, fill, spread } from "../../primitives/map.js";
 import { reduce } from "../../primitives/reduce.js";
 import { narrow } from "../../primitives/slices.js";
 import { padLast } from "../../primitives/sliding.js";
-import { add, div, lessEqual, mul, sub } from "../binary.js";
+import { add, div, less, lessEqual, mul, sub } from "../binary.js";
 import { zerosLike } from "../creation.js";
 import { elementwise } from "../elementwise.js";
+import { stack } from "../joining.js";
 import { filledWith, masked, reshapeMasked, unionOf } from "../masks.js";
 import { asDtype, asTensor, converted, promoted, refuseComplex } from "../operands.js";
+import { matmul } from "../products.js";
 import { computingDtype } from "../promotion.js";
+import { sum } from "../reductions.js";
 import { transpose } from "../shape.js";
 import { meanOf, norm } from "../statistics.js";
-import { logicalNot } from "../unary.js";
+import { logicalNot, square } from "../unary.js";
 import { unstack } from "./stacking.js";
 
 const hornerStep = /* @__PURE__ */ elementwise({
@@ -51,11 +54,18 @@ const lessMultiple = /* @__PURE__ */ elementwise({
 const rowSums = (x: Tensor): Tensor => reduce("sum", x, [1]);
 const rowLengths = (x: Tensor): Tensor => norm(x, 1, { keepdims: true });
 
+/** For each row: the coefficients, those of each orthonormal polynomial, and the weighted residuals. */
+interface Fit {
+  readonly coefficients: Tensor;
+  readonly basis: readonly Tensor[];
+  residuals(): Tensor;
+}
+
 /**
  * Fits each row of `y`, by Forsythe's method: a recurrence makes polynomials that are orthonormal over the weighted
  * points, and each takes its share of what is left of `y`. That is stabler than a system in the powers of `x`.
  */
-function fitRows(x: Tensor, y: Tensor, weights: Tensor, degree: number): Tensor {
+function fitRows(x: Tensor, y: Tensor, weights: Tensor, degree: number): Fit {
   const center = hold(meanOf(x, [1]));
   const offsets = filledWith(sub(x, center), 0);
   const timesOffset = (p: Tensor, shift: Tensor): Tensor =>
@@ -73,10 +83,12 @@ function fitRows(x: Tensor, y: Tensor, weights: Tensor, degree: number): Tensor 
       `degree ${degree} needs ${degree + 1} different x with valid y`,
     );
   checkRank(0);
+  const basis: Tensor[] = [];
   for (let power = 0; ; power++) {
     const share = rowSums(mul(rest, values));
     fit = add(fit, mul(share, terms));
-    if (power === degree) return fit;
+    basis.push(terms);
+    if (power === degree) return { coefficients: fit, basis, residuals: () => lessMultiple(rest, share, values) };
     rest = lessMultiple(rest, share, values);
     const raised = mul(offsets, values);
     const shift = rowSums(mul(raised, values));
@@ -94,13 +106,43 @@ function fitRows(x: Tensor, y: Tensor, weights: Tensor, degree: number): Tensor 
   }
 }
 
+/** The covariance of the coefficients, with the rows last. With `freedom`, it is scaled by the residuals' variance. */
+function covarianceOf({ coefficients, basis, residuals }: Fit, freedom: Tensor | null): Tensor {
+  const terms = broadcast(stack(basis, 1), [coefficients.shape[0], basis.length, basis.length]);
+  const unscaled = moveAxis(matmul(swapLast(terms), terms), 0, 2);
+  if (!freedom) return unscaled;
+  checkEverywhere("polyfit", less(0, freedom), `scaling the covariance needs more than ${basis.length} points`);
+  return mul(unscaled, div(square(norm(residuals(), 1)), freedom));
+}
+
+/** The options of `polyfit`. */
+export interface PolyfitOptions {
+  /** Multiplies the residuals, so it is 1/σ. */
+  w?: TensorLike | null;
+  /** Whether to give the coefficients' covariance too. "unscaled" trusts `w`, and true estimates σ from the residuals. */
+  cov?: boolean | "unscaled";
+}
+
 /**
  * The coefficients of the polynomial that fits `y` at `x` by least squares, or one column of them for each column of
- * `y`. `w` multiplies the residuals, so it is 1/σ. Points with an invalid coordinate or weight are skipped.
+ * `y`. Points with an invalid coordinate or weight are skipped.
  * @example const [slope, intercept] = pb.polyfit(x, y, 1);
  */
-export function polyfit(x: TensorLike, y: TensorLike, degree: number, options?: { w?: TensorLike | null }): Tensor {
-  const { w } = checkOptions("polyfit", options, ["w"]);
+export function polyfit(
+  x: TensorLike,
+  y: TensorLike,
+  degree: number,
+  options: PolyfitOptions & { cov: true | "unscaled" },
+): [coefficients: Tensor, covariance: Tensor];
+export function polyfit(
+  x: TensorLike,
+  y: TensorLike,
+  degree: number,
+  options?: PolyfitOptions & { cov?: false },
+): Tensor;
+export function polyfit(x: TensorLike, y: TensorLike, degree: number, options?: PolyfitOptions): Tensor | Tensor[] {
+  const { w, cov = false } = checkOptions("polyfit", options, ["w", "cov"]);
+  if (cov !== "unscaled") checkFlag("polyfit", 'cov, unless it is "unscaled",', cov);
   const [{ dtype, device }, given] = promoted("polyfit", [x, y]);
   const working = device === "cpu" ? "float64" : "float32";
   const points = asDtype(
@@ -132,5 +174,12 @@ export function polyfit(x: TensorLike, y: TensorLike, degree: number, options?: 
   const valid = (part: Tensor, own = shape): Tensor =>
     masked(broadcast(masked(part, null), own), mask && broadcast(mask, own));
   const fit = fitRows(valid(points), filledWith(valid(rows, rows.shape), 0), filledWith(valid(weights), 0), degree);
-  return reshape(copy(transpose(fit), inexactOf(dtype)), given.shape.with(0, degree + 1));
+  const sizes = given.shape.with(0, degree + 1);
+  const coefficients = reshape(copy(transpose(fit.coefficients), inexactOf(dtype)), sizes);
+  if (!cov) return coefficients;
+  const freedom =
+    cov === true
+      ? sub(sum(mask ? logicalNot(mask) : spread({ shape, dtype: "bool" }, 1, device), 1), degree + 1)
+      : null;
+  return [coefficients, reshape(copy(covarianceOf(fit, freedom), realOf(inexactOf(dtype))), [degree + 1, ...sizes])];
 }

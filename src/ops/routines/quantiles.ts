@@ -23,19 +23,53 @@ import { withoutNan } from "./gaps.js";
 
 /** The options of `quantile`. */
 export interface QuantileOptions extends ReduceOptions {
-  /** What to give between two entries; "linear" by default. */
-  method?: "linear" | "lower" | "higher" | "nearest" | "midpoint";
+  /** What to give between two entries, by NumPy's names; "linear" by default. */
+  method?:
+    | "linear"
+    | "lower"
+    | "higher"
+    | "nearest"
+    | "midpoint"
+    | "inverted_cdf"
+    | "averaged_inverted_cdf"
+    | "closest_observation"
+    | "interpolated_inverted_cdf"
+    | "hazen"
+    | "weibull"
+    | "median_unbiased"
+    | "normal_unbiased";
 }
 
 type Method = NonNullable<QuantileOptions["method"]>;
 
-/** Where each method reads, given the exact place among the sorted entries. */
-const PLACES: Record<Method, (place: Expr) => Expr> = {
-  linear: (place) => place,
-  lower: (place) => place.call("floor"),
-  higher: (place) => place.call("ceil"),
-  nearest: (place) => place.call("round"),
-  midpoint: (place) => place.call("floor").add(place.call("ceil")).mul(0.5),
+/** Where among n sorted entries, counted from 0, a method reads for a share. */
+type Place = (n: Expr, share: Expr) => Expr;
+
+const linear: Place = (n, share) => n.sub(1).mul(share);
+
+/** Hyndman and Fan's family, in which entry k from 1 up is the quantile (k − α) / (n + 1 − α − β). */
+const plotting =
+  (alpha: number, beta: number): Place =>
+  (n, share) =>
+    n
+      .add(1 - alpha - beta)
+      .mul(share)
+      .add(alpha - 1);
+
+const PLACES: Record<Method, Place> = {
+  linear,
+  lower: (n, share) => linear(n, share).call("floor"),
+  higher: (n, share) => linear(n, share).call("ceil"),
+  nearest: (n, share) => linear(n, share).call("round"),
+  midpoint: (n, share) => PLACES.lower(n, share).add(PLACES.higher(n, share)).mul(0.5),
+  inverted_cdf: (n, share) => n.mul(share).call("ceil").sub(1),
+  averaged_inverted_cdf: (n, share) => PLACES.inverted_cdf(n, share).add(n.mul(share).call("floor")).mul(0.5),
+  closest_observation: (n, share) => n.mul(share).call("round").sub(1),
+  interpolated_inverted_cdf: /* @__PURE__ */ plotting(0, 1),
+  hazen: /* @__PURE__ */ plotting(0.5, 0.5),
+  weibull: /* @__PURE__ */ plotting(0, 0),
+  median_unbiased: (n, share) => plotting(1 / 3, 1 / 3)(n, share),
+  normal_unbiased: /* @__PURE__ */ plotting(0.375, 0.375),
 };
 
 const rankFormulas = /* @__PURE__ */ new Map<string, Formula>();
@@ -47,7 +81,7 @@ function ranksFor(method: Method, count: Tensor, shares: Tensor): readonly Tenso
     rankFormulas.get(key) ??
     defineFormula("quantile", [count.dtype, shares.dtype], (n: Expr, share: Expr) => {
       const last = n.sub(1).call("maximum", 0);
-      const place = PLACES[method](last.cast(share.dtype).mul(share));
+      const place = PLACES[method](n.cast(share.dtype), share).call("maximum", 0);
       // Bounded, since a GPU reports a share that is out of range only later.
       const low = place.call("floor").cast("int32").call("maximum", 0).call("minimum", last);
       return [low, low.add(1).call("minimum", last), last, place.sub(place.call("floor"))];
