@@ -2,11 +2,17 @@
 import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 
-/** Swaps the native engines, which a page cannot run, for a stand-in. */
+/** The stand-in for a module that only Node can use: `x.absent.ts` for `x.native.ts`. Any other module is itself. */
+const inPages = (path) =>
+  path.replace(/\.native\.[jt]s$/, ".absent.ts").replace(/native\/start\.[jt]s$/, "native/absent.ts");
+
+/** Swaps each such module for its stand-in. */
 export const withoutNative = {
   name: "without-native",
   setup: (bundler) =>
-    bundler.onResolve({ filter: /native\/start\.js$/ }, () => ({ path: resolve("src/engines/native/absent.ts") })),
+    bundler.onResolve({ filter: /(\.native|native\/start)\.js$/ }, ({ path, resolveDir }) => ({
+      path: resolve(resolveDir, inPages(path)),
+    })),
 };
 
 /** Folders of src/, roughly each before those that import it. */
@@ -21,7 +27,7 @@ function mainModules({ inputs }) {
   const modules = new Set(["src/index.ts"]);
   for (const module of modules) {
     for (const { path, kind, external } of inputs[module].imports) {
-      if (kind === "import-statement" && !external && !path.endsWith("native/start.ts")) modules.add(path);
+      if (kind === "import-statement" && !external && inPages(path) === path) modules.add(path);
     }
   }
   return [...modules].filter((path) => layerOf(path) >= 0);
