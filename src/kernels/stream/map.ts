@@ -1,4 +1,4 @@
-import { type DType, isComplex } from "../../core/dtype.js";
+import { DTYPES, type DType, isComplex } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import { broadcastSteps, isFlat, relayout, type View, type Walk } from "../../core/view.js";
 import { kernelFor } from "../../engines/kernel-cache.js";
@@ -14,13 +14,27 @@ import { moveAxis, TILE_ELEMENTS, Tile, type Tiling, tilingOf, walkInOrder } fro
 
 /** With fewer rows than this, most of a transposition would be wasted. */
 const LEAST_TURNED_ROWS = 8;
+const LINE_BYTES = 64;
+
+/** The rows of a square tile are too short for the processor to fetch ahead by itself. */
+function prefetchOutput(tile: Tile, { inputs, results: [{ dtype }] }: Formula): void {
+  const { k } = tile;
+  const { itemsize, width } = DTYPES[dtype];
+  const row = tile.corner(k.output("outputs", storedAs(dtype), 0), inputs.length);
+  k.for(0, tile.rows, 1, () => {
+    k.for(0, tile.columns, LINE_BYTES / itemsize, (column) => row.at(column.mul(width)).prefetch());
+    row.advance(tile.rowStep(inputs.length));
+  });
+}
 
 function buildMap(k: KernelBuilder, formula: Formula, rank: number, accesses: readonly Access[]): void {
   k.shortcut = shortcutFor(formula);
   const tile = new Tile(k, rank);
+  const first = formula.inputs.length;
+  if (accesses.includes("turned") && accesses[first] === "dense" && k.target.isNative) prefetchOutput(tile, formula);
   const inputs = inputCursors(tile, formula, accesses);
   const outputs = formula.results.map(({ dtype }, i) => {
-    const operand = formula.inputs.length + i;
+    const operand = first + i;
     return new Cursor(tile, k.output("outputs", storedAs(dtype), i), operand, dtype, accesses[operand]);
   });
   const ways = accesses.some(isStepped) ? 1 : waysFor(k.target, vectorFormOf(formula).cost);
