@@ -100,6 +100,8 @@ export interface Computation<Params> {
   hasEffect?(params: Params): boolean;
   /** Whether it draws random numbers. Under `vmap`, `batch` is then asked for a different draw for each entry. */
   isRandom?(params: Params): boolean;
+  /** Set if its one output starts as a copy of its first input. The kernel must then take one view for both. */
+  readonly updatesFirstInput?: boolean;
   readonly fusion?: Fusion<Params>;
 }
 

@@ -12,6 +12,7 @@ import { release, withTemporaries } from "../memory/ownership.js";
 import { poison, provide } from "../memory/pool.js";
 import { Binding } from "./binding.js";
 import { type Graph, type GraphCall, keptBy } from "./graph.js";
+import { withUpdatesInPlace } from "./passes/in-place.js";
 import { optimize } from "./passes/index.js";
 
 /** Told after each part of a call has run, and with `null` before the first. */
@@ -130,4 +131,4 @@ export class Executable {
 
 /** A graph's executable, made once. Without an arena to share, it has its own. */
 export const executableOf = (graph: Graph, arena?: Arena): Executable =>
-  graph.derive("executable", () => new Executable(optimize(graph), arena ?? new Arena()));
+  graph.derive("executable", () => new Executable(withUpdatesInPlace(optimize(graph)), arena ?? new Arena()));

@@ -3,13 +3,14 @@
 // may be strided or broadcast: indices with a last step of 0 stand for whole rows.
 import { DTYPES, type DType, isComplex, isHalf, isInexact, type LaneType, realOf, widestOf } from "../core/dtype.js";
 import { sizeOf } from "../core/shape.js";
-import { coalesce, type View } from "../core/view.js";
+import { broadcastView, coalesce, relayout, sameView, type View } from "../core/view.js";
 import { kernelFor } from "../engines/kernel-cache.js";
 import { launch, onHost, temporary } from "../engines/launch.js";
 import { currentEngine } from "../engines/select.js";
 import type { KernelBuilder } from "../language/builder.js";
 import { type Stored, storedAs } from "../language/ir.js";
 import type { IntLike, Pointer } from "../language/values.js";
+import { iotaKernel } from "./iota.js";
 import { copyKernel } from "./map.js";
 import { LEAST_BULK, type Move, movePlainly } from "./plain/indexing.js";
 import { repaysKernel } from "./stream/choice.js";
@@ -145,7 +146,30 @@ export function moveKernel(move: Move, axis: number, table: View, indices: View,
 export const gatherKernel = (axis: number, x: View, indices: View, output: View): void =>
   moveKernel("take", axis, x, indices, output);
 
-/** The reverse of `gatherKernel`: the output is `x` with `values` added at `indices`, or with the larger of the two. */
+/** A sum in a wider dtype, for which only the entries that it changes are converted. */
+function sumFewWidely(wide: DType, axis: number, table: View, indices: View, values: View): void {
+  const { shape } = values;
+  const distinct = shape.map((length, i) => (i === axis || indices.steps[i] !== 0 ? length : 1));
+  const picks = relayout(indices, distinct, indices.steps);
+  const places = temporary("int32", [shape[axis]]);
+  iotaKernel(places);
+  // The terms of an entry are added up in the place of the last of them, which is also the last to be put back.
+  const [latest, slots] = [temporary("int32", distinct.with(axis, table.shape[axis])), temporary("int32", distinct)];
+  const alongAxis = shape.map((_, i) => Number(i === axis));
+  moveKernel("put", axis, latest, picks, relayout(places, distinct, alongAxis));
+  moveKernel("take", axis, latest, picks, slots);
+  const [entries, sums] = [temporary(table.dtype, shape), temporary(wide, shape)];
+  moveKernel("take", axis, table, indices, entries);
+  copyKernel(entries, sums);
+  moveKernel("sum", axis, sums, broadcastView(slots, shape), values);
+  copyKernel(sums, entries);
+  moveKernel("put", axis, table, indices, entries);
+}
+
+/**
+ * The reverse of `gatherKernel`: the output is `x` with `values` added at `indices`, or with the larger of the two. It
+ * may be the very same view as `x`.
+ */
 export function scatterKernel(
   kind: "sum" | "max",
   axis: number,
@@ -155,10 +179,11 @@ export function scatterKernel(
   output: View,
 ): void {
   const { dtype } = x;
-  const isLong = values.shape[axis] > MOST_FLOAT32_TERMS && isInexact(dtype);
-  const wide = isLong ? widestOf(dtype) : isHalf(dtype) ? "float32" : dtype;
-  const table = wide === dtype ? output : temporary(wide, output.shape);
-  copyKernel(x, table);
-  moveKernel(kind, axis, table, indices, values);
+  const terms = values.shape[axis];
+  const wide = terms > MOST_FLOAT32_TERMS && isInexact(dtype) ? widestOf(dtype) : isHalf(dtype) ? "float32" : dtype;
+  const table = wide === dtype || 2 * terms < x.shape[axis] ? output : temporary(wide, output.shape);
+  if (!sameView(x, table)) copyKernel(x, table);
+  if (table.dtype === wide) moveKernel(kind, axis, table, indices, values);
+  else sumFewWidely(wide, axis, table, indices, values);
   if (table !== output) copyKernel(table, output);
 }

@@ -7,9 +7,9 @@ import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { placesOfFlags } from "../kernels/nonzero.js";
 import { gather, scatter, takeChecked } from "../primitives/indexing.js";
-import { broadcast } from "../primitives/layout.js";
+import { broadcast, reshapeUnseen } from "../primitives/layout.js";
 import { cast, mapper } from "../primitives/map.js";
-import { filledWith, pointwise, rearranged, reshapeMasked, underMasks } from "./masks.js";
+import { filledWith, pointwise, rearranged, underMasks } from "./masks.js";
 import { asDtype, asIndices, asTensor, converted } from "./operands.js";
 import { dataOf } from "./values.js";
 
@@ -18,7 +18,12 @@ export const take = /* @__PURE__ */ strict(
   "take",
   (x: TensorLike, indices: TensorLike, axis?: number | null): Tensor => {
     const source = asTensor("take", x);
-    if (axis === undefined || axis === null) return take(reshapeMasked(source, [source.size]), indices, 0);
+    if (axis === undefined || axis === null)
+      return take(
+        rearranged(source, (y) => reshapeUnseen(y, [y.size])),
+        indices,
+        0,
+      );
     const along = checkAxis("take", axis, source);
     const picks = asIndices(indices, { op: "take", length: source.shape[along], wraps: true }, source.device);
     return rearranged(source, (y) => takeChecked(y, picks, along));

@@ -59,6 +59,7 @@ export function kernelPrimitive<Name extends KernelName, Params extends ParamsOf
     mayThrow,
     hasEffect,
     isRandom,
+    updatesFirstInput: rules.updatesFirstInput,
     fusion,
   };
 }

@@ -51,6 +51,7 @@ export const gather = (x: Tensor, indices: Tensor, axis: number): Tensor =>
 /** Adds along an axis, or keeps the largest. */
 const scatterPrimitive: Primitive<Kernels["scatter"]> = /* @__PURE__ */ alongAxis("scatter", {
   infer: ([x]) => [x],
+  updatesFirstInput: true,
   kernel: ([x, indices, values], [y], { kind, axis }) => scatterKernel(kind, axis, x, indices, values, y),
   keep: ({ inputs }) => [inputs[1]],
   gradient: ([dy], { params, kept: [indices], inputs }) => [

@@ -31,6 +31,13 @@ export function reshape(x: Tensor, shape: Shape): Tensor {
   return apply(reshapePrimitive, [x], shape)[0];
 }
 
+/** `reshape` on the way to a result. No program can ask for its gradient, so a read of a few entries need not form that. */
+export function reshapeUnseen(x: Tensor, shape: Shape): Tensor {
+  const y = reshape(x, shape);
+  if (y !== x && y.variable) y.variable.isUnseen = true;
+  return y;
+}
+
 const permutePrimitive: Primitive<readonly number[]> = /* @__PURE__ */ viewPrimitive("transpose", {
   view: (x, order) => [permuteView(x, order)],
   gradient: ([dy], { params }) => [permute(dy as Tensor, inverseOrder(params))],

@@ -1,6 +1,7 @@
 // Reading and replacing what an index selects. The picks are the checked indices of its arrays, which broadcast.
 import { broadcastShapes, type Shape, sizeOf } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
+import { sameView } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
 import { commonDevice, perform } from "../dispatch/devices.js";
 import { isWatched } from "../dispatch/no-grad.js";
@@ -14,7 +15,7 @@ import { choose, replaceWhere } from "./arithmetic.js";
 import type { Kernels } from "./catalog.js";
 import { kernelPrimitive } from "./define.js";
 import { gather, scatter, takeChecked } from "./indexing.js";
-import { broadcast, permute, reshape } from "./layout.js";
+import { broadcast, permute, reshape, reshapeUnseen } from "./layout.js";
 import { checkWritable, copy, copyInto, mapper, spread, zerosFor } from "./map.js";
 import { iota } from "./sequences.js";
 import { embed, slice } from "./slices.js";
@@ -25,7 +26,7 @@ const nextDigit = /* @__PURE__ */ mapper("index", (sum: Expr, index: Expr) => su
 function merged(x: Tensor, selection: Selection): Tensor {
   const { stretches, shape, axes, place } = selection;
   const together = permute(reshape(slice(x, stretches), shape), otherAxesOf(selection).toSpliced(place, 0, ...axes));
-  return reshape(together, shapeAround(selection, [sizeOf(axes.map((axis) => shape[axis]))]));
+  return reshapeUnseen(together, shapeAround(selection, [sizeOf(axes.map((axis) => shape[axis]))]));
 }
 
 function selectedByGather([x, ...picks]: readonly Tensor[], selection: Selection): Tensor {
@@ -102,8 +103,9 @@ function replacedEverywhere([x, values, ...picks]: readonly Tensor[], selection:
 const replacePrimitive: Computed<Kernels["replace"]> = /* @__PURE__ */ kernelPrimitive("replace", {
   describe: ({ isInPlace }) => (isInPlace ? "set" : "with"),
   infer: ([x]) => [x],
-  kernel([x, values, ...picks], [y], { selection, isInPlace }) {
-    if (!isInPlace) copyKernel(x, y);
+  updatesFirstInput: true,
+  kernel([x, values, ...picks], [y], { selection }) {
+    if (!sameView(x, y)) copyKernel(x, y);
     selectionKernel("put", selection, picks, y, values);
   },
   composite: (inputs, { selection }) => [replacedEverywhere(inputs, selection)],

@@ -126,6 +126,9 @@ function runSequenceKernels(): void {
       .set(1, picks, picks)
       .pad(1);
   }
+  pb.zeros([99, 75], { dtype: "float16" }).scatterAdd(pb.randint(0, 99, [37, 75]), 1, 0);
+  for (const dtype of ["int8", "int64", "float32"] as const) pb.arange(-1, 100, 0.1, { dtype });
+  pb.rand([1101, 3]).add(pb.rand([3]));
   pb.rand([1023]);
   for (const dtype of ["float32", "float64"] as const) pb.rand([33_001], { dtype }).sort().add(pb.arange(33_001));
 }

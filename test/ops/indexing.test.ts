@@ -1,6 +1,8 @@
 // Indexed reads and writes, padding and ranges in every dtype, against plain JavaScript.
 import * as pb from "pullback";
 import { describe, expect, test } from "vitest";
+import { withContext } from "../../src/context.js";
+import type { TensorCall } from "../../src/dispatch/tracing.js";
 import { ALL_DTYPES, awkward, exactly, expectSame } from "../support/samples.js";
 import { assertClose, Dice, ENGINES, scrambled } from "../support/tensors.js";
 import { testTable } from "./harness.js";
@@ -133,6 +135,47 @@ describe.each(ENGINES)("on %s", (engine) => {
     expect(pb.linspace(0, 1, 4, { endpoint: false }).toArray()).toEqual([0, 0.25, 0.5, 0.75]);
     expect(pb.linspace(2, 3, 1).toArray()).toEqual([2]);
   });
+});
+
+test.each(["float16", "float32", "complex64"] as const)("few terms are added widely to a large %s table", (dtype) => {
+  const rows = pb.arange(1100).mod(3).mul(1000).unsqueeze(1);
+  // Each term alone is lost in rounding.
+  const [start, term] = dtype === "float16" ? [2048, 0.5] : [2 ** 24, 0.5];
+  const x = pb.full([2300, 9], start, { dtype });
+  const counts = pb.zeros([2300, 9], { dtype: "float64" }).with(367, [0, 1000]).with(366, 2000);
+  const expected = counts.mul(term).add(start).astype(dtype);
+  for (const engine of ENGINES.toReversed()) {
+    pb.configure({ engine });
+    assertClose(x.scatterAdd(rows, term, 0), expected, 0, engine);
+    assertClose(x.T.scatterAdd(rows.T.tile([9, 1]), term, 1), expected.T, 0, engine);
+  }
+});
+
+test("a compiled chain of updates copies once, and spares what is read again", () => {
+  const update = (x: pb.Tensor, i: pb.Tensor) => {
+    const first = x.with(5, i);
+    const second = first.scatterAdd(i, first.get(":2"), 0).with(7, 3).scatterAdd(i, 1, 0);
+    return [second, first.add(1).with(0, i.add(1)), first.sum()];
+  };
+  const [x, i] = [pb.arange(5000), pb.array([1, 4000], { dtype: "int32" })];
+  const chain = pb.compile((y: pb.Tensor) => range(9).reduce((z, n) => z.with(n, n).scatterAdd(i, 1, 0), y));
+  for (const engine of ENGINES.toReversed()) {
+    pb.configure({ engine });
+    for (const [n, y] of pb.compile(update)(x, i).entries()) assertClose(y, update(x, i)[n], 0, engine);
+    expect(chain(x).get([1, 4000]).toArray()).toEqual([9, 4009]);
+  }
+  assertClose(x, pb.arange(5000), 0);
+  expect(Number(chain.explain().match(/arena of (\d+) bytes/)?.[1])).toBeLessThan(4 * x.size);
+});
+
+test("reads of a few entries of a matrix share one gradient of its size", () => {
+  const x = pb.ones([30, 40], { requiresGrad: true });
+  const loss = pb.stack(range(9).flatMap((n) => [x.get([n], [2]), x.take([n])])).sum();
+  let large = 0;
+  const call = ({ outputs }: TensorCall) => (large += Number(outputs[0].storage.size === x.size));
+  withContext({ observer: { call } }, () => loss.backward());
+  expect([x.grad.sum().item(), x.grad.get(0, 2).item()]).toEqual([18, 2]);
+  expect(large).toBeLessThan(5);
 });
 
 test("many parts of any length are joined", () => {
