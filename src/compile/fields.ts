@@ -83,6 +83,18 @@ export function isAccessor(holder: object, key: PropertyKey): boolean {
   return false;
 }
 
+const PRIVATE_ASSIGNMENT = /\.(#[\w$]+)\s*(?:[-+*/?|&]{0,2}=(?![=>])|\+\+|--)/;
+
+/** A #private field that a method of an object assigns. No proxy sees those, so only the source can tell. */
+export function assignedPrivateField(holder: object): string | undefined {
+  const prototype: object | null = Object.getPrototypeOf(holder);
+  if (!prototype) return undefined;
+  const { constructor: _, ...members } = Object.getOwnPropertyDescriptors(prototype);
+  const methods = Object.values<PropertyDescriptor>(members).map(({ value, set }) => value ?? set);
+  const source = methods.filter((method) => typeof method === "function").join();
+  return source.match(PRIVATE_ASSIGNMENT)?.[1] ?? assignedPrivateField(prototype);
+}
+
 /** A reader for each getter of an instance's class that gives the same thing twice, as one over a #private field does. */
 export function steadyGettersOf(instance: object): (() => unknown)[] {
   const prototype: object = Object.getPrototypeOf(instance) ?? {};

@@ -7,7 +7,7 @@ import { nextTensorId, type Tensor } from "../dispatch/tensor.js";
 import type { Watcher } from "../dispatch/tracing.js";
 import type { Trace } from "../graph/trace.js";
 import { isComposite } from "./containers.js";
-import { holdsData, isAccessor, isState, Place, PlaceMap, steadyGettersOf } from "./fields.js";
+import { assignedPrivateField, holdsData, isAccessor, isState, Place, PlaceMap, steadyGettersOf } from "./fields.js";
 import { conditionOf, TracedGradient } from "./gradient-state.js";
 import { Guards } from "./guards.js";
 import { Inputs, type Substitution } from "./inputs.js";
@@ -41,6 +41,7 @@ export class StateWatcher implements Watcher, Substitution {
   readonly firstTensorId = nextTensorId();
   readonly firstTapeId = nextTapeId();
   private readonly known = new PlaceMap<UsedPlace>();
+  private readonly classes = new Set<unknown>();
   private readonly ignored = new WeakSet<object>();
   /** Each tensor from outside, and each stand-in, with a copy of its fields. */
   private readonly noticed = new Map<Tensor, Tensor>();
@@ -122,6 +123,7 @@ export class StateWatcher implements Watcher, Substitution {
 
   touchField(holder: object, key: PropertyKey, isRead: boolean): boolean {
     if (this.ignored.has(holder) || isAccessor(holder, key)) return false;
+    this.checkClassOf(holder);
     const place = new Place(holder, key);
     if (isRead) this.read(place);
     else (this.known.get(place) ?? this.use(place)).isAssigned = true;
@@ -157,6 +159,13 @@ export class StateWatcher implements Watcher, Substitution {
     for (const gradient of this.gradients.values()) gradient.restore();
     for (const [x, fields] of this.noticed) Object.assign(x, fields);
     for (const { place, original } of this.places) if (!place.has(original)) place.set(original);
+  }
+
+  private checkClassOf(holder: object): void {
+    if (this.classes.has(holder.constructor)) return;
+    this.classes.add(holder.constructor);
+    const field = assignedPrivateField(holder);
+    if (field) throw new Uncompilable(`${holder.constructor.name} assigns to ${field}, which only it can see`);
   }
 
   private declare(like: Pick<Tensor, "shape" | "dtype" | "device">, feed: Feed): Tensor {

@@ -1,6 +1,7 @@
 // A compiled function does to modules, optimizers and gradients what the function does.
 import * as pb from "pullback";
 import * as nn from "pullback/nn";
+import { Op } from "pullback/ops";
 import { SGD } from "pullback/optim";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { Arena } from "../../src/memory/arena.js";
@@ -52,6 +53,43 @@ const PROGRAMS: Record<string, [run: (wrap: Wrap) => unknown, expected: unknown]
       return [[1, 2, 3].map((value) => f(pb.tensor([value])).item()), counter.total.item()];
     },
     [[1, 3, 6], 6],
+  ],
+  "a #private field is reassigned": [
+    (wrap) => {
+      const counter = new (class extends nn.Module {
+        #total = pb.zeros([]);
+        forward = () => this.count();
+        count() {
+          return (this.#total = this.#total.add(1));
+        }
+      })();
+      const f = wrap(() => counter.forward());
+      return [1, 2, 3].map(() => f().item());
+    },
+    [1, 2, 3],
+  ],
+  "a field of an Op changes": [
+    (wrap) => {
+      const op = new (class extends Op {
+        factor = 1;
+        forward(x: pb.Tensor) {
+          return x.mul(this.factor);
+        }
+      })();
+      const f = wrap((x) => op.call(x));
+      return [2, 3].map((factor) => ((op.factor = factor), f(pb.ones([1])).item()));
+    },
+    [2, 3],
+  ],
+  "an optimizer is made in each call": [
+    (wrap) => {
+      const weight = nn.parameter([0]);
+      const f = wrap(
+        () => (weight.zeroGrad(), weight.sum().backward(), new SGD([weight], { lr: 1, momentum: 0.5 }).step()),
+      );
+      return [1, 2].map(() => (f(), weight.item()));
+    },
+    [-1, -2],
   ],
   "a rate comes from an argument": [
     (wrap) => {

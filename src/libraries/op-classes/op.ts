@@ -1,3 +1,4 @@
+import { context } from "../../context.js";
 import { misuse, quote } from "../../core/errors.js";
 import { broadcastsTo } from "../../core/shape.js";
 import { isRecorded, isWatched } from "../../dispatch/no-grad.js";
@@ -45,6 +46,7 @@ export abstract class Op {
 
   /** Applies the op. It works on a shallow copy of this instance, so one instance may be used many times in a graph. */
   call(...args: Parameters<this["forward"]>): ReturnType<this["forward"]> {
+    if (context.watcher) for (const key of Object.keys(this)) context.watcher.guard(() => Reflect.get(this, key));
     const own: Op = Object.create(Object.getPrototypeOf(this), Object.getOwnPropertyDescriptors(this));
     const returned = own.forward(...args);
     const { name } = this.constructor;

@@ -1,5 +1,7 @@
 // What all optimizers share: groups of parameters with settings, and state that is saved with them.
+import { Uncompilable } from "../../compile/uncompilable.js";
 import { Watched, watched } from "../../compile/watched.js";
+import { context } from "../../context.js";
 import { checkInteger, checkNumber, checkOptions, isPlainObject } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Spec } from "../../core/shape.js";
@@ -87,6 +89,9 @@ export abstract class Optimizer<S extends Settings = Settings> extends Watched {
   constructor(params: ParamsOrGroups<S>, settings: S, conventions?: Conventions<S>) {
     super();
     const op = conventions?.op ?? new.target.name;
+    // A graph would keep its state from run to run.
+    if (context.watcher) throw new Uncompilable("it makes an optimizer");
+    if (context.tracer) throw misuse(op)`it cannot be made in the body of a loop or a branch. Make it outside.`;
     if (!isPlainObject(settings)) throw misuse(op)`expected settings such as { lr: 0.01 }, got ${quote(settings)}`;
     const names = Object.keys(settings) as (keyof S & string)[];
     const given = params instanceof Tensor || !params?.[Symbol.iterator] ? params : [...params];
