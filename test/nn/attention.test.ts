@@ -104,6 +104,24 @@ describe("attention", () => {
     assertClose(attend(q, cache, cache, { attnMask: pb.arange(2048).less(40) }), expected, 1e-6);
   });
 
+  test("compiled, it reads repeated heads from the cache, unless that has changed since", () => {
+    const [q, attnMask] = [pb.randn([2, 6, 3, 8]), pb.rand([3, 40]).less(0.7)];
+    for (const isChanged of [false, true]) {
+      const [k, v] = [pb.randn([2, 2, 40, 8]), pb.randn([2, 2, 40, 5])];
+      pb.manualSeed(1);
+      const expected = attend(q, k, v, { attnMask, dropoutP: 0.2 });
+      const compiled = pb.compile(() => {
+        const [keys, values] = [k, v].map((x) => pb.repeat(x, 3, 1));
+        if (isChanged) v.set(0);
+        return nn.scaledDotProductAttention(q, keys, values, { attnMask, dropoutP: 0.2 });
+      });
+      pb.manualSeed(1);
+      assertClose(compiled(), expected, 1e-6);
+      expect(compiled.explain().includes("→ float32[2, 2, 3, 40, 8]")).toBe(isChanged);
+    }
+    expect(() => nn.scaledDotProductAttention(q, q.get(":", ":2"), q.get(":", ":2"))).toThrow(/enableGqa/);
+  });
+
   test("takes keys and values with different numbers of heads", () => {
     const [q, k, v] = [6, 2, 3].map((heads) => pb.randn([heads, 5, 4]));
     assertClose(attend(q, k, v, {}), definition(q, k, v, {}), 1e-5);

@@ -3,8 +3,16 @@ import type { Graph } from "../graph.js";
 import { fuse } from "./fuse.js";
 import { lower } from "./lower.js";
 import { withoutDeadCalls, withoutRepeats } from "./prune.js";
+import { withSharedHeads } from "./share-heads.js";
 
-const PASSES: readonly ((graph: Graph) => Graph)[] = [lower, withoutRepeats, withoutDeadCalls, fuse, withoutDeadCalls];
+const PASSES: readonly ((graph: Graph) => Graph)[] = [
+  lower,
+  withoutRepeats,
+  withSharedHeads,
+  withoutDeadCalls,
+  fuse,
+  withoutDeadCalls,
+];
 
 /** A graph of as few kernels as will do the same. */
 export const optimize = (graph: Graph): Graph => PASSES.reduce((current, pass) => pass(current), graph);

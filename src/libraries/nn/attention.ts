@@ -126,6 +126,14 @@ function countGroups(given: readonly Tensor[]): number {
   return groups;
 }
 
+function refuseGroups(q: Tensor, k: Tensor): void {
+  const [heads, keyHeads] = [q, k].map((x) => x.shape.at(-3) ?? 1);
+  if (keyHeads <= 1 || keyHeads >= heads || heads % keyHeads !== 0) return;
+  throw misuse(
+    OP,
+  )`the keys ${k} have fewer heads (axis -3) than the queries ${q}. To share them, pass enableGqa: true.`;
+}
+
 /** Keys or values with their heads as [groups, 1]. It is a view unless one of the two has fewer heads than the other. */
 function withGroups(x: Tensor, groups: number): Tensor {
   const repeats = groups / x.shape[x.ndim - 3];
@@ -155,6 +163,7 @@ export function scaledDotProductAttention(
   };
   // The heads become two axes, [groups, members], and keys and values are broadcast along the second.
   const groups = checkFlag(OP, "enableGqa", checked.enableGqa) ? countGroups(given) : null;
+  if (!groups) refuseGroups(q, k);
   const heads = groups ? q.shape.slice(-3, -2) : [];
   const outer = broadcastShapes(
     OP,
