@@ -32,7 +32,7 @@ export async function loadModel(
   const checkpoint = await io.load(fileIn(folder, ...WEIGHTS));
   const own = dtype ?? Object.values(checkpoint).reduce((a, b) => (b.size > a.size ? b : a)).dtype;
   const model = nn.skipInit(() => (config.model_type === "gpt2" ? new Gpt2(config, own) : new Llama(config, own)));
-  model.loadStateDict(model.adapt(checkpoint), { assign: true }).eval();
+  model.loadStateDict(model.adapt(checkpoint)).eval();
   for (const parameter of model.parameters()) parameter.requiresGrad = false;
   return bits ? nn.quantize(model, { bits }) : model;
 }

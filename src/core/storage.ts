@@ -68,6 +68,8 @@ export class Storage {
   deferred: { settle(): void } | null = null;
   /** What calls that were put off read in its place. */
   snapshot: { preserve(): void } | null = null;
+  /** Whether another storage may have the same array. */
+  private isCopiedOnWrite = false;
 
   constructor(
     readonly dtype: DType,
@@ -87,12 +89,23 @@ export class Storage {
     this.values = array;
     this.deferred = null;
     this.snapshot = null;
+    this.isCopiedOnWrite = false;
   }
 
-  /** Must come before any write to values that a program has seen. */
+  /** Must come before any write to values that a program has seen. It may replace `array`. */
   beforeWrite(): void {
     this.snapshot?.preserve();
     this.snapshot = null;
+    if (!this.isCopiedOnWrite) return;
+    this.address = 0;
+    this.array = this.values.slice();
+  }
+
+  /** Takes the values of a storage like it, which are not copied until either is written. Neither may change unseen. */
+  copyLazily(source: Storage): void {
+    this.address = 0;
+    this.array = source.array;
+    this.isCopiedOnWrite = source.isCopiedOnWrite = true;
   }
 
   /** Whether `array` holds the values. It does not once its buffer was transferred away. */

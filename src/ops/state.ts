@@ -5,6 +5,7 @@ import { isComplex } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { type Spec, sameShape } from "../core/shape.js";
 import { checkReadable } from "../core/storage.js";
+import { isWhole } from "../core/view.js";
 import { unrecorded } from "../dispatch/no-grad.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { hold } from "../primitives/layout.js";
@@ -41,6 +42,20 @@ export function checkState(given: unknown, expected: ReadonlyMap<string, Spec>):
   }
 }
 
+/** Whether a tensor is all of an array that nothing writes to unseen, and that nothing will take back. */
+export const mayShare = (x: Tensor): boolean =>
+  x.device === "cpu" && isWhole(x) && !x.box && !x.storage.changesUnseen && !x.storage.owner && x.storage.isReadable;
+
+/** A checkpoint and the model that it was loaded into take the memory of one, until either is written. */
+function copyOnWrite(source: Tensor, target: Tensor): void {
+  const dtypes = new Set([source, source.storage, target, target.storage].map(({ dtype }) => dtype));
+  const isLazy = dtypes.size === 1 && !context.tracer && !context.observer;
+  if (isLazy && mayShare(source) && mayShare(target)) {
+    target.storage.copyLazily(source.storage);
+    target.storage.version++;
+  } else copyInto(source, target);
+}
+
 /** Copies each source into its target. All are read, converted and moved before the first is written. */
 export function copyAll(pairs: readonly (readonly [source: Tensor, target: Tensor])[]): void {
   const written = new Set(pairs.map(([, target]) => target.storage));
@@ -49,6 +64,6 @@ export function copyAll(pairs: readonly (readonly [source: Tensor, target: Tenso
       if (x.device !== device) return transferred("loadStateDict", cast(x, dtype), device);
       return written.has(x.storage) ? copy(x) : x;
     });
-    for (const [i, [, target]] of pairs.entries()) copyInto(sources[i], target);
+    for (const [i, [, target]] of pairs.entries()) copyOnWrite(sources[i], target);
   });
 }

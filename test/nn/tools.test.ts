@@ -90,21 +90,42 @@ test("a state dict needs one key of a tied parameter, and no transient buffer", 
   expect([net.embed.weight.toArray(), net.steps.item()]).toEqual([tied.mul(2).toArray(), 1]);
 });
 
-test("assign shares the memory that fits and copies the rest, and a compiled function follows", () => {
-  const net = Object.assign(new nn.Module(), { a: new nn.Linear(2, 2), b: new nn.Linear(2, 2) });
-  const total = pb.compile(() => pb.stack(net.parameters().map((x) => x.sum())));
-  const [before, weight] = [net.parameters(), pb.ones([2, 2])];
-  total();
-  const dict = {
-    "a.weight": weight,
-    "b.weight": weight,
-    "a.bias": pb.ones([2], { dtype: "float64" }),
-    "b.bias": pb.ones([4]).get("::2"),
-  };
-  net.loadStateDict(dict, { assign: true });
-  for (const x of Object.values(dict)) x.set(5);
-  expect(total().toArray()).toEqual([20, 2, 4, 2]);
-  expect(net.parameters().every((x, i) => x === before[i] && x.dtype === "float32")).toBe(true);
+test.each<[string, (x: pb.Tensor) => unknown]>([
+  ["set", (x) => x.set(5)],
+  ["a write to one entry", (x) => x.set(5, 0, 0)],
+  ["a write to a view", (x) => x.T.set([5, 5], 0)],
+  ["data", (x) => x.data.fill(5)],
+  ["a compiled function", (x) => pb.compile(() => x.set(5))()],
+  ["another load", (x) => Object.assign(new nn.Module(), { x }).loadStateDict({ x: pb.full([2, 2], 5) })],
+])("loaded weights are in memory once, until either side is changed by %s", (_, write) => {
+  for (const side of [0, 1, 2]) {
+    const net = Object.assign(new nn.Module(), { a: nn.parameter(pb.zeros([2, 2])), b: pb.zeros([2, 2]) });
+    const all = [pb.ones([2, 2]), net.a, net.b];
+    const corners = pb.compile(() => pb.stack(all.map((x) => x.get(0, 0))));
+    corners();
+    net.loadStateDict({ a: all[0], b: all[0] });
+    expect(new Set(all.map((x) => x.storage.array)).size).toBe(1);
+    pb.noGrad(() => write(all[side]));
+    expect(corners().toArray()).toEqual([1, 1, 1].with(side, 5));
+  }
+});
+
+test("the parameters that skipInit leaves are each their own", () => {
+  const layers = nn.skipInit(() => [0, 1, 2].map(() => new nn.Linear(2, 2)));
+  nn.init.ones(layers[0].weight);
+  layers[2].weight.data.fill(2);
+  expect(layers.map(({ weight }) => weight.sum().item())).toEqual([4, 0, 8]);
+});
+
+test("a load goes into the data that a program holds, and is not changed through the source's", () => {
+  const [net, source] = [Object.assign(new nn.Module(), { a: pb.zeros([2]), b: pb.zeros([2]) }), pb.ones([2])];
+  const [held, sourceData] = [net.a.data, source.data];
+  net.loadStateDict({ a: pb.ones([2]), b: source });
+  sourceData.fill(5);
+  expect([[...held], net.b.toArray()]).toEqual([
+    [1, 1],
+    [1, 1],
+  ]);
 });
 
 test("a buffer is a copy, also of zeros", () => {

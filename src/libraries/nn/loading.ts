@@ -1,10 +1,6 @@
 // Matching a state dict with the tensors of a module.
-import { context } from "../../context.js";
 import { checkFlag, checkOptions } from "../../core/checks.js";
-import { misuse } from "../../core/errors.js";
-import { isWhole } from "../../core/view.js";
 import type { Tensor } from "../../dispatch/tensor.js";
-import { hasHistory } from "../../ops/gradients.js";
 import { checkIsState, checkState, copyAll, fits, type StateDict } from "../../ops/state.js";
 import { tensorsOf } from "./members.js";
 import { roleOf } from "./parameter.js";
@@ -23,8 +19,6 @@ export interface StateDifference {
 export interface LoadOptions {
   /** With `false`, missing and extra keys are skipped. */
   strict?: boolean;
-  /** With `true`, the module shares the memory of each tensor whose dtype, device and layout fit, and copies the rest. */
-  assign?: boolean;
 }
 
 /** The tensors that belong in a module's state dict. */
@@ -51,31 +45,17 @@ export function compareState(module: object, dict: Readonly<StateDict>): StateDi
   };
 }
 
-/** Whether a tensor can take over the memory of another, instead of a copy of its values. */
-const canTakeOver = (target: Tensor, source: Tensor): boolean =>
-  source.dtype === target.dtype &&
-  source.device === target.device &&
-  isWhole(source) &&
-  !hasHistory(source) &&
-  !hasHistory(target);
-
 /** Puts a state dict into a module, or throws and changes nothing. */
 export function loadState(module: object, dict: Readonly<StateDict>, options?: LoadOptions): void {
-  const op = "loadStateDict";
-  const { strict, assign } = checkOptions(op, options, ["strict", "assign"]);
-  const [isStrict, assigns] = [checkFlag(op, "strict", strict, true), checkFlag(op, "assign", assign)];
-  if (assigns && context.tracer) throw misuse(op)`a compiled function cannot assign. Leave the option out, to copy.`;
+  const isStrict = checkFlag(
+    "loadStateDict",
+    "strict",
+    checkOptions("loadStateDict", options, ["strict"]).strict,
+    true,
+  );
   const { present, needed } = match(module, dict);
   const used = isStrict ? dict : Object.fromEntries(present.map(([key]) => [key, dict[key]]));
   checkState(used, new Map(isStrict ? needed : present));
-
-  // No two tensors of the module may come to share memory that they did not share before.
-  const taken = new Set(tensorsOf(module).map(([, x]) => x.storage));
-  const [copied, assigned]: [source: Tensor, target: Tensor][][] = [[], []];
-  for (const [target, source] of new Map(present.map(([key, x]) => [x, dict[key]]))) {
-    (assigns && canTakeOver(target, source) && !taken.has(source.storage) ? assigned : copied).push([source, target]);
-    taken.add(source.storage);
-  }
-  copyAll(copied);
-  for (const [{ storage, steps, offset }, target] of assigned) Object.assign(target, { storage, steps, offset });
+  const sources = new Map(present.map(([key, x]) => [x, dict[key]]));
+  copyAll(Array.from(sources, ([target, source]) => [source, target]));
 }

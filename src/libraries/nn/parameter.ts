@@ -6,9 +6,9 @@ import { strict } from "../../core/calls.js";
 import { callSynchronously, checkFlag, checkOptions } from "../../core/checks.js";
 import { checkDtype, type DType, getDefaultDtype, isInexact } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
-import type { Shape, Spec } from "../../core/shape.js";
+import { type Shape, type Spec, sizeOf } from "../../core/shape.js";
 import type { Device } from "../../core/storage.js";
-import { fromArray } from "../../dispatch/devices.js";
+import { fromArray, placeholder } from "../../dispatch/devices.js";
 import { unrecorded } from "../../dispatch/no-grad.js";
 import { Variable } from "../../dispatch/tape.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
@@ -19,6 +19,7 @@ import { setRequiresGrad } from "../../ops/gradients.js";
 import { asTensor } from "../../ops/operands.js";
 import { rand } from "../../ops/random.js";
 import { any } from "../../ops/reductions.js";
+import { mayShare } from "../../ops/state.js";
 import { transferred } from "../../ops/transfer.js";
 import { dataOf, item } from "../../ops/values.js";
 import { cast, copy } from "../../primitives/map.js";
@@ -49,9 +50,19 @@ export function withRole(x: Tensor, role: Role): Tensor {
   return x;
 }
 
-/** A parameter of zeros that are never written, so that the system gives it no memory until it is loaded. */
-function blankParameter({ shape, dtype }: Spec, device?: Device): Leaf {
-  const x = withRole(zeros(shape, { dtype, device }), "parameter");
+/** Zeros that share the memory of an earlier blank parameter like them, until they are written or loaded. */
+function blankLike({ shape, dtype }: Spec, device: Device): Tensor {
+  for (const twin of (device === "cpu" && !context.tracer && skipped) || []) {
+    if (twin.dtype !== dtype || twin.size !== sizeOf(shape) || twin.storage.version > 0 || !mayShare(twin)) continue;
+    const x = placeholder({ shape, dtype }, device);
+    x.storage.copyLazily(twin.storage);
+    return x;
+  }
+  return zeros(shape, { dtype, device });
+}
+
+function blankParameter(spec: Spec, device: Device = "cpu"): Leaf {
+  const x = withRole(blankLike(spec, device), "parameter");
   skipped?.add(x);
   return x as Leaf;
 }
