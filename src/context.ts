@@ -6,6 +6,12 @@ import type { Observer, Tracer, Watcher } from "./dispatch/tracing.js";
 import type { Step } from "./engines/engine.js";
 import type { Owner } from "./memory/ownership.js";
 
+/** Marks the calls of one run of a checkpointed function, which a graph must keep apart from those of another. */
+export interface Region {
+  /** Checkpoints a replay of them. It travels with the mark, so that a page that never checkpoints lacks its code. */
+  rematerialized(work: () => void): void;
+}
+
 /** What the running code is inside of. */
 export interface Context {
   /** Reverse levels up to this number record nothing. The tape is level 0, so this is -1 outside `noGrad`. */
@@ -18,8 +24,8 @@ export interface Context {
   readonly observer: Observer | null;
   /** Notes the state that a function uses while `compile` traces it. */
   readonly watcher: Watcher | null;
-  /** Marks the calls of one run of a checkpointed function, which a graph must keep apart from those of another. */
-  readonly region: object | null;
+  /** The run of a checkpointed function that the calls belong to. */
+  readonly region: Region | null;
   /** The node whose gradient rule is running, while there is an observer. */
   readonly gradientOf: TapeNode | null;
   /** Who owns the results that are allocated; `null` leaves them to the garbage collector. */

@@ -6,7 +6,7 @@ import type { Engine, EngineName } from "./engine.js";
 import { jsEngine } from "./js/engine.js";
 import { startNative } from "./native/start.js";
 import { MOST_THREADS } from "./threads/board.js";
-import { usableCores } from "./threads/cores.js";
+import { usableCores } from "./threads/cores.native.js";
 import { startWasm } from "./wasm/engine.js";
 
 /** Each starts its engine, or throws an error that says why it cannot. */

@@ -1,4 +1,5 @@
 // A computation as a value. It can be replayed through `apply`, and so transformed, or lowered to kernels and run.
+import type { Region } from "../context.js";
 import type { Storage } from "../core/storage.js";
 import { storagesOf, type View } from "../core/view.js";
 import type { Primitive } from "../dispatch/primitive.js";
@@ -18,7 +19,7 @@ export interface GraphCall<Params = unknown> {
   /** Whether it was made inside `noGrad`. */
   readonly isMuted: boolean;
   /** The run of a checkpointed function that it belongs to. */
-  readonly region: object | null;
+  readonly region: Region | null;
 }
 
 /** The storages, made before it, that a call writes to. */

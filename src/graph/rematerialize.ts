@@ -93,16 +93,19 @@ class Recording implements Observer {
     const calls = this.neededCalls(held);
     const { tracer, mutedUpTo } = this.outer;
     const observer = tracer === context.tracer ? context.observer : null;
-    withContext({ tracer, observer, mutedUpTo: Math.max(0, mutedUpTo), level: null, owner: null, region: {} }, () => {
-      for (const call of calls) {
-        this.checkVersions(call, held);
-        environment.replay(call);
-        for (const value of call.outputs) {
-          const original = given.get(value) ?? this.opResults.get(value);
-          if (original) environment.set(value, original);
+    withContext(
+      { tracer, observer, mutedUpTo: Math.max(0, mutedUpTo), level: null, owner: null, region: { rematerialized } },
+      () => {
+        for (const call of calls) {
+          this.checkVersions(call, held);
+          environment.replay(call);
+          for (const value of call.outputs) {
+            const original = given.get(value) ?? this.opResults.get(value);
+            if (original) environment.set(value, original);
+          }
         }
-      }
-    });
+      },
+    );
     for (const [node, recipes] of this.recipes) {
       const isIntact = !node.isReleased && node.currentVersions() === node.versions;
       if (isIntact) node.keep(recipes.map((recipe) => recipe(environment)));
@@ -174,7 +177,7 @@ const boxRecipe =
 /** Runs `work`, and keeps none of the values that it makes for the backward pass. */
 export function rematerialized<T>(work: () => T): T {
   const recording = new Recording();
-  const result = withContext({ observer: recording, region: context.region ?? {} }, work);
+  const result = withContext({ observer: recording, region: context.region ?? { rematerialized } }, work);
   recording.forget();
   return result;
 }

@@ -4,7 +4,6 @@ import { storagesOf } from "../core/view.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { Environment } from "./environment.js";
 import type { Graph, GraphCall, Value } from "./graph.js";
-import { rematerialized } from "./rematerialize.js";
 
 /** The error for a write to a tensor that has turned out to have a derivative. */
 export const falsifiedHistory = (x: Value): Error =>
@@ -35,7 +34,7 @@ export function replay(graph: Graph, inputs: readonly Tensor[]): Tensor[] {
         environment.replay(call);
       }
     };
-    if (calls[0].region) rematerialized(run);
+    if (calls[0].region) calls[0].region.rematerialized(run);
     else run();
   }
   return graph.outputs.map((value) => environment.tensorOf(value));

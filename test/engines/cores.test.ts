@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { allowedCores, cpuQuota } from "../../src/engines/threads/cores.js";
+import { allowedCores, cpuQuota } from "../../src/engines/threads/cores.native.js";
 
 const filesOf = (files: Record<string, string>) => (path: string) => files[path] && `${files[path]}\n`;
 

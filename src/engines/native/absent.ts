@@ -4,6 +4,3 @@
 export function startNative(): never {
   throw new Error("it needs Node or Deno");
 }
-
-/** A page cannot tell cores from hyper-threads. */
-export const reportedCores = (): number => 0;

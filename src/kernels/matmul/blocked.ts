@@ -10,7 +10,7 @@ import { stageFormula } from "../emit-formula.js";
 import { laneStored, loadNumbers } from "../lane-values.js";
 import { multiplyByDots } from "./dots.js";
 import { storeAlong } from "./entries.js";
-import { MATRIX_TILE, multiplyByMatrices } from "./matrices.js";
+import { MATRIX_TILE, multiplyByMatrices } from "./matrices.native.js";
 import { copyRows, copyStrip, pack, packPairs, pairsOf } from "./pack.js";
 import { type Order, Stacks } from "./stack.js";
 import {

@@ -12,7 +12,7 @@ import { vectorFormOf } from "../vector-form.js";
 import { buildProduct, type Decoder, type Method, type Variant } from "./blocked.js";
 import { blockShape, cachedBytes, evenPieces, LONGEST_CHUNK } from "./blocking.js";
 import { leadOf, TILE_LINES } from "./lookahead.js";
-import { MATRIX_TILE, matrixStripSize } from "./matrices.js";
+import { MATRIX_TILE, matrixStripSize } from "./matrices.native.js";
 import { packedSize, STRIP_WIDTH } from "./pack.js";
 import { copyOfStack, joinBatchAxes, orderOf, rowMajor, stackArguments } from "./stack.js";
 import { tileFor } from "./tile.js";

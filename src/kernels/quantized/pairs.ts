@@ -6,7 +6,7 @@ import { type Stored, storedAs } from "../../language/ir.js";
 import type { IntVector } from "../../language/values.js";
 import type { Decoder, Part } from "../matmul/blocked.js";
 import { LONGEST_CHUNK } from "../matmul/blocking.js";
-import { eachColumnVector, MATRIX_TILE } from "../matmul/matrices.js";
+import { eachColumnVector, MATRIX_TILE } from "../matmul/matrices.native.js";
 import { pack, panelsAt } from "../matmul/pack.js";
 import { flipped, type Matrix, type Panels, shifted } from "../matmul/tile.js";
 import { codesInWord, type Format, groupOf, keyOf, wordsInGroup } from "./format.js";
