@@ -3,6 +3,7 @@
 //        [--one-size]
 import { parseArgs } from "node:util";
 import * as pb from "pullback";
+import { settle } from "../settle.js";
 import {
   accepts,
   argumentsOf,
@@ -43,7 +44,7 @@ function timeOf(op: Op, signature: Signature, subject: Subject): { nanoseconds: 
   let [milliseconds, spent] = [Infinity, 0];
   for (let calls = 0; calls < 8 && spent < (calls < 3 ? SLOW_MILLISECONDS : 1); calls++) {
     const start = performance.now();
-    op(...args);
+    settle(op(...args));
     const taken = performance.now() - start;
     [milliseconds, spent] = [Math.min(milliseconds, taken), spent + taken];
   }

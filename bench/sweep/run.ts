@@ -1,6 +1,6 @@
 // Checks and times the rows of a table beside NumPy, or PyTorch where NumPy lacks the op. A row of a table is
 // `name | JavaScript | Python`, over the inputs that peer.py makes. A name that ends in `~` is timed but not compared.
-// Usage: npm run sweep -- [everyday | further] [--only pattern] [--values-only]
+// Usage: npm run sweep -- [table] [--only pattern] [--values-only]
 import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -12,6 +12,7 @@ import * as fft from "pullback/fft";
 import * as io from "pullback/io";
 import * as la from "pullback/linalg";
 import * as nn from "pullback/nn";
+import { settle } from "../settle.js";
 
 /** A row is a cliff if it takes more than this many times the peer's time, plus this much. */
 const CLIFF = { ratio: 4, milliseconds: 0.3 };
@@ -64,7 +65,7 @@ function medianMilliseconds(run: () => unknown): number {
   const times: number[] = [];
   for (const end = performance.now() + 300; times.length < 3 || performance.now() < end; ) {
     const start = performance.now();
-    run();
+    settle(run());
     times.push(performance.now() - start);
   }
   return times.sort((a, b) => a - b)[times.length >> 1];

@@ -116,7 +116,8 @@ export const checkAxisOrLast = (op: string, axis: unknown, x: Spec, rank?: numbe
 /** Distinct axes of `x` counted from 0, in the order given; all of them for `null` or `undefined`. */
 export function checkAxes(op: string, axes: Axes | undefined, x: Spec): number[] {
   if (axes === null || axes === undefined) return range(x.shape.length);
-  const checked = Array.from(Array.isArray(axes) ? axes : [axes], (axis) => checkAxis(op, axis, x));
+  if (!Array.isArray(axes)) return [checkAxis(op, axes, x)];
+  const checked = Array.from(axes, (axis) => checkAxis(op, axis, x));
   if (checked.some((axis, i) => checked.indexOf(axis) !== i)) throw misuse(op)`axes ${axes} repeat an axis of ${x}`;
   return checked;
 }

@@ -63,17 +63,24 @@ interface Runs {
 /** The step between a view's elements in row-major order, or 0 if they are not evenly spaced. */
 const runStepOf = (x: View): number => (x.steps.length === 1 ? x.steps[0] : Number(isContiguous(x)));
 
-function fewPicksOf(part: unknown): ArrayLike<unknown> | null {
+/** The indices that one part of an index lists for an axis of this length, if it is an array or a short vector. */
+function fewPicksOf(part: unknown, length: number): ArrayLike<unknown> | null {
   if (Array.isArray(part)) return part;
-  const isVector = part instanceof Tensor && part.dtype === "int32" && part.steps.length === 1 && part.steps[0] === 1;
-  if (!isVector || !holdsNumbers(part)) return null;
-  const { array } = part.storage;
-  return part.size === array.length ? array : array.subarray(part.offset, part.offset + part.size);
+  if (!(part instanceof Tensor) || part.ndim !== 1 || part.size > MOST_PICKED || !holdsEntries(part)) return null;
+  const { dtype, size, offset } = part;
+  const isMask = dtype === "bool" && size === length;
+  if (!isMask && !isInteger(dtype)) return null;
+  const [array, step, picks] = [part.storage.array, part.steps[0], [] as number[]];
+  for (let i = 0; i < size; i++) {
+    const entry = Number(array[offset + i * step]);
+    if (!isMask || entry) picks.push(isMask ? i : entry);
+  }
+  return picks;
 }
 
 /** The runs that short lists of indices pick, one list for each of the first axes. */
 function runsAt(x: Tensor, index: readonly unknown[]): Runs | null {
-  const first = fewPicksOf(index[0]);
+  const first = fewPicksOf(index[0], x.shape[0]);
   if (!first || index.length > x.steps.length || x.steps.includes(0)) return null;
   const shape = [first.length];
   for (let axis = index.length; axis < x.steps.length; axis++) shape.push(x.shape[axis]);
@@ -82,7 +89,8 @@ function runsAt(x: Tensor, index: readonly unknown[]): Runs | null {
   if (size === 0 || size > MOST_PICKED || step === 0) return null;
   const starts = Array<number>(first.length).fill(x.offset);
   for (let axis = 0; axis < index.length; axis++) {
-    const [picks, length] = [axis === 0 ? first : fewPicksOf(index[axis]), x.shape[axis]];
+    const length = x.shape[axis];
+    const picks = axis === 0 ? first : fewPicksOf(index[axis], length);
     if (picks?.length !== starts.length) return null;
     for (let i = 0; i < starts.length; i++) {
       const pick = picks[i];

@@ -57,7 +57,7 @@ export function transpose(x: TensorLike, permutation?: readonly number[] | null,
   if (!Array.isArray(given) || others.some((other) => other !== undefined)) {
     throw misuse("transpose")`expected an array of all axes, such as [1, 0]. To exchange two axes, use swapaxes(a, b).`;
   }
-  const order = checkAxes("transpose", given, source);
+  const order = permutation ? checkAxes("transpose", given, source) : given;
   if (order.length !== source.ndim) throw misuse("transpose")`${permutation} does not list every axis of ${source}`;
   return permuted(source, order);
 }

@@ -1,5 +1,6 @@
 // Each instruction of the kernel language against the interpreter: as every machine translates it, and as the builder
 // expands it for a machine that lacks it.
+import { readFileSync } from "node:fs";
 import * as pb from "pullback";
 import { describe, expect, test } from "vitest";
 import { HALF } from "../../src/core/half.js";
@@ -12,7 +13,7 @@ import { currentEngine } from "../../src/engines/select.js";
 import { x64Target } from "../../src/engines/x64/target.js";
 import { translate as translateX64 } from "../../src/engines/x64/translate.js";
 import { KernelBuilder } from "../../src/language/builder.js";
-import { type KernelSource, STORED, type Stored, type Target } from "../../src/language/ir.js";
+import { type KernelSource, STORED, type Statement, type Stored, type Target } from "../../src/language/ir.js";
 import { SHUFFLES, sourceLane } from "../../src/language/shuffles.js";
 import type { Int, IntVector, Pointer, Vector } from "../../src/language/values.js";
 import { ENGINES } from "../support/tensors.js";
@@ -44,11 +45,22 @@ const MACHINES = ENGINES.filter((name) => name !== "js").flatMap((name): [string
 /** Elements in each operand. Whole vectors on every machine. */
 const SIZE = 1024;
 
+const tried = new Set<string>();
+
+function noteOperations(statements: readonly Statement[]): void {
+  for (const statement of statements) {
+    tried.add(statement.op);
+    if ("body" in statement) noteOperations(statement.body);
+    if ("otherwise" in statement) noteOperations(statement.otherwise);
+  }
+}
+
 /** Runs a kernel over inputs given as bytes, and returns the bytes of its output, which start as 0x55. */
 function run(machine: Machine, dtype: LaneType, inputs: ArrayBufferView[], build: (k: KernelBuilder) => void) {
   const k = new KernelBuilder(machine.target, dtype);
   build(k);
   const source = k.finish("test");
+  if (machine !== INTERPRETER) noteOperations(source.body);
   const output = new Uint8Array(8 * SIZE).fill(0x55);
   const args = source.parameters.map(({ name, index }) => {
     const bytes = name === "y" ? output : new Uint8Array(inputs[index].buffer);
@@ -339,6 +351,15 @@ describe.each(MACHINES)("%s", (_, machine) => {
       }
     });
 
+    test("tells the block, and prefetches from nowhere", () => {
+      agrees("block", [randomBytes()], "int32", (k) => {
+        k.input("x", "uint8", 0)
+          .at(k.counter(2 ** 30))
+          .prefetch();
+        k.update("y", "int32").storeInt(k.block().add(7));
+      });
+    });
+
     // The interpreter has one lane, so these are compared with what their definitions say.
     test("works across lanes", () => {
       const { lanes } = new KernelBuilder(machine.target, dtype);
@@ -415,4 +436,16 @@ describe.each(MACHINES)("%s", (_, machine) => {
       }
     });
   });
+});
+
+// The matrix unit has no counterpart in the interpreter, so the tests of products cover it.
+test("the tests above have run every instruction that these machines have", () => {
+  const text = readFileSync("src/language/operations.ts", "utf8");
+  const [required, optional] = text
+    .split(/^export type /m)
+    .slice(1)
+    .map((union) => [...union.matchAll(/^ {2}\| "(\w+)"/gm)].map(([, name]) => name));
+  const isNative = (op) => MACHINES.some(([, { target }]) => target.has(op, "float32") || target.has(op, "float64"));
+  expect(required.length).toBeGreaterThan(50);
+  expect([...required, ...optional.filter(isNative)].filter((op) => !tried.has(op))).toEqual([]);
 });

@@ -1,5 +1,5 @@
 // Evaluates a formula in any dtypes, a line at a time over a run of elements, so that each loop stays simple.
-import { DTYPES, type DType, isComplex, isHalf, Kind } from "../../core/dtype.js";
+import { DTYPES, type DType, isHalf, Kind } from "../../core/dtype.js";
 import { HALF } from "../../core/half.js";
 import { type Shape, sizeOf } from "../../core/shape.js";
 import { allocateArray, Storage } from "../../core/storage.js";
@@ -135,14 +135,28 @@ function makeEvaluator({ lines, results }: Formula): Evaluator {
 
 const evaluators = new WeakMap<Formula, Evaluator>();
 
-/** The step of a real view that, broadcast to a shape of `size` elements, is one run of them; else -1. */
-function runStepOf(view: View, shape: Shape, size: number): number {
-  if (isComplex(view.dtype)) return -1;
+/** The step of a view that, broadcast to a shape of `size` elements, is one run of them; else `null`. */
+function runStepOf(view: View, shape: Shape, size: number): number | null {
   const own = view.shape === shape ? size : sizeOf(view.shape);
-  return own === 1 ? 0 : own === size && isContiguous(view) ? 1 : -1;
+  if (own === 1) return 0;
+  if (own !== size) return null;
+  return view.steps.length === 1 ? view.steps[0] : isContiguous(view) ? 1 : null;
 }
 
-/** Computes a formula on operands that are each one short run, as tiny tensors are. Returns false if they are not. */
+/** Reads a view, broadcast to a shape, from an axis on and into a run from `next` on. Returns where that ends. */
+function readBroadcast(x: View, shape: Shape, axis: number, start: number, run: Run, next: number): number {
+  const own = axis - shape.length + x.shape.length;
+  const step = own < 0 || x.shape[own] === 1 ? 0 : x.steps[own];
+  if (axis === shape.length - 1) {
+    readRun(x, start, step, shape[axis], run, next);
+    return next + shape[axis];
+  }
+  let end = next;
+  for (let i = 0; i < shape[axis]; i++) end = readBroadcast(x, shape, axis + 1, start + i * step, run, end);
+  return end;
+}
+
+/** Computes a formula whose outputs are each one short run, as those of tiny tensors are. Returns false if not. */
 function mapOneRun(
   { loads, stores, compute }: Evaluator,
   scalars: readonly number[],
@@ -152,17 +166,20 @@ function mapOneRun(
   const { shape } = outputs[0];
   const size = sizeOf(shape);
   if (size > RUN_LENGTH) return false;
-  for (let i = 0; i < outputs.length; i++) if (runStepOf(outputs[i], shape, size) < 0) return false;
+  for (let i = 0; i < outputs.length; i++) if (runStepOf(outputs[i], shape, size) === null) return false;
   for (let i = 0; i < loads.length; i++) {
-    const x = inputs[loads[i].index];
+    const { index, part, run } = loads[i];
+    const x = partView(inputs[index], part);
     const step = runStepOf(x, shape, size);
-    if (step < 0) return false;
-    readRun(x, x.offset, step, size, loads[i].run);
+    if (step === null) readBroadcast(x, shape, 0, x.offset, run, 0);
+    else readRun(x, x.offset, step, size, run);
   }
   compute(size, scalars);
   for (let i = 0; i < stores.length; i++) {
-    const y = outputs[stores[i].index];
-    writeRun(y, y.offset, 1, size, stores[i].run);
+    const { index, part, run } = stores[i];
+    const y = outputs[index];
+    const { width } = DTYPES[y.dtype];
+    writeRun(y, y.offset * width + part, (runStepOf(y, shape, size) as number) * width, size, run);
   }
   return true;
 }

@@ -14,16 +14,23 @@ const LEAST_BULK = 96;
 export const makeRun = (dtype: DType, length: number): Run =>
   dtype === "int64" ? new BigInt64Array(length) : new Float64Array(length);
 
-/** Reads `count` elements of a real view's storage, `step` apart from `start` on. */
-export function readRun({ storage, dtype }: View, start: number, step: number, count: number, run: Run): void {
+/** Reads `count` elements of a real view's storage, `step` apart from `start` on, into a run from `first` on. */
+export function readRun(
+  { storage, dtype }: View,
+  start: number,
+  step: number,
+  count: number,
+  run: Run,
+  first = 0,
+): void {
   const array = storage.array as NumberArray;
   const into = run as Float64Array;
-  if (step === 1 && count >= LEAST_BULK) into.set(array.subarray(start, start + count));
-  else if (step === 0 && count >= LEAST_BULK) into.fill(array[start], 0, count);
-  else if (array instanceof Float32Array) for (let i = 0; i < count; i++) into[i] = array[start + i * step];
-  else if (array instanceof Float64Array) for (let i = 0; i < count; i++) into[i] = array[start + i * step];
-  else for (let i = 0; i < count; i++) into[i] = array[start + i * step];
-  if (isHalf(dtype)) for (let i = 0; i < count; i++) into[i] = HALF[dtype].decode(into[i]);
+  if (step === 1 && count >= LEAST_BULK) into.set(array.subarray(start, start + count), first);
+  else if (step === 0 && count >= LEAST_BULK) into.fill(array[start], first, first + count);
+  else if (array instanceof Float32Array) for (let i = 0; i < count; i++) into[first + i] = array[start + i * step];
+  else if (array instanceof Float64Array) for (let i = 0; i < count; i++) into[first + i] = array[start + i * step];
+  else for (let i = 0; i < count; i++) into[first + i] = array[start + i * step];
+  if (isHalf(dtype)) for (let i = first; i < first + count; i++) into[i] = HALF[dtype].decode(into[i]);
 }
 
 /** The reverse of `readRun`. Floats are rounded and integers wrap; bools must be 0 or 1. */
