@@ -150,7 +150,7 @@ export class Complex {
   }
   /** √(1 − z) and √(1 + z). Kahan's forms in them stay accurate far from the origin and on the right side of the cuts. */
   private legs(): [minus: Complex, plus: Complex] {
-    return [new Complex(this.re.from(1), this.im.neg()).sqrt(), new Complex(this.re.add(1), this.im).sqrt()];
+    return [new Complex(this.re.rsub(1), this.im.neg()).sqrt(), new Complex(this.re.add(1), this.im).sqrt()];
   }
   arcsin(): Complex {
     const [minus, plus] = this.legs();

@@ -86,7 +86,7 @@ export class Expr {
     return this.call("log");
   }
   /** `value` minus this. */
-  from(value: number): Expr {
+  rsub(value: number): Expr {
     return this.like(value).sub(this);
   }
   reciprocal(): Expr {

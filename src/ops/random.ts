@@ -59,7 +59,7 @@ export const uniform = (shape: Shape, dtype: DType, device: Device, stream?: Str
 const boxMuller = (precision: DType) =>
   mapper("randn", (u: Expr, v: Expr) => {
     const taken = (name: "log" | "cos", x: Expr): Expr => x.cast(precision).call(name).cast(x.dtype);
-    return taken("log", u.from(1))
+    return taken("log", u.rsub(1))
       .mul(-2)
       .sqrt()
       .mul(taken("cos", v.mul(2 * Math.PI)));

@@ -32,8 +32,8 @@ export const arccosh: (x: Expr) => Expr = withDerivative(
 
 /** The inverse hyperbolic tangent. */
 export const arctanh: (x: Expr) => Expr = withDerivative(
-  (x: Expr) => x.abs().mul(2).div(x.abs().from(1)).call("log1p").mul(0.5).call("copysign", x),
-  (d, _, x) => [d.div(x.from(1).mul(x.add(1)))],
+  (x: Expr) => x.abs().mul(2).div(x.abs().rsub(1)).call("log1p").mul(0.5).call("copysign", x),
+  (d, _, x) => [d.div(x.rsub(1).mul(x.add(1)))],
 );
 
 /** The cube root: a guess, and one step of Newton's method. */
@@ -59,12 +59,12 @@ export function sinc(x: Expr): Expr {
 
 /** ln(p / (1 − p)). */
 export const logit: (p: Expr) => Expr = withDerivative(
-  (p: Expr) => p.less(0.25).select(p.div(p.from(1)).log(), p.mul(2).sub(1).div(p.from(1)).call("log1p")),
+  (p: Expr) => p.less(0.25).select(p.div(p.rsub(1)).log(), p.mul(2).sub(1).div(p.rsub(1)).call("log1p")),
   (d, _, p) => [
     p
       .less(0)
       .or(p.greater(1))
-      .select(Number.NaN, d.div(p.mul(p.from(1)))),
+      .select(Number.NaN, d.div(p.mul(p.rsub(1)))),
   ],
 );
 

@@ -50,7 +50,7 @@ function digammaOfPositive(x: Expr): Expr {
 
 function digammaValue(x: Expr): Expr {
   const isNegative = x.less(0);
-  const direct = digammaOfPositive(isNegative.select(x.from(1), x));
+  const direct = digammaOfPositive(isNegative.select(x.rsub(1), x));
   return isNegative.select(isPole(x).select(Number.NaN, direct.sub(cotPi(x).mul(Math.PI))), direct);
 }
 
@@ -78,7 +78,7 @@ function cotangentDerivative(n: number): number[] {
 
 function polygammaValue(n: number, x: Expr): Expr {
   const [isNegative, sign] = [x.less(0), n % 2 ? 1 : -1];
-  const size = zeta(n + 1, isNegative.select(x.from(1), x)).mul(factorial(n));
+  const size = zeta(n + 1, isNegative.select(x.rsub(1), x)).mul(factorial(n));
   const reflected = size.add(horner(cotPi(x), cotangentDerivative(n))).neg();
   return isPole(x).select(sign * Infinity, isNegative.select(reflected, size.mul(sign)));
 }

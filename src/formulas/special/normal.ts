@@ -8,7 +8,7 @@ const ROOT_PI = Math.sqrt(Math.PI);
 const ROOT_TWO_PI = Math.sqrt(2 * Math.PI);
 
 /** erfc(x) exp(x²), for x from 0 up. */
-const scaledErfc = (x: Expr): Expr => fitted(x.like(6).div(x.add(3)).from(1), SCALED_ERFC).div(x.add(0.5));
+const scaledErfc = (x: Expr): Expr => fitted(x.like(6).div(x.add(3)).rsub(1), SCALED_ERFC).div(x.add(0.5));
 
 /** exp(−rate x²) for a rate that is a power of two, corrected by what rounding the square lost. */
 function bellValue(x: Expr, rate: number): Expr {
@@ -22,7 +22,7 @@ function bellValue(x: Expr, rate: number): Expr {
     .square()
     .sub(size.square())
     .add(size.sub(high).mul(size.add(high)));
-  return size.square().mul(-rate).exp().mul(lost.mul(rate).from(1));
+  return size.square().mul(-rate).exp().mul(lost.mul(rate).rsub(1));
 }
 
 function bellOf(rate: number): (x: Expr) => Expr {
@@ -41,14 +41,14 @@ const tail = (x: Expr): Expr => scaledTail(x).mul(normalBell(x));
 export const erfc: (x: Expr) => Expr = withDerivative(
   (x: Expr) => {
     const beyond = x.equal(0).select(1, scaledErfc(x.abs()).mul(narrowBell(x)));
-    return x.less(0).select(beyond.from(2), beyond);
+    return x.less(0).select(beyond.rsub(2), beyond);
   },
   (d, _, x) => [d.mul(narrowBell(x).mul(-2 / ROOT_PI))],
 );
 
 /** The normal distribution's mass below x. */
 export const ndtr: (x: Expr) => Expr = withDerivative(
-  (x: Expr) => x.less(0).select(tail(x), x.equal(0).select(0.5, tail(x).from(1))),
+  (x: Expr) => x.less(0).select(tail(x), x.equal(0).select(0.5, tail(x).rsub(1))),
   (d, _, x) => [d.mul(normalBell(x).div(ROOT_TWO_PI))],
 );
 
@@ -66,7 +66,7 @@ const hazard: (x: Expr) => Expr = withDerivative(
   (x: Expr) =>
     x
       .less(0)
-      .select(scaledTail(x).reciprocal(), normalBell(x).div(tail(x).from(1)))
+      .select(scaledTail(x).reciprocal(), normalBell(x).div(tail(x).rsub(1)))
       .div(ROOT_TWO_PI),
   (d, y, x) => [d.mul(y.equal(0).select(0, y.mul(hazardExcess(x, y)).neg()))],
 );
@@ -80,7 +80,7 @@ export const logNdtr: (x: Expr) => Expr = withDerivative(
 /** The inverse of erf. */
 export const erfinv: (x: Expr) => Expr = withDerivative(
   (x: Expr) => {
-    const u = x.from(1).mul(x.add(1)).log().from(4).sqrt();
+    const u = x.rsub(1).mul(x.add(1)).log().rsub(4).sqrt();
     const ratio = fitted(u.reciprocal().sub(3 / 8), INVERSE_ERF).mul(u);
     return x.abs().equal(1).select(Infinity, ratio).mul(x);
   },

@@ -32,6 +32,6 @@ export const smallSinc = (r: Expr): Expr =>
 
 /** cot(πx). Whole turns are taken off before π comes in, so that it is accurate for any x. */
 export function cotPi(x: Expr): Expr {
-  const [r, rest] = [offWhole(x), offWhole(x).abs().from(0.5)];
+  const [r, rest] = [offWhole(x), offWhole(x).abs().rsub(0.5)];
   return rest.mul(smallSinc(rest)).div(r.mul(smallSinc(r)));
 }

@@ -69,13 +69,13 @@ export const ELEMENTARY: Record<ElementaryName, Row> = {
     plain: Math.asin,
     vector: (a) => arctan2(a, otherLeg(a)),
     cost: 55,
-    derivative: (d, _, a) => [d.div(a.from(1).mul(a.add(1)).sqrt())],
+    derivative: (d, _, a) => [d.div(a.rsub(1).mul(a.add(1)).sqrt())],
   },
   arccos: {
     plain: Math.acos,
     vector: (a) => arctan2(otherLeg(a), a),
     cost: 55,
-    derivative: (d, _, a) => [d.div(a.from(1).mul(a.add(1)).sqrt()).neg()],
+    derivative: (d, _, a) => [d.div(a.rsub(1).mul(a.add(1)).sqrt()).neg()],
   },
   arctan: {
     plain: Math.atan,
@@ -85,12 +85,12 @@ export const ELEMENTARY: Record<ElementaryName, Row> = {
   },
   sinh: { plain: Math.sinh, vector: exponential.sinh, cost: 55, derivative: (d, _, a) => [d.mul(a.call("cosh"))] },
   cosh: { plain: Math.cosh, vector: exponential.cosh, cost: 25, derivative: (d, _, a) => [d.mul(a.call("sinh"))] },
-  tanh: { plain: Math.tanh, vector: exponential.tanh, cost: 25, derivative: (d, y) => [d.mul(y.square().from(1))] },
+  tanh: { plain: Math.tanh, vector: exponential.tanh, cost: 25, derivative: (d, y) => [d.mul(y.square().rsub(1))] },
   sigmoid: {
     plain: (a) => 1 / (1 + Math.exp(-a)),
     vector: exponential.sigmoid,
     cost: 25,
-    derivative: (d, y) => [d.mul(y.mul(y.from(1)))],
+    derivative: (d, y) => [d.mul(y.mul(y.rsub(1)))],
   },
   /** The share of the standard normal distribution that lies below the argument. */
   normalCdf: {

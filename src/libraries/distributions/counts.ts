@@ -86,7 +86,7 @@ interface Link {
 const LINKS: Record<"probs" | "logits", Link> = {
   probs: {
     constraint: /* @__PURE__ */ constraint("from 0 to 1", (p) => p.greaterEqual(0).and(p.lessEqual(1))),
-    chances: (p) => [p, p.from(1)],
+    chances: (p) => [p, p.rsub(1)],
     logs: (p) => [guardedLog(p), guardedLogComplement(p)],
   },
   logits: {
@@ -123,7 +123,7 @@ function trialsBy(spelling: "probs" | "logits"): { one: Family; several: Family 
         .less(success(x))
         .astype(x.dtype),
     logProb: formula("Bernoulli.logProb", (value, x) =>
-      onSupport(value, isNoCount(value).or(value.greater(1)), 0, (k) => outcome(k, k.from(1), x)),
+      onSupport(value, isNoCount(value).or(value.greater(1)), 0, (k) => outcome(k, k.rsub(1), x)),
     ),
     entropy: formula("Bernoulli.entropy", (x) => outcome(...link.chances(x), x).neg()),
     mean: success,

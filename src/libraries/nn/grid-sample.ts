@@ -47,10 +47,10 @@ function tapsAlong(coordinate: Expr, length: Expr, how: Sampling): [pixel: Expr,
   if (how.mode === "nearest") return [[place.call("round"), place.like(1)]];
   const below = place.call("floor");
   const t = place.sub(below);
-  if (how.mode === "bilinear") return [t.from(1), t].map((weight, i) => [below.add(i), weight]);
+  if (how.mode === "bilinear") return [t.rsub(1), t].map((weight, i) => [below.add(i), weight]);
   const near = (d: Expr): Expr => d.mul(1.25).sub(2.25).mul(d.square()).add(1);
-  const far = (d: Expr): Expr => d.mul(d.from(1).square()).mul(-0.75);
-  return [far(t), near(t), near(t.from(1)), far(t.from(1))].map((weight, i) => [
+  const far = (d: Expr): Expr => d.mul(d.rsub(1).square()).mul(-0.75);
+  return [far(t), near(t), near(t.rsub(1)), far(t.rsub(1))].map((weight, i) => [
     padded(below.add(i - 1), length, how),
     weight,
   ]);

@@ -141,7 +141,7 @@ const crossEntropyOf = binary("binaryCrossEntropy", "inexact", (p, y) => {
       .mul(q.neg().call("log1p").call("maximum", -100))
       .sub(y.mul(q.log().call("maximum", -100)));
   const held = p.call("hold");
-  const isExtreme = held.mul(held.from(1)).less(1e-12);
+  const isExtreme = held.mul(held.rsub(1)).less(1e-12);
   // The second term is 0, and is there for its slope.
   const atExtreme = lossAt(held).add(p.sub(held).mul(held.sub(y)).mul(1e12));
   return isExtreme.select(atExtreme, lossAt(isExtreme.select(0.5, p)));
@@ -162,7 +162,7 @@ const withLogits = elementwise({
   domain: "inexact",
   real: (x, y, positive) =>
     y
-      .from(1)
+      .rsub(1)
       .mul(x.call("logaddexp", 0))
       .add(y.mul(positive).mul(x.neg().call("logaddexp", 0))),
 });

@@ -6,7 +6,7 @@ import { mapper } from "../../primitives/map.js";
 
 /** It is exact at both ends, and neither overflows between huge numbers nor makes NaN beside an infinite one. */
 function partWay(a: Expr, b: Expr, share: Expr): Expr {
-  const [gap, rest] = [b.sub(a), share.from(1)];
+  const [gap, rest] = [b.sub(a), share.rsub(1)];
   const fromNearer = share.less(0.5).select(a.add(gap.mul(share)), b.sub(gap.mul(rest)));
   const inside = gap
     .abs()
@@ -16,7 +16,7 @@ function partWay(a: Expr, b: Expr, share: Expr): Expr {
 }
 
 const lerp = /* @__PURE__ */ withDerivative(partWay, (d, _, a, b, share) => [
-  d.mul(share.from(1)),
+  d.mul(share.rsub(1)),
   d.mul(share),
   d.equal(0).select(0, d.mul(b.sub(a))),
 ]);
