@@ -85,11 +85,17 @@ export class Complex {
   isZero(): Expr {
     return this.equal(this.like(0));
   }
+  /** This times a factor, a half or 1, that keeps its size from overflowing. */
+  private inRange(): [shrunk: Complex, factor: Expr] {
+    const factor = this.re.abs().greater(1e30).select(0.5, this.re.like(1));
+    return [this.map((part) => part.mul(factor)), factor];
+  }
   sign(): Complex {
-    const size = this.isZero().select(1, this.abs());
+    const [shrunk] = this.inRange();
+    const size = this.isZero().select(1, shrunk.abs());
     return this.like(0).where(
       this.isZero(),
-      this.map((part) => part.div(size)),
+      shrunk.map((part) => part.div(size)),
     );
   }
   sqrt(): Complex {
@@ -118,7 +124,14 @@ export class Complex {
     return new Complex(this.re.less(1).select(re, this.exp().re.sub(1)), this.exp().im);
   }
   log(): Complex {
-    return new Complex(this.abs().log(), this.angle());
+    const [shrunk, factor] = this.inRange();
+    return new Complex(
+      shrunk
+        .abs()
+        .log()
+        .sub(factor.less(1).select(-Math.LN2, factor.like(0))),
+      this.angle(),
+    );
   }
   log1p(): Complex {
     const isSmall = this.abs().less(0.5);
@@ -146,7 +159,10 @@ export class Complex {
   tanh(): Complex {
     const real = this.re.call("tanh");
     const imaginary = this.im.call("tan");
-    return new Complex(real, imaginary).div(new Complex(real.like(1), real.mul(imaginary)));
+    // 1 − real², which in that form would cancel.
+    const rest = this.re.mul(2).call("sigmoid").mul(this.re.mul(-2).call("sigmoid")).mul(4);
+    const divisor = real.mul(imaginary).square().add(1);
+    return new Complex(real.mul(imaginary.square().add(1)), imaginary.mul(rest)).map((part) => part.div(divisor));
   }
   /** √(1 − z) and √(1 + z). Kahan's forms in them stay accurate far from the origin and on the right side of the cuts. */
   private legs(): [minus: Complex, plus: Complex] {

@@ -1,5 +1,5 @@
 import { context } from "../context.js";
-import { type DType, isInexact } from "../core/dtype.js";
+import { type DType, isHalf, isInexact } from "../core/dtype.js";
 import { broadcastShapes, range, type Shape, type Spec, sameShape } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
@@ -28,12 +28,15 @@ export function sumDtypeOf({ dtype, device }: Pick<Tensor, "dtype" | "device">):
 export const keptShape = (shape: Shape, axes: readonly number[]): number[] =>
   shape.map((length, axis) => (axes.includes(axis) ? 1 : length));
 
-const sharedOut = mapper("share", (d: Expr, isTied: Expr, ties: Expr) => isTied.select(d.div(ties), 0));
+const sharedOut = mapper("share", (d: Expr, isTied: Expr, ties: Expr) =>
+  isTied.select(d.cast(ties.dtype).div(ties).cast(d.dtype), 0),
+);
 
 /** `d` divided evenly among the entries of `x` that equal its maximum or minimum. */
 function share(d: Tensor, x: Tensor, extreme: Tensor, axes: readonly number[]): Tensor {
   const [isTied] = map(reaches(x.dtype), [x, extreme]);
-  return sharedOut([d, isTied, reduce("sum", cast(isTied, x.dtype), axes)]);
+  // A 16-bit float cannot count far.
+  return sharedOut([d, isTied, reduce("sum", cast(isTied, isHalf(x.dtype) ? "float32" : x.dtype), axes)]);
 }
 
 /** Sums, maxima and minima. Its rules know neither prologues nor products, which are for what no transform follows. */

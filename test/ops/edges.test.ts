@@ -43,6 +43,17 @@ test.each(ROWS)("%s gives what it gives in float64", (_, op, names) => {
   }
 });
 
+test("complex logarithms, signs and tangents are right in each part, far from the origin", () => {
+  const [vast, far] = [pb.complex(3e38, 3e38), pb.complex(10, 1)];
+  const parts = pb.stack([vast.log().real(), vast.sign().imag(), far.tanh().imag().mul(1e9)]);
+  assertClose(parts, pb.tensor([88.943419, Math.SQRT1_2, 3.7484034]), 1e-6);
+});
+
+test("more ties than a 16-bit float can count share the gradient of their maximum", () => {
+  const gradient = pb.grad((x) => x.max().mul(2 ** 15))(pb.ones([2 ** 17], { dtype: "float16" }));
+  expect([gradient.min().item(), gradient.max().item()]).toEqual([0.25, 0.25]);
+});
+
 test("a permutation that does not fit its dtype throws", () => {
   expect(pb.randperm(256, { dtype: "uint8" }).max().item()).toBe(255);
   expect(() => pb.randperm(257, { dtype: "uint8" })).toThrow(/256 does not fit in uint8/);
