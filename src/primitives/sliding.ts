@@ -1,10 +1,12 @@
 // Windows that slide along an axis, and their products with one vector.
+
 import type { Spec } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import { relayout, transposeView, type View } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
+import { fewTapsKernel, hasFewTaps } from "../kernels/few-taps.js";
 import { matmulKernel } from "../kernels/matmul/matmul.js";
 import { total } from "./arithmetic.js";
 import { viewPrimitive } from "./define.js";
@@ -65,7 +67,8 @@ const correlatePrimitive: Primitive<null> = /* @__PURE__ */ overStacks("correlat
   infer: ([x, weights]) => [{ shape: shapeOfSums(x, weights), dtype: x.dtype }],
   kernel([x, weights], [y]) {
     const axis = x.shape.length - 1;
-    matmulKernel(asRow(weights), transposeView(windowsOf(x, { axis, size: weights.shape[axis] })), [asRow(y)]);
+    if (hasFewTaps(weights, y)) fewTapsKernel(x, weights, y);
+    else matmulKernel(asRow(weights), transposeView(windowsOf(x, { axis, size: weights.shape[axis] })), [asRow(y)]);
   },
   composite([x, weights]) {
     const windows = slide(x, { axis: x.ndim - 1, size: weights.shape[x.ndim - 1] });

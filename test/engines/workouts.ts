@@ -99,6 +99,7 @@ export function runEveryKernel(dtypes: readonly pb.DType[] = ["float32", "float6
         linalg.svd(pb.complex(x, x.square()))[1],
         linalg.eigvals(make(99, 99)).abs(),
         linalg.inv(make(37, 5, 5)),
+        pb.convolve(make(1500), make(5)),
         linalg.qr(make(37, 5, 3))[0],
         nn.interpolate(images, { scaleFactor: [0.7, 1.5], mode: "bicubic" }),
         linalg.svd(x)[1],
