@@ -321,6 +321,17 @@ test("dynamic quantization multiplies exactly", async () => {
   expect([y.dtype, y.item(), scale.item()]).toEqual(["int32", -55 * 100 - 200 * 7 + 2, 2]);
 });
 
+test("a model that has run before is traced once for each shape", async () => {
+  const model = await onnx.load(file(NET));
+  let traces = 0;
+  const fast = pb.compile((x: pb.Tensor) => {
+    traces++;
+    return model.forward({ x }).y;
+  });
+  for (const batch of [1, 2, 1, 2]) for (const run of [(x: pb.Tensor) => model.forward({ x }), fast]) run(pb.ones([batch, 2, 4, 4]));
+  expect(traces).toBe(2);
+});
+
 test("a clone trains by itself under compile, in float64 too, and maps over a batch", async () => {
   pb.configure({ engine: ENGINES[0] });
   const original = await onnx.load(file(NET));

@@ -42,7 +42,7 @@ export const load = /* @__PURE__ */ strict(
 
 /** The bytes of each tensor of a model, as they are at the call and in the file's dtype. */
 async function presentBytes(model: OnnxModel): Promise<Map<StoredTensor, Uint8Array>> {
-  const tensors = graphsIn(model[CONFIG].program.file.graph).flatMap(({ initializers, nodes }) => [
+  const tensors = graphsIn(model[CONFIG].program().file.graph).flatMap(({ initializers, nodes }) => [
     ...initializers.values(),
     ...nodes.flatMap((node) =>
       [...node.attributes.values()].flatMap(({ value }) => (value instanceof StoredTensor ? value : [])),
@@ -66,7 +66,7 @@ export const save = /* @__PURE__ */ strict(
       const files = fileSystem();
       if (!files) throw misuse(op)`there is no file system here`;
       if (!(model instanceof OnnxModel)) throw misuse(op)`expected a model from onnx.load, got ${quote(model)}`;
-      const { file } = model[CONFIG].program;
+      const { file } = model[CONFIG].program();
       const bytes = await presentBytes(model);
       const inside = (stored: StoredTensor): Uint8Array => bytes.get(stored) as Uint8Array;
       const whole = encodeModel(file, inside);

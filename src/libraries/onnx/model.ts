@@ -54,7 +54,8 @@ export class OnnxModel extends Module {
   readonly outputs: readonly ValueInfo[];
   /** @internal */
   declare readonly [CONFIG]: {
-    readonly program: Program;
+    /** Behind a function, so that `compile` does not take its graph and caches for state to watch. */
+    readonly program: () => Program;
     readonly weights: Map<string, Tensor>;
     device: Device;
     floatDtype: DType | null;
@@ -72,7 +73,7 @@ export class OnnxModel extends Module {
       tensor.name = key;
       weights.set(key, withRole(tensor, role));
     }
-    this[CONFIG] = { program, weights, device: "cpu", floatDtype: null };
+    this[CONFIG] = { program: () => program, weights, device: "cpu", floatDtype: null };
   }
 
   /** @internal */
@@ -83,17 +84,17 @@ export class OnnxModel extends Module {
   /** @internal The parameter or buffer that stands for an initializer, if any does. */
   weightFor(stored: StoredTensor): Tensor | undefined {
     const { program, weights } = this[CONFIG];
-    const entry = program.weights.get(stored);
+    const entry = program().weights.get(stored);
     return entry && weights.get(entry.key);
   }
 
   /** Runs the graph on inputs by name. They are converted to the dtypes that the model declares. */
   forward(inputs: Readonly<Record<string, TensorLike>>, options?: ForwardOptions): Record<string, Tensor> {
     const { program, device, floatDtype } = this[CONFIG];
-    const { graph } = program;
+    const { graph } = program();
     const { outputs = this.outputs.map(({ name }) => name) } = checkOptions("forward", options, ["outputs"]);
     if (!Array.isArray(outputs)) throw misuse("forward")`outputs must be an array of names, got ${quote(outputs)}`;
-    const { steps, needed } = program.scheduleFor(outputs);
+    const { steps, needed } = program().scheduleFor(outputs);
     const names = this.inputs.map(({ name }) => name);
     if (!isPlainObject(inputs))
       throw misuse("forward")`expected an object with the inputs ${names}, got ${quote(inputs)}`;
