@@ -1,7 +1,7 @@
 // Random windows and sizes, for each family of kernels, against the composite in float64.
 import * as pb from "pullback";
 import * as nn from "pullback/nn";
-import { test } from "vitest";
+import { expect, test } from "vitest";
 import { assertClose, Dice, ENGINES } from "../support/tensors.js";
 
 const COUNT = Number(process.env.FUZZ_COUNT ?? 8);
@@ -72,6 +72,13 @@ const FAMILIES: Record<string, (dice: Dice) => Problem> = {
         [dice.int(14, 25), dice.int(14, 40)],
       ]),
     ),
+  "a batch of small images"(dice) {
+    const { shapes, options } = square(dice, 3, dice.pick([16, 19]), dice.pick([16, 21]), [
+      dice.int(7, 9),
+      dice.int(7, 9),
+    ]);
+    return { shapes: shapes.with(0, shapes[0].with(0, 21)), options };
+  },
   transposed(dice) {
     const {
       shapes: [x, w],
@@ -121,4 +128,22 @@ test.each(Object.keys(FAMILIES))("%s: values, gradients and what compile joins t
       for (const [i, actual] of results.entries()) assertClose(actual, expected[i], 1e-6, `result ${i} on ${label}`);
     }
   }
+});
+
+test("a Sequential that pools before its ReLU gives the same, and shows a hook the order that was written", () => {
+  const [relu, pool] = [new nn.ReLU(), new nn.MaxPool2d(3, { stride: 2, padding: 1 })];
+  const model = new nn.Sequential(relu, pool);
+  const images = pb.randint(-9, 3, [2, 3, 9, 9]).div(2);
+  images.set(Number.NaN, 0, 0, 4, 4);
+  const [actual, expected] = [(x: pb.Tensor) => model.forward(x), (x: pb.Tensor) => pool.forward(x.relu())].map((f) => {
+    const x = pb.tensor(images, { requiresGrad: true });
+    const y = f(x);
+    y.backward(pb.arange(y.size).reshape(y.shape));
+    return [y.toArray(), x.grad.toArray()];
+  });
+  expect(actual).toEqual(expected);
+  let seen: readonly number[] = [];
+  relu.registerForwardHook((_, __, output) => void (seen = output.shape));
+  model.forward(images);
+  expect(seen).toEqual(images.shape);
 });

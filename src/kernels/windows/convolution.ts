@@ -8,6 +8,7 @@ import { reduceKernel } from "../reduce.js";
 import { convolveDepthwise, depthwiseWeightGradient, isDepthwise } from "./depthwise.js";
 import { convolveDirectly } from "./direct.js";
 import { Results, runsInLanes } from "./epilogue.js";
+import { convolveSmallImages } from "./small-images.native.js";
 import { convolveTransposed } from "./transposed.js";
 import { weightGradient } from "./weight-gradient.js";
 import { type Convolution, isPadded, spanOf } from "./window.js";
@@ -28,6 +29,7 @@ export function convolutionKernel(
   outputs: readonly View[],
   epilogue?: Epilogue,
 ): void {
+  if (convolveSmallImages(convolution, inputs, outputs, epilogue)) return;
   if (epilogue && !runsInLanes(epilogue)) {
     const sums = temporary(inputs[0].dtype, outputs[0].shape);
     convolutionKernel(convolution, inputs, [sums]);

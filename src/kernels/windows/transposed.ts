@@ -16,7 +16,7 @@ import { type Convolution, eachTap, strideAcross, strideClass, windowArguments }
 
 const MOST_PLACES = 256;
 /** The elements of the local image, and the rows of a block's product, unless one channel has more. */
-const [MOST_SUMS, MOST_RUNS] = [2 ** 16, 288];
+const [MOST_SUMS, MOST_RUNS] = [2 ** 16, 72];
 
 /** Adds a run into a row of the local image, whose padding is wide enough for whole vectors. */
 function addRun(k: KernelBuilder, stride: number, run: Pointer, pixels: Pointer, length: Int): void {
@@ -63,6 +63,7 @@ function buildTransposed(k: KernelBuilder, stride: number, hasBias: boolean): vo
       rows: channels.mul(taps),
       columns: places.count,
       depth: filters,
+      isCached: true,
     });
     const down = k.int("stride", 0).mul(k.int("pitch"));
     const corner = k

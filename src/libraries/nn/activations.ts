@@ -120,7 +120,7 @@ export class Identity extends FunctionLayer {
 /** `relu` as a layer. */
 export class ReLU extends FunctionLayer {
   constructor() {
-    super(relu);
+    super(relu, "relu");
   }
 }
 

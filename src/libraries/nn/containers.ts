@@ -4,7 +4,7 @@ import { checkAxis, sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { asTensor } from "../../ops/operands.js";
 import { reshape } from "../../ops/shape.js";
-import { FunctionLayer } from "./function-layer.js";
+import { FunctionLayer, isOfKind } from "./function-layer.js";
 import { MEMBERS } from "./members.js";
 import { Module } from "./module.js";
 
@@ -38,7 +38,14 @@ export class Sequential extends Module {
   /** Applies each layer in turn. */
   forward(x: TensorLike): Tensor {
     let y = x as Tensor;
-    for (const layer of this.layers) y = layer.forward(y);
+    const { layers } = this;
+    for (let i = 0; i < layers.length; i++) {
+      // Pooling first gives the same values and gradients, and leaves ReLU a fraction of the entries.
+      if (isOfKind(layers[i], "relu") && isOfKind(layers[i + 1], "max pooling")) {
+        const rectify = layers[i++];
+        y = rectify.forward(layers[i].forward(y));
+      } else y = layers[i].forward(y);
+    }
     return y;
   }
 }

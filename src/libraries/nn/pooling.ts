@@ -115,14 +115,14 @@ export const adaptiveAvgPool2d = /* @__PURE__ */ strict(
 /** `maxPool1d` as a layer. */
 export class MaxPool1d extends FunctionLayer {
   constructor(size: PerAxis, options?: MaxPoolOptions) {
-    super(maxPooler("MaxPool1d", 1, size, options));
+    super(maxPooler("MaxPool1d", 1, size, options), "max pooling");
   }
 }
 
 /** `maxPool2d` as a layer. */
 export class MaxPool2d extends FunctionLayer {
   constructor(size: PerAxis, options?: MaxPoolOptions) {
-    super(maxPooler("MaxPool2d", 2, size, options));
+    super(maxPooler("MaxPool2d", 2, size, options), "max pooling");
   }
 }
 

@@ -1,0 +1,2 @@
+/** Stands in for `small-images.native.ts` in the build for browsers. */
+export const convolveSmallImages = (): boolean => false;
