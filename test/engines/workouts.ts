@@ -142,7 +142,9 @@ function runProductKernels(): void {
     make(33, 3, 5).matmul(make(33, 5, 7));
     make(301).dot(make(301));
   }
+  pb.rand([35, 74]).matmul(pb.rand([74, 37], { dtype: "bfloat16" }));
   for (const bits of [4, 8] as const) {
+    new nn.QuantizedLinear(new nn.Linear(1030, 67), { bits }).forward(pb.rand([65, 1030]));
     for (const groupSize of [8, 32, 256]) {
       const table = new nn.QuantizedEmbedding(new nn.Embedding(53, 75), { bits, groupSize });
       table.forward([52, 0]);
