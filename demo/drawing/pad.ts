@@ -98,8 +98,9 @@ export function makePad(
     const along = (axis: number, step: number) => Math.min(Math.max(place[axis] + KEY_STEP * step, 0), canvas.width);
     if (typeof holder === "number" || event.altKey) return;
     if (direction) moveTo([along(0, direction[0]), along(1, direction[1])]);
-    else if (event.key === " " || event.key === "Enter") hold(holder ? null : "keyboard");
-    else if (event.key === "Delete" || event.key === "Backspace") clear();
+    else if (event.key === " " || event.key === "Enter") {
+      if (!event.repeat) hold(holder ? null : "keyboard");
+    } else if (event.key === "Delete" || event.key === "Backspace") clear();
     else return;
     event.preventDefault();
     if (holder) onDigit(asDigit(canvas));

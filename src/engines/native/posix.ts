@@ -75,6 +75,7 @@ export function macOs(koffi: Koffi): OperatingSystem {
   return {
     ...posix(koffi, MAP_PRIVATE_ANONYMOUS.darwin, libc.func("void sys_icache_invalidate(intptr_t, size_t)")),
     hasArmFeature: (feature) => setting(`hw.optional.arm.FEAT_${feature}`) === 1,
-    physicalCores: () => setting("hw.physicalcpu"),
+    // Level 0 is the performance cores. A launch would wait for the share of an efficiency core.
+    physicalCores: () => setting("hw.perflevel0.physicalcpu") || setting("hw.physicalcpu"),
   };
 }
