@@ -7,7 +7,7 @@ import { loadKoffi } from "../../src/core/koffi.js";
 import { Storage } from "../../src/core/storage.js";
 import { relayout } from "../../src/core/view.js";
 import { prepareInPlace } from "../../src/engines/in-place.js";
-import { NativeEngine } from "../../src/engines/native/engine.js";
+import { currentEngine } from "../../src/engines/select.js";
 import { fuzz } from "../fuzz/programs.js";
 import { ENGINES, NATIVE } from "../support/tensors.js";
 import { runEveryKernel } from "./workouts.js";
@@ -35,9 +35,11 @@ describe.runIf(ENGINES.includes(NATIVE))("kernels beside guard pages", () => {
   const buffers: ArrayBuffer[] = [];
 
   test.each(["after", "before"])("touch nothing %s a buffer", (side) => {
-    const { run, prepare } = NativeEngine.prototype;
+    pb.configure({ engine: NATIVE });
+    const engine = currentEngine();
+    const { run, prepare } = engine;
     let launches = 0;
-    NativeEngine.prototype.run = function (launch, threads) {
+    engine.run = function (launch, threads) {
       const copies = new Map<Storage, Storage>();
       const written = new Set<Storage>();
       const args = launch.args.map((arg, i) => {
@@ -58,15 +60,14 @@ describe.runIf(ENGINES.includes(NATIVE))("kernels beside guard pages", () => {
       for (const storage of written) bytesOf(storage).set(bytesOf(copies.get(storage)!));
       launches++;
     };
-    NativeEngine.prototype.prepare = function (program, threads) {
+    engine.prepare = function (program, threads) {
       return prepareInPlace(program, (launch) => this.run(launch, threads));
     };
     try {
-      pb.configure({ engine: NATIVE });
       runEveryKernel();
       expect(fuzz(side === "after" ? 500_000 : 600_000, 60).failures).toEqual([]);
     } finally {
-      Object.assign(NativeEngine.prototype, { run, prepare });
+      Object.assign(engine, { run, prepare });
     }
     expect(launches).toBeGreaterThan(1000);
   });

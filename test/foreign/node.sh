@@ -13,6 +13,7 @@ fetch_arm64() {
   echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] http://deb.debian.org/debian trixie main" \
     >"$home/apt/sources.list"
   local apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Acquire::Languages=none
+    -o Acquire::Retries=3 -o APT::Sandbox::User="$(id -un)"
     -o Dir::Etc::SourceList="$home/apt/sources.list" -o Dir::Etc::SourceParts=-
     -o Dir::State="$home/apt" -o Dir::State::status="$home/apt/status" -o Dir::Cache="$home/apt")
   "${apt[@]}" update
@@ -40,7 +41,8 @@ case $system in
   arm64 | windows) ;;
   *) echo "usage: $0 arm64|windows ARGUMENTS..." >&2 && exit 2 ;;
 esac
-export WINEPREFIX=$home/wine WINEDEBUG=-all QEMU_CPU=${QEMU_CPU:-neoverse-n1}
+# Without the overrides, Wine would offer to download .NET and a browser.
+export WINEPREFIX=$home/wine WINEDEBUG=-all WINEDLLOVERRIDES=mscoree,mshtml= QEMU_CPU=${QEMU_CPU:-neoverse-n1}
 if [ ! -e "$home/fetched" ]; then
   rm -rf "$home"
   "fetch_$system" >&2

@@ -4,7 +4,8 @@ import { Assembler, X16 } from "./assembler.js";
 import { arm64Target } from "./target.js";
 import { translate } from "./translate.js";
 
-const FEATURES: readonly ArmFeature[] = ["DotProd", "I8MM", "BF16"];
+/** The optional instructions that kernels can use. */
+export const FEATURES: readonly ArmFeature[] = ["DotProd", "I8MM", "BF16"];
 
 function entry(): Uint8Array {
   const code = new Assembler();
