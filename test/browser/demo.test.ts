@@ -34,28 +34,36 @@ describeWith("Chromium", CHROMIUM, "the demo", () => {
     await page.mouse.up();
     expect(await text("hint")).toBe("Train a model first.");
 
+    /** Stops from within the page, so that the run cannot end first. Gives the step at which it did. */
+    async function stopAfter(step: number): Promise<number> {
+      await page.waitForFunction(
+        (least) =>
+          Number(document.getElementById("step")!.textContent) > least && !document.getElementById("train")!.click()!,
+        step,
+      );
+      await until("status", "Stopped");
+      return Number(await text("step"));
+    }
     await page.dblclick("#train");
-    // From within the page, so that the run cannot end before it is stopped.
-    await page.waitForFunction(
-      () => document.getElementById("step")!.textContent !== "0" && !document.getElementById("train")!.click()!,
-    );
-    await until("status", "Stopped");
-    const stoppedAt = await text("step");
+    const firstStop = await stopAfter(0);
+    const firstLosses = (await page.getAttribute("#curve .raw", "points"))!;
+    await page.click("#train");
+    const stoppedAt = await stopAfter(firstStop);
+    expect((await page.getAttribute("#curve .raw", "points"))!.slice(0, firstLosses.length)).toBe(firstLosses);
     expect(await text("accuracy")).toMatch(/%/);
     await page.waitForSelector("#chances .best");
 
+    const shown = () => Promise.all(["status", "step", "accuracy", "guess"].map(text));
+    await page.selectOption("#model", "cnn");
+    expect(await shown()).toEqual(["Ready", "0", "–", "?"]);
+    await page.selectOption("#model", "mlp");
     await page.selectOption("#device", "webgpu");
-    expect([await text("status"), await text("step"), await text("accuracy"), await text("guess")]).toEqual([
-      "Ready",
-      "0",
-      "–",
-      "?",
-    ]);
+    expect(await shown()).toEqual(["Ready", "0", "–", "?"]);
     await page.click("#train");
     await untilStep(2);
     expect(await text("status")).toContain("Training on WebGPU");
     await page.selectOption("#device", "cpu");
-    expect(Number(await text("step"))).toBeGreaterThanOrEqual(Number(stoppedAt));
+    expect(Number(await text("step"))).toBeGreaterThanOrEqual(stoppedAt);
     await until("status", "Trained on wasm");
     expect([await text("step"), Number.parseFloat(await text("accuracy")) > 93]).toEqual(["1248", true]);
     await until("guess", "7");
