@@ -84,6 +84,7 @@ class Substitute {
       made: new Map(),
     });
     this.progress.writes = [];
+    workspace.argumentCount = this.feeds.length;
     let run: Run;
     try {
       const call = (): Tensor[] => callGraph(graph, inputs, workspace);

@@ -4,6 +4,18 @@ import { misuse } from "./errors.js";
 /** Where a tensor's values live. */
 export type Device = "cpu" | "webgpu";
 
+/** The dtypes that a GPU holds: the real ones of up to 32 bits. */
+export const GPU_DTYPES: readonly DType[] = [
+  "float32",
+  "float16",
+  "bfloat16",
+  "int32",
+  "int16",
+  "int8",
+  "uint8",
+  "bool",
+];
+
 /** Below this, clearing an array costs less than asking Node for an uncleared one. */
 const LEAST_UNCLEARED_BYTES = 16_384;
 const nodeBuffer = (globalThis as { Buffer?: { allocUnsafeSlow?(bytes: number): Uint8Array } }).Buffer;
@@ -43,6 +55,8 @@ export const NO_ARRAY: TypedArray = new Float32Array(0);
 export interface Handle {
   /** Takes the memory back from its storage. */
   release(storage: Storage): void;
+  /** The memory of some elements of its storage, or `null` if they have none apart from their neighbours'. */
+  part(storage: Storage, first: number, count: number): Handle | null;
 }
 
 let storagesMade = 0;

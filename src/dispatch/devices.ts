@@ -13,6 +13,25 @@ import { type Call, nameOf } from "./primitive.js";
 import { Tensor } from "./tensor.js";
 import type { TensorCall } from "./tracing.js";
 
+/** The calls of a graph, with the part that each storage plays in them. */
+export interface DeviceGraph {
+  readonly calls: readonly Call[];
+  /** Whether a storage has its memory from outside during a run. The device provides for the others. */
+  isKept(storage: Storage): boolean;
+  readonly outputs: ReadonlySet<Storage>;
+  readonly overwritten: ReadonlySet<Storage>;
+  /** The inputs that are expected to be other tensors in each run. */
+  readonly arguments: ReadonlySet<Storage>;
+  /** Graphs with the same one run one at a time, and so may share their working memory. */
+  readonly memory: object;
+}
+
+/** A graph that a device has prepared. */
+export interface DeviceProgram {
+  /** Queues its calls, and hands those that are the CPU's, or that hold graphs, to `runOnHost`. */
+  run(runOnHost: (call: Call) => void, afterEach?: (call: Call) => void): void;
+}
+
 /** A device other than the CPU. Its storages get their `handle` from it. */
 export interface Accelerator {
   /** Gives a storage memory. Throws if the device cannot hold it. */
@@ -23,6 +42,7 @@ export interface Accelerator {
   supports(call: Pick<Call, "primitive" | "inputs">): boolean;
   /** Queues a call. */
   run(call: Call): void;
+  prepare(graph: DeviceGraph): DeviceProgram;
 }
 
 let enabled: Accelerator | null = null;

@@ -30,7 +30,9 @@ function hasSameSteps(real: View, { shape, steps }: Value): boolean {
 function liesIn(value: Value, real: View): boolean {
   const shift = real.offset - value.offset;
   const fits = shift >= 0 && shift + value.storage.size <= real.storage.size;
-  return fits && (shift === 0 || real.storage.device === "cpu") && hasSameSteps(real, value);
+  return (
+    fits && real.storage.handle?.part(real.storage, shift, value.storage.size) !== null && hasSameSteps(real, value)
+  );
 }
 
 /** An input or output of a graph, and the memory that it has been lent. */
@@ -79,8 +81,9 @@ export class Binding {
     const { width, itemsize } = DTYPES[storage.dtype];
     this.lender = lender;
     this.shiftBytes = shift * itemsize;
-    storage.array = shift === 0 ? lender.array : lender.array.subarray(shift * width, (shift + storage.size) * width);
-    storage.handle = lender.handle;
+    const isAll = shift === 0 || lender.device !== "cpu";
+    storage.array = isAll ? lender.array : lender.array.subarray(shift * width, (shift + storage.size) * width);
+    storage.handle = lender.handle?.part(lender, shift, storage.size) ?? null;
     storage.address = lender.address && lender.address + this.shiftBytes;
   }
 }

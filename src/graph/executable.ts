@@ -1,8 +1,7 @@
 // A graph made ready to run.
 import { NO_ARRAY, type Storage } from "../core/storage.js";
-import type { View } from "../core/view.js";
-import { storagesOf } from "../core/view.js";
-import { accelerator, runCall } from "../dispatch/devices.js";
+import { storagesOf, type View } from "../core/view.js";
+import { type Accelerator, accelerator, type DeviceProgram, runCall } from "../dispatch/devices.js";
 import type { Call } from "../dispatch/primitive.js";
 import type { Engine, Program, ProgramRunner, Step } from "../engines/engine.js";
 import { record } from "../engines/launch.js";
@@ -44,10 +43,13 @@ export class Executable {
   /** The last call that uses each intermediate value, if the graph is not all on the CPU and so has no arena. */
   private readonly lastUse: ReadonlyMap<Storage, GraphCall> | null = null;
   private prepared: Prepared | null = null;
+  private onDevice: { readonly device: Accelerator; readonly program: DeviceProgram } | null = null;
 
   constructor(
     readonly graph: Graph,
     private readonly arena: Arena,
+    /** How many of its first inputs are expected to be other tensors in each run. */
+    private readonly argumentCount = 0,
   ) {
     const used = new Set(graph.calls.flatMap(operandsOf));
     const count = graph.inputs.length;
@@ -79,7 +81,7 @@ export class Executable {
         }
         stopwatch?.(null);
         if (prepared) prepared.run(stopwatch && ((step) => stopwatch(prepared.callOfStep[step])));
-        else if (lastUse) this.runCallByCall(lastUse, stopwatch);
+        else if (lastUse) this.runOnDevice(lastUse, stopwatch);
       } finally {
         for (const binding of bindings) binding.unbind();
         poison(this.arena.buffer);
@@ -114,21 +116,35 @@ export class Executable {
     };
   }
 
-  private runCallByCall(lastUse: ReadonlyMap<Storage, GraphCall>, stopwatch?: Stopwatch): void {
-    for (const call of this.graph.calls) {
+  private programFor(device: Accelerator): DeviceProgram {
+    if (this.onDevice?.device === device) return this.onDevice.program;
+    const { calls, inputs, outputs, overwritten } = this.graph;
+    const program = device.prepare({
+      calls: calls as readonly Call[],
+      isKept: this.isKept,
+      outputs: new Set(storagesOf(outputs)),
+      overwritten,
+      arguments: new Set(storagesOf(inputs.slice(0, this.argumentCount))),
+      memory: this.arena,
+    });
+    this.onDevice = { device, program };
+    return program;
+  }
+
+  private runOnDevice(lastUse: ReadonlyMap<Storage, GraphCall>, stopwatch?: Stopwatch): void {
+    const runOnHost = (call: Call): void => {
       for (const { storage } of call.outputs) {
-        if (this.isKept(storage) || storage.owner === this) continue;
-        if (storage.device === "cpu") provide(storage);
-        else accelerator().allocate(storage);
+        if (storage.device !== "cpu" || this.isKept(storage) || storage.owner === this) continue;
+        provide(storage);
         storage.owner = this;
       }
-      runCall(call as Call);
-      for (const storage of operandsOf(call)) if (lastUse.get(storage) === call) release(storage, this);
-      stopwatch?.(call);
-    }
+      runCall(call);
+      for (const storage of operandsOf(call as GraphCall)) if (lastUse.get(storage) === call) release(storage, this);
+    };
+    this.programFor(accelerator()).run(runOnHost, stopwatch as ((call: Call) => void) | undefined);
   }
 }
 
 /** A graph's executable, made once. Without an arena to share, it has its own. */
-export const executableOf = (graph: Graph, arena?: Arena): Executable =>
-  graph.derive("executable", () => new Executable(withUpdatesInPlace(optimize(graph)), arena ?? new Arena()));
+export const executableOf = (graph: Graph, arena?: Arena, argumentCount = 0): Executable =>
+  graph.derive("executable", () => new Executable(withUpdatesInPlace(optimize(graph)), arena ?? new Arena(), argumentCount));

@@ -140,8 +140,8 @@ export function replaceInPlace(x: Tensor, selection: Selection, picks: readonly 
   const { stretches, shape, axes, place } = selection;
   const target = reshape(slice(x, stretches), shape);
   const within = { stretches: shape.map(wholeAxis), shape, axes, place };
-  if (picks.length === 0 || x.device !== "cpu") {
-    copyInto(picks.length === 0 ? values : replaced(target, within, picks, values), target);
+  if (picks.length === 0) {
+    copyInto(values, target);
     return;
   }
   checkWritable(target);

@@ -1,8 +1,14 @@
 import { misuse, reasonOf } from "../core/errors.js";
 import { builtin, requireOptional } from "../core/platform.js";
 import type { Accelerator } from "../dispatch/devices.js";
+import type { Effect } from "../primitives/effects.js";
+import { abilitiesOf, OPTIONAL_FEATURES } from "./abilities.js";
+import { EagerRunner } from "./eager.js";
 import { Gpu } from "./gpu.js";
 import { kernelOf } from "./kernels/index.js";
+import { Program } from "./program.js";
+import { Slots } from "./slots.js";
+import { arrayTypeOf, Transfers } from "./transfers.js";
 
 /** Node's binding shuts down once this is collected, even while a device is in use. */
 let entryPoint: GPU | undefined;
@@ -18,24 +24,49 @@ function findEntryPoint(): GPU {
   }
 }
 
-/** Starts a device with the largest buffers that the adapter allows. */
-export async function startWebGpu(powerPreference: GPUPowerPreference, onLost: () => void): Promise<Accelerator> {
+/** How a device is chosen. */
+export interface Request {
+  readonly powerPreference: GPUPowerPreference;
+  readonly optionalFeatures: boolean;
+}
+
+/** A device with the largest buffers that the adapter allows. */
+async function requestDevice({ powerPreference, optionalFeatures }: Request): Promise<GPUDevice> {
   entryPoint ??= findEntryPoint();
-  let device: GPUDevice;
   try {
     const adapter = await entryPoint.requestAdapter({ powerPreference });
     if (!adapter) throw new Error("no adapter was found, so there is no usable GPU or driver");
-    const { maxBufferSize, maxStorageBufferBindingSize } = adapter.limits;
-    device = await adapter.requestDevice({ requiredLimits: { maxBufferSize, maxStorageBufferBindingSize } });
+    const { maxBufferSize, maxStorageBufferBindingSize, maxStorageBuffersPerShaderStage } = adapter.limits;
+    const bindings = optionalFeatures ? { maxStorageBuffersPerShaderStage } : {};
+    return await adapter.requestDevice({
+      requiredFeatures: OPTIONAL_FEATURES.filter((feature) => optionalFeatures && adapter.features?.has(feature)),
+      requiredLimits: { maxBufferSize, maxStorageBufferBindingSize, ...bindings },
+    });
   } catch (error) {
     throw misuse("useWebGpu")`${(error as Error).message}`;
   }
-  const gpu = new Gpu(device, onLost);
+}
+
+/** Starts a device. */
+export async function startWebGpu(request: Request, onLost: () => void): Promise<Accelerator> {
+  const device = await requestDevice(request);
+  const gpu = new Gpu(device, await abilitiesOf(device), onLost);
+  const [transfers, eager] = [new Transfers(gpu), new EagerRunner(gpu)];
+  const slotsOf = new WeakMap<object, Slots>();
   return {
     allocate: (storage) => gpu.buffers.allocate(storage),
-    write: (storage, values) => gpu.write(storage, values),
-    read: (storage, start, count) => gpu.read(storage, start, count),
-    supports: (call) => Boolean(kernelOf(call)),
-    run: (call) => kernelOf(call)?.(gpu, call),
+    write: (storage, values) => transfers.write(storage, values),
+    read: (storage, start, count) => transfers.read(storage, start, count),
+    supports: (call) => kernelOf(call) !== null,
+    run(call) {
+      if (call.primitive.name !== "effect") return eager.run(call);
+      const { dtype, compute, subject } = call.params as Effect;
+      transfers.write(call.outputs[0].storage, new (arrayTypeOf(dtype))(Array.from(compute(subject))));
+    },
+    prepare(graph) {
+      const slots = slotsOf.get(graph.memory) ?? new Slots(gpu.buffers);
+      slotsOf.set(graph.memory, slots);
+      return new Program(gpu, graph, slots);
+    },
   };
 }

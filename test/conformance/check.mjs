@@ -242,7 +242,7 @@ function suitsGpu({ inputs, expect, cpuOnly }) {
  */
 export async function conform(groups, { log, verbose, ...options }) {
   ({ device } = options);
-  if (device) await pb.useWebGpu();
+  if (device) await pb.useWebGpu({ optionalFeatures: !options.plain });
   const total = { passed: 0, failed: 0, leftOut: 0 };
   const summary = [];
   for (const [group, text] of Object.entries(groups)) {

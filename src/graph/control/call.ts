@@ -17,6 +17,8 @@ import { graphPrimitive, placedSpecOf } from "./define.js";
 export class Workspace {
   readonly arena = new Arena();
   stopwatch: Stopwatch | undefined;
+  /** How many of the first inputs of the latest call were arguments, as opposed to captured. */
+  argumentCount = 0;
   /** What ran last. */
   latest: Executable | null = null;
   /** The outputs of a run that threw. Those that were made before the throw have their values. */
@@ -37,8 +39,8 @@ const callPrimitive: GraphPrimitive<CallParams> = /* @__PURE__ */ graphPrimitive
   overwrites: ({ graph }) => graph.overwrites,
   infer: (_, { graph }) => graph.derive("specs", () => graph.outputs.map(placedSpecOf)),
   run(inputs, outputs, { graph, workspace }) {
-    const { arena } = workspace;
-    const [executable, operands] = inferenceFor(graph, inputs, arena) ?? [executableOf(graph, arena), inputs];
+    const { arena, argumentCount } = workspace;
+    const [executable, operands] = inferenceFor(graph, inputs, arena) ?? [executableOf(graph, arena, argumentCount), inputs];
     workspace.latest = executable;
     try {
       executable.run(operands, outputs, workspace.stopwatch);

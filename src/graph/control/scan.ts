@@ -41,7 +41,7 @@ const entryOf = (sequence: View, t: number): View =>
 
 function runPasses(inputs: readonly View[], outputs: readonly View[], params: ScanParams): void {
   const { body, carried, sequences, length, reverse } = params;
-  const executable = executableOf(body);
+  const executable = executableOf(body, undefined, carried + sequences);
   const [initial, xs, constants] = inParts(inputs, carried, sequences);
   const ys = outputs.slice(carried);
   const carry = new Carry(initial);

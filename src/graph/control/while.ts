@@ -27,7 +27,7 @@ const whilePrimitive: GraphPrimitive<WhileParams> = /* @__PURE__ */ graphPrimiti
   overwrites: ({ body }) => body.overwrites.filter((i) => i >= body.outputs.length),
   infer: (_, { body }) => body.outputs.map(placedSpecOf),
   run(inputs, outputs, { body }) {
-    const executable = executableOf(body);
+    const executable = executableOf(body, undefined, outputs.length);
     const [initial, constants] = inParts(inputs, outputs.length);
     const carry = new Carry(initial);
     for (; carry.current[0].storage.array[0]; carry.advance())

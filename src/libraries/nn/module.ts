@@ -3,7 +3,7 @@ import { warnOnce } from "../../core/calls.js";
 import { checkFlag, checkFunction } from "../../core/checks.js";
 import { DTYPES, type DType, isComplex, Kind } from "../../core/dtype.js";
 import { misuse, quote } from "../../core/errors.js";
-import type { Device } from "../../core/storage.js";
+import { type Device, GPU_DTYPES } from "../../core/storage.js";
 import { checkDevice } from "../../dispatch/devices.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { hasHistory, zeroGrad } from "../../ops/gradients.js";
@@ -158,7 +158,7 @@ export class Module extends Watched {
   to(device: Device): this {
     checkDevice("to", device ?? null);
     const tensors = tensorsOf(this).map(([, x]) => x);
-    const misfit = tensors.find((x) => x.device !== device && !["float32", "int32", "int64", "bool"].includes(x.dtype));
+    const misfit = tensors.find((x) => x.device !== device && x.dtype !== "int64" && !GPU_DTYPES.includes(x.dtype));
     if (misfit) throw misuse("to")`${device} cannot hold ${misfit}. Use astype("float32") first.`;
     for (const x of tensors) if (x.device !== device) rehome("to", x, x.dtype === "int64" ? "int32" : x.dtype, device);
     return this;

@@ -1,154 +1,116 @@
-// Attention without a matrix of scores. A thread owns one query, or one key, and the other side passes by it in tiles
-// that the workgroup shares.
-
-import { sizeOf } from "../../core/shape.js";
-import type { View } from "../../core/view.js";
-import type { Call } from "../../dispatch/primitive.js";
-import { distribute } from "../../dispatch/primitive.js";
+// Attention and its gradient. The statistics of a query are its largest score, and its total of e to the scores less that.
+import { roundUp, sizeOf } from "../../core/shape.js";
+import { relayout, type View } from "../../core/view.js";
+import { type Call, distribute } from "../../dispatch/primitive.js";
 import type { Attending } from "../../kernels/attention/attention.js";
 import type { BackwardParams } from "../../primitives/catalog.js";
-import type { Gpu } from "../gpu.js";
-import { Shader } from "../shader.js";
+import type { Recorder } from "../recorder.js";
+import { inTeams, larger, mostMembers, plus, powerOfTwoFor } from "../wgsl/team.js";
+import { BLOCK, groupsFor, lengthOf, type Place, runSweep, widthOf } from "./attention-sweep.js";
+import { forEachRow } from "./rows.js";
 
-/** The widest head whose rows fit a thread's registers, and whose tiles fit a workgroup's memory. */
-export const MOST_HEAD_WIDTH = 128;
-const [THREADS, TILE_ROWS] = [64, 8];
+/** The widest head whose sums fit a thread's registers. */
+export const MOST_HEAD_WIDTH = 256;
+/** With fewer workgroups than this, and at least so many keys, the keys are shared out among more. */
+const [BUSY_GROUPS, LEAST_PARTED_KEYS] = [512, 4 * BLOCK];
 
-const widthOf = ({ shape }: View): number => shape[shape.length - 1];
-const lengthOf = ({ shape }: View): number => shape[shape.length - 2];
-const eachColumn = (view: View, statement: string): string =>
-  `for (var c = 0; c < ${widthOf(view)}; c++) { ${statement} }`;
+/** The least float32, which no score is below. An infinity would not be safe: WGSL may assume that there are none. */
+const LEAST = "-0x1.fffffep127f";
 
-/** One pass. In its code a row of any matrix is an array with the matrix's name. */
-interface Sweep {
-  readonly owner: "query" | "key";
-  /** The matrices of which a thread holds its own row, those that pass by, and those of which it sums a row. */
-  readonly own: Readonly<Record<string, View>>;
-  readonly passing: Readonly<Record<string, View>>;
-  readonly sums: Readonly<Record<string, View>>;
-  readonly before?: string;
-  /** For each pair of a query and a key that is not masked. It sees `score`. */
-  readonly step: string;
-  readonly after?: string;
-}
+const asOnlyPart = (view: View): View => relayout(view, [1, ...view.shape], [0, ...view.steps]);
 
-function sweep(
-  gpu: Gpu,
-  { scale, isCausal }: Attending,
-  mask: View | undefined,
-  { owner, own, passing, sums, before = "", step, after = "" }: Sweep,
-): void {
-  const shader = new Shader();
-  const other = owner === "query" ? "key" : "query";
-  const [first] = Object.values(own);
-  const [second] = Object.values(passing);
-  const q = own.q ?? passing.q;
-  const batch = first.shape.slice(0, -2);
-  const parts = Math.ceil(lengthOf(first) / THREADS);
-  const [outer, unravelling] = shader.unravel(`group / ${shader.int(parts)}`, batch, "i");
-  const each = (views: Sweep["own"], write: (name: string, view: View) => string): string =>
-    Object.entries(views)
-      .map(([name, view]) => write(name, view))
-      .join("\n  ");
-  const [owned, passed] = [first, second].map((view) => shader.int(lengthOf(view)));
-  const entry = mask && shader.at(mask, [...outer, "query", "key"]);
-  const body = `if (group >= ${shader.int(sizeOf(batch) * parts)}) { return; }
-  ${unravelling}
-  let scale = ${shader.float(scale)};
-  let ${owner} = group % ${shader.int(parts)} * ${THREADS} + thread;
-  ${each({ ...own, ...sums }, (name, view) => `var ${name}: array<f32, ${widthOf(view)}>;`)}
-  if (${owner} < ${owned}) { ${each(own, (name, view) => eachColumn(view, `${name}[c] = ${shader.at(view, [...outer, owner, "c"])};`))} }
-  ${before}
-  for (var start = 0; start < ${passed}; start += ${TILE_ROWS}) {
-    let rows = min(${TILE_ROWS}, ${passed} - start);
-    ${each(passing, (name, view) => `for (var i = thread; i < rows * ${widthOf(view)}; i += ${THREADS}) { let row = i / ${widthOf(view)}; let c = i % ${widthOf(view)}; ${name}Tile[row][c] = ${shader.at(view, [...outer, "(start + row)", "c"])}; }`)}
-    workgroupBarrier();
-    for (var row = 0; row < rows && ${owner} < ${owned}; row++) {
-      let ${other} = start + row;
-      ${each(passing, (name) => `let ${name} = &${name}Tile[row];`)}
-      ${isCausal ? "if (key > query) { continue; }" : ""}
-      var score = 0.0;
-      ${eachColumn(q, "score += q[c] * k[c];")}
-      score *= scale;
-      ${mask ? (mask.dtype === "bool" ? `if (!${entry}) { continue; }` : `score += ${entry};`) : ""}
-      if (f32_equal(score, -infinity())) { continue; }
-      ${step}
-    }
-    workgroupBarrier();
-  }
-  if (${owner} >= ${owned}) { return; }
-  ${after}
-  ${each(sums, (name, view) => eachColumn(view, shader.set(view, [...outer, owner, "c"], `${name}[c]`)))}`;
-  const declarations = each(
-    passing,
-    (name, view) => `var<workgroup> ${name}Tile: array<array<f32, ${widthOf(view)}>, ${TILE_ROWS}>;`,
-  );
-  const dereferenced = body.replace(new RegExp(`\\b(${Object.keys(passing).join("|")})\\[`, "g"), "(*$1)[");
-  gpu.dispatch(shader, sizeOf(batch) * parts, shader.source(THREADS, declarations, dereferenced));
-}
+/** 1 over a total, or 0 for a query that sees no key. */
+const shareOf = (total: string): string => `select(1 / ${total}, 0, f32_equal(${total}, 0))`;
 
-/** The forward kernel. Sums are scaled down whenever a larger score turns up. */
-export function attention(
-  gpu: Gpu,
-  { inputs: [q, k, v, mask], outputs: [y, statistics], params }: Call<Attending>,
-): void {
-  sweep(gpu, params, mask, {
-    owner: "query",
-    own: { q },
-    passing: { k, v },
-    sums: { y, statistics },
-    before: "var largest = -3.4e38; var total = 0.0;",
-    step: `let next = max(largest, score); let fade = f32_exp(largest - next, 0); let weight = f32_exp(score - next, 0);
-      largest = next; total = total * fade + weight;
-      ${eachColumn(y, "y[c] = y[c] * fade + weight * v[c];")}`,
-    after: `statistics[0] = largest; statistics[1] = select(1 / total, 0, f32_equal(total, 0)); ${eachColumn(y, "y[c] *= statistics[1];")}`,
+/** Joins the results of the parts, each by its share of the total. */
+function joinParts(gpu: Recorder, [results, statistics]: readonly View[], [y, joined]: readonly View[]): void {
+  const [parts] = results.shape;
+  const members = powerOfTwoFor(parts / 2, mostMembers(true));
+  inTeams(gpu, { units: sizeOf(y.shape), members, isSpread: true }, (shader, fold) => {
+    const [indices, unravelling] = shader.unravel("unit", y.shape, "i");
+    const [ownLargest, ownTotal] = ["0", "1"].map((i) => shader.at(statistics, ["part", ...indices.with(-1, i)]));
+    const eachPart = `for (var part = member; part < ${shader.int(parts)}; part += ${members})`;
+    return `${unravelling}
+      var largest = ${LEAST};
+      ${eachPart} { largest = max(largest, ${ownLargest}); }
+      largest = ${fold("largest", larger)};
+      var sums = vec2f();
+      ${eachPart} {
+        sums += decay(vec4(${ownLargest} - largest)).x * ${ownTotal} * vec2(${shader.at(results, ["part", ...indices])}, 1);
+      }
+      sums = ${fold("sums", plus, "vec2f")};
+      if (!isLive || member > 0) { return; }
+      ${shader.set(y, indices, `sums.x * ${shareOf("sums.y")}`)}
+      if (${indices.at(-1)} > 0) { return; }
+      ${["largest", "sums.y"].map((value, i) => shader.set(joined, indices.with(-1, `${i}`), value)).join(" ")}`;
   });
 }
 
-/** The backward kernel: a pass for the queries, and one for the keys and values. */
+/** The forward kernel. Sums fade whenever a larger score turns up. */
+export function attention(gpu: Recorder, { inputs: [q, k, v, mask], outputs, params }: Call<Attending>): void {
+  const keys = lengthOf(k);
+  const wanted = keys < LEAST_PARTED_KEYS ? 1 : Math.ceil(BUSY_GROUPS / groupsFor(q));
+  const span = roundUp(Math.ceil(keys / wanted), BLOCK);
+  const parts = Math.ceil(keys / span);
+  const targets = outputs.map((own) => (parts > 1 ? gpu.temporary("float32", [parts, ...own.shape]) : asOnlyPart(own)));
+  const [y, statistics] = targets;
+  runSweep(gpu, params, mask, {
+    owner: "query",
+    dots: { score: [q, k] },
+    sums: [{ of: v, into: y, weight: "weight" }],
+    span,
+    before: () => `var largest = vec4(${LEAST}); var total = vec4f();`,
+    weigh: (place) => `var peak = largest;
+      ${place.each((j) => `peak = max(peak, select(peak, score${j}, isSeen${j}));`)}
+      peak = ${place.fold("peak", larger)};
+      fade = decay(largest - peak);
+      largest = peak;
+      total *= fade;
+      ${place.each((j) => `let weight${j} = select(vec4f(), decay(score${j} - largest), isSeen${j}); total += weight${j};`)}`,
+    after: (place) => `total = ${place.fold("total")};
+      fade = select(1 / total, vec4f(), bitcast<vec4i>(total) == vec4(0));
+      ${place.setOwn(statistics, 0, "largest")}
+      ${place.setOwn(statistics, 1, "total")}`,
+  });
+  if (parts > 1) joinParts(gpu, targets, outputs);
+}
+
+/** Three numbers for each query: its largest score, 1 over its total, and dy · y. Together they take one binding. */
+function savedFor(gpu: Recorder, dy: View, y: View, statistics: View): View {
+  const saved = gpu.temporary("float32", statistics.shape.with(-1, 3));
+  forEachRow(gpu, y.shape.slice(0, -1), [widthOf(y)], (row) => {
+    const { shader, indices } = row;
+    const [largest, total] = ["0", "1"].map((i) => shader.at(statistics, [...indices, i]));
+    const stores = [largest, shareOf(total), "level"].map((value, i) => shader.set(saved, [...indices, `${i}`], value));
+    return `${row.sums({ level: `${row.load(dy)} * ${row.load(y)}` })} ${row.once(stores.join(" "))}`;
+  });
+  return saved;
+}
+
+/** The backward kernels: a pass for the queries, and one for the keys and values. */
 export function attentionGradient(
-  gpu: Gpu,
+  gpu: Recorder,
   { inputs: [dy, ...kept], outputs, params: { params, wanted } }: Call<BackwardParams<Attending>>,
 ): void {
   const [q, k, v, mask] = kept.slice(0, -2);
   const [y, statistics] = kept.slice(-2);
-  const [dq, dk, dv] = distribute(wanted, outputs);
-  const slopes = `let weight = f32_exp(score - saved[0], 0) * saved[1];
-      var along = 0.0; ${eachColumn(v, "along += dy[c] * v[c];")}
-      let slope = weight * (along - saved[2]) * scale;`;
-  // The third number for a query is dy · y. Kept with the other two, it saves a binding.
-  gpu.withTemporary("float32", statistics.shape.with(-1, 3), (saved) => {
-    const shader = new Shader();
-    const [row, unravelling] = shader.unravel("id", y.shape.slice(0, -1), "i");
-    const level = eachColumn(y, `level += ${shader.at(dy, [...row, "c"])} * ${shader.at(y, [...row, "c"])};`);
-    const stores = ["0", "1", "2"].map((i) =>
-      shader.set(saved, [...row, i], i === "2" ? "level" : shader.at(statistics, [...row, i])),
-    );
-    gpu.forEach(shader, sizeOf(y.shape.slice(0, -1)), `${unravelling} var level = 0.0; ${level} ${stores.join(" ")}`);
-
-    if (dq) {
-      sweep(gpu, params, mask, {
-        owner: "query",
-        own: { q, dy, saved },
-        passing: { k, v },
-        sums: { dq },
-        step: `${slopes} ${eachColumn(k, "dq[c] += slope * k[c];")}`,
-      });
-    }
-    if (!dk && !dv) return;
-    const step = [
-      slopes,
-      dk && eachColumn(k, "dk[c] += slope * q[c];"),
-      dv && eachColumn(v, "dv[c] += weight * dy[c];"),
-    ]
-      .filter(Boolean)
-      .join(" ");
-    sweep(gpu, params, mask, {
-      owner: "key",
-      own: { k, v },
-      passing: { q, dy, saved },
-      sums: { ...(dk && { dk }), ...(dv && { dv }) },
-      step,
+  const [dq, dk, dv] = distribute(wanted, outputs).map((own) => own && asOnlyPart(own));
+  const saved = savedFor(gpu, dy, y, statistics);
+  const weigh = (place: Place): string =>
+    place.each((j) => {
+      const [largest, share, level] = [0, 1, 2].map((column) => place.ofQueries(saved, column, j));
+      return `let weight${j} = select(vec4f(), decay(score${j} - ${largest}) * ${share}, isSeen${j});
+        let slope${j} = select(vec4f(), weight${j} * (along${j} - ${level}) * scale, isSeen${j});`;
     });
-  });
+  if (dq) {
+    const sums = [{ of: k, into: dq, weight: "slope" }];
+    runSweep(gpu, params, mask, { owner: "query", dots: { score: [q, k], along: [dy, v] }, sums, weigh });
+  }
+  if (dk || dv) {
+    const sums = [
+      ...(dk ? [{ of: q, into: dk, weight: "slope" }] : []),
+      ...(dv ? [{ of: dy, into: dv, weight: "weight" }] : []),
+    ];
+    runSweep(gpu, params, mask, { owner: "key", dots: { score: [k, q], along: [v, dy] }, sums, weigh });
+  }
 }

@@ -1,17 +1,27 @@
 // The GPU's kernel for each primitive.
 import type { Call } from "../../dispatch/primitive.js";
 import type { DeviceCatalog } from "../../primitives/catalog.js";
-import type { Gpu } from "../gpu.js";
+import type { Recorder } from "../recorder.js";
 import { attention, attentionGradient, MOST_HEAD_WIDTH } from "./attention.js";
-import { convolution, convolutionGradient } from "./convolution.js";
-import { checkIndices, gather, scatter } from "./indexing.js";
-import { embed, join, map, mosaic } from "./map.js";
+import {
+  convolution,
+  convolutionGradient,
+  transposedConvolution,
+  transposedConvolutionGradient,
+} from "./convolution.js";
+import { checkIndices, gather, pick, replace, scatter } from "./indexing.js";
+import { map } from "./map.js";
 import { matmul } from "./matmul.js";
+import { normalize, normalizeGradient } from "./normalize.js";
+import { concatenate, embed, mosaic } from "./pieces.js";
+import { pooling, poolingGradient } from "./pooling.js";
+import { dequantize, quantizedLinear, quantizedLinearGradient } from "./quantized.js";
 import { argReduce, reduce } from "./reduce.js";
 import { argsort, cumsum, iota, random } from "./sequences.js";
+import { crossEntropy, crossEntropyGradient, softmax, softmaxGradient } from "./softmax.js";
 
-/** Queues the work of a call. */
-type GpuKernel<Params> = (gpu: Gpu, call: Call<Params>) => void;
+/** Lists the dispatches of a call. */
+type GpuKernel<Params> = (gpu: Recorder, call: Call<Params>) => void;
 
 /** With `null`, the primitive runs as its composite, still on the GPU, or is refused if it has none. */
 const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog[Name]> | null } = {
@@ -20,10 +30,10 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
   argReduce,
 
   matmul,
-  dequantize: null,
+  dequantize,
   correlate: null,
 
-  concatenate: join,
+  concatenate,
   mosaic,
   embed,
   embedAll: null,
@@ -31,8 +41,8 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
   checkIndices,
   gather,
   scatter,
-  pick: null,
-  replace: null,
+  pick,
+  replace,
 
   iota,
   cumsum,
@@ -43,33 +53,32 @@ const KERNELS: { readonly [Name in keyof DeviceCatalog]: GpuKernel<DeviceCatalog
   topk: null,
   searchsorted: null,
 
-  effect(gpu, { outputs: [y], params: { dtype, compute, subject } }) {
-    gpu.write(y.storage, dtype === "int32" ? Int32Array.from(compute(subject)) : Float32Array.from(compute(subject)));
-  },
+  // The host gives its numbers, which are then written to the device.
+  effect: () => {},
   check: null,
   random,
 
-  softmax: null,
-  "softmax gradient": null,
-  logSoftmax: null,
-  "logSoftmax gradient": null,
-  crossEntropy: null,
-  "crossEntropy gradient": null,
+  softmax: softmax(false),
+  "softmax gradient": softmaxGradient(false),
+  logSoftmax: softmax(true),
+  "logSoftmax gradient": softmaxGradient(true),
+  crossEntropy,
+  "crossEntropy gradient": crossEntropyGradient,
 
-  normalize: null,
-  "normalize gradient": null,
+  normalize,
+  "normalize gradient": normalizeGradient,
 
   attention,
   "attention gradient": attentionGradient,
-  quantizedLinear: null,
-  "quantizedLinear gradient": null,
+  quantizedLinear,
+  "quantizedLinear gradient": quantizedLinearGradient,
 
   convolution,
   "convolution gradient": convolutionGradient,
-  "transposed convolution": null,
-  "transposed convolution gradient": null,
-  pooling: null,
-  "pooling gradient": null,
+  "transposed convolution": transposedConvolution,
+  "transposed convolution gradient": transposedConvolutionGradient,
+  pooling,
+  "pooling gradient": poolingGradient,
 };
 
 /** The kernel for a primitive with these inputs, if there is one. */
@@ -80,5 +89,5 @@ export function kernelOf({
   const isTooWide = ({ shape }: Call["inputs"][number]): boolean => shape[shape.length - 1] > MOST_HEAD_WIDTH;
   if (name === "attention" && inputs.slice(0, 3).some(isTooWide)) return null;
   // A primitive is defined under its name in the catalog, which gives both it and its kernel their parameters.
-  return (KERNELS as Record<string, GpuKernel<never> | null>)[name] as GpuKernel<unknown> | null;
+  return ((KERNELS as Record<string, GpuKernel<never> | null>)[name] as GpuKernel<unknown> | undefined) ?? null;
 }

@@ -1,88 +1,69 @@
-// The tiled product. A workgroup takes 64 × 64 results through shared memory, and each of its threads 4 × 4.
+// Products of matrices that lie in memory, in any float dtype or int32.
+import type { DType } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
-import { broadcastView } from "../../core/view.js";
+import { transposeView, type View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
-import { copying } from "../../formulas/mapping.js";
+import { copying, type Mapping } from "../../formulas/mapping.js";
 import type { MatmulParams } from "../../primitives/matmul.js";
-import type { Gpu } from "../gpu.js";
-import { Shader, typeOf } from "../shader.js";
-import { emitFormula } from "./map.js";
+import type { Recorder } from "../recorder.js";
+import { writeFormula } from "../wgsl/formula.js";
+import { isAligned, type Shader } from "../wgsl/shader.js";
+import { accumulatorOf, converted, LANES, typeOf } from "../wgsl/types.js";
+import { multiply } from "./products/multiply.js";
+import type { Factor, Product } from "./products/product.js";
 
-const [SIDE, DEPTH, THREADS] = [64, 16, 256];
-
-/**
- * A stack of products whose factors need not lie in memory. Each piece of code sees `item`, and two of `row`, `p` and
- * `column`.
- */
-export interface Product {
-  readonly type: string;
-  readonly items: number;
-  readonly rows: number;
-  readonly depth: number;
-  readonly columns: number;
-  /** Statements that return an entry of each factor. */
-  readonly left: string;
-  readonly right: string;
-  /** Statements that take the finished `sum`. */
-  readonly finish: string;
+/** A stack of [lines, depth] as a factor. */
+export function factorOf(view: View): Factor {
+  const { shape, steps, dtype } = view;
+  const [lines, depth] = [shape.length - 2, shape.length - 1];
+  const isAlongDepth = shape[lines] === 1 || Math.abs(steps[depth]) <= Math.abs(steps[lines]);
+  const axis = isAlongDepth ? depth : lines;
+  const returning = (shader: Shader, load: (indices: string[]) => string): string => {
+    const [outer, unravelling] = shader.unravel("item", shape.slice(0, -2), "i");
+    return `${unravelling} return ${load([...outer, "line", "p"])};`;
+  };
+  const four = (shader: Shader): string => returning(shader, (indices) => shader.four(view, indices, axis));
+  return {
+    isAlongDepth,
+    entry: (shader) => returning(shader, (indices) => converted(shader.at(view, indices), dtype, accumulatorOf(dtype))),
+    four: dtype !== "bool" && isAligned(view, axis) ? four : undefined,
+  };
 }
 
-/** Queues a product. */
-export function multiply(gpu: Gpu, shader: Shader, { type, items, left, right, finish, ...sizes }: Product): void {
-  const [rows, depth, columns] = [sizes.rows, sizes.depth, sizes.columns].map((size) => shader.int(size));
-  const [down, across] = [sizes.rows, sizes.columns].map((size) => Math.ceil(size / SIDE));
-  const declarations = `var<workgroup> lefts: array<${type}, ${SIDE * DEPTH}>;
-var<workgroup> rights: array<${type}, ${SIDE * DEPTH}>;
-fn left_entry(item: i32, row: i32, p: i32) -> ${type} { if (row >= ${rows} || p >= ${depth}) { return 0; } ${left} }
-fn right_entry(item: i32, p: i32, column: i32) -> ${type} { if (column >= ${columns} || p >= ${depth}) { return 0; } ${right} }
-fn finish(item: i32, row: i32, column: i32, sum: ${type}) { if (row >= ${rows} || column >= ${columns}) { return; } ${finish} }`;
-  const four = (array: string, start: string): string =>
-    `vec4(${[0, 1, 2, 3].map((i) => `${array}[p * ${SIDE} + ${start} + ${i}]`)})`;
-  const body = `let item = group / ${shader.int(down * across)};
-  if (item >= ${shader.int(items)}) { return; }
-  let top = group / ${shader.int(across)} % ${shader.int(down)} * ${SIDE};
-  let side = group % ${shader.int(across)} * ${SIDE};
-  let y = thread / 16 * 4;
-  let x = thread % 16 * 4;
-  var sums: array<vec4<${type}>, 4>;
-  for (var done = 0; done < ${depth}; done += ${DEPTH}) {
-    for (var i = thread; i < ${SIDE * DEPTH}; i += ${THREADS}) {
-      lefts[i % ${DEPTH} * ${SIDE} + i / ${DEPTH}] = left_entry(item, top + i / ${DEPTH}, done + i % ${DEPTH});
-      rights[i] = right_entry(item, done + i / ${SIDE}, side + i % ${SIDE});
-    }
-    workgroupBarrier();
-    for (var p = 0; p < min(${DEPTH}, ${depth} - done); p++) {
-      let a = ${four("lefts", "y")};
-      let b = ${four("rights", "x")};
-      sums[0] += a.x * b; sums[1] += a.y * b; sums[2] += a.z * b; sums[3] += a.w * b;
-    }
-    workgroupBarrier();
-  }
-  for (var i = 0; i < 16; i++) { finish(item, top + y + i / 4, side + x + i % 4, sums[i / 4][i % 4]); }`;
-  gpu.dispatch(shader, items * down * across, shader.source(THREADS, declarations, body));
+/** The bare `sum` in the dtype that an epilogue takes it in. */
+function sumAs(dtype: DType, inFours: boolean): string {
+  const convert = (value: string): string => converted(value, accumulatorOf(dtype), dtype);
+  return inFours ? `vec4(${LANES.map((lane) => convert(`sum.${lane}`))})` : convert("sum");
 }
 
-/** The kernel of `product`. */
-export function matmul(gpu: Gpu, { inputs: [a, b, ...extras], outputs, params }: Call<MatmulParams>): void {
-  const shader = new Shader();
+/** Multiplies factors into stacks of matrices, through an epilogue that takes the sum and then the `extras`. */
+export function multiplyInto(
+  gpu: Recorder,
+  factors: Pick<Product, "left" | "right" | "depth">,
+  outputs: readonly View[],
+  epilogue: Mapping = copying(outputs[0].dtype),
+  extras: readonly View[] = [],
+): void {
   const { shape } = outputs[0];
-  const batch = shape.slice(0, -2);
-  const [rows, columns] = shape.slice(-2);
-  const [outer, unravelling] = shader.unravel("item", batch, "i");
-  const place = [...outer, "row", "column"];
-  const [statements, results] = emitFormula(shader, params.epilogue ?? copying(a.dtype), (i) =>
-    i === 0 ? "sum" : shader.at(broadcastView(extras[i - 1], shape), place),
-  );
-  multiply(gpu, shader, {
-    type: typeOf(a.dtype),
+  const [batch, [rows, columns]] = [shape.slice(0, -2), shape.slice(-2)];
+  const [dtype] = epilogue.formula.inputs;
+  multiply(gpu, {
+    ...factors,
+    type: typeOf(dtype) === "f32" ? "f32" : "i32",
     items: sizeOf(batch),
     rows,
     columns,
-    depth: a.shape[batch.length + 1],
-    left: `${unravelling} return ${shader.at(a, [...outer, "row", "p"])};`,
-    right: `${unravelling} return ${shader.at(b, [...outer, "p", "column"])};`,
-    finish: [unravelling, statements, ...results.map((result, i) => shader.set(outputs[i], place, result))].join(
-      "\n  ",
-    ),
+    finishesFours: columns % 4 === 0,
+    finish(shader, inFours) {
+      const [outer, unravelling] = shader.unravel("item", batch, "i");
+      const inputs = [sumAs(dtype, inFours), ...extras];
+      return unravelling + writeFormula(shader, epilogue, inputs, outputs, [...outer, "row", "column"], inFours);
+    },
   });
+}
+
+/** The kernel of `product`. */
+export function matmul(gpu: Recorder, { inputs: [a, b, ...extras], outputs, params }: Call<MatmulParams>): void {
+  const factors = { left: factorOf(a), right: factorOf(transposeView(b)), depth: a.shape[a.shape.length - 1] };
+  multiplyInto(gpu, factors, outputs, params.epilogue, extras);
 }

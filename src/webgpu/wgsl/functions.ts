@@ -1,6 +1,6 @@
 // The elementwise table in WGSL. WGSL promises nothing for NaN and infinities, so those are told by their bits.
-import type { FunctionName } from "../formulas/functions.js";
-import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_SINGLE_LIMIT } from "../formulas/vector/exponential.js";
+import type { FunctionName } from "../../formulas/functions.js";
+import { ERF_DENOMINATOR, ERF_NUMERATOR, ERF_SINGLE_LIMIT } from "../../formulas/vector/exponential.js";
 
 const horner = (coefficients: readonly number[]): string =>
   coefficients.map(String).reduceRight((sum, coefficient) => `${coefficient} + square * (${sum})`);
@@ -13,14 +13,24 @@ const FLOATS: Partial<Record<FunctionName, string>> = {
   lessEqual: "return a <= b && !is_nan(a) && !is_nan(b);",
   maximum: "return select(select(b, a, a > b), nan(), is_nan(a) || is_nan(b));",
   minimum: "return select(select(b, a, a < b), nan(), is_nan(a) || is_nan(b));",
-  mod: `if (b == 0 || !is_finite(a)) { return nan(); }
-    let rest = select(a, remainder(a, b), is_finite(b) && abs(a) >= abs(b));
-    return select(rest, rest + b, rest != 0 && (rest < 0) != (b < 0));`,
+  // A GPU multiplies by the reciprocal, so that 6 / 3 may fall short of 2. The residual corrects that.
+  div: `let rough = a / b;
+    let fine = fma(fma(-rough, b, a), 1 / b, rough);
+    return select(rough, fine, is_finite(fine) && rough != 0);`,
+  mod: `let rest = f32_fmod(a, b);
+    if (is_nan(rest)) { return rest; }
+    return select(select(rest, rest + b, (rest < 0) != (b < 0)), f32_copysign(0, b), rest == 0);`,
   fmod: `if (b == 0 || !is_finite(a) || is_nan(b)) { return nan(); }
-    return select(a, remainder(a, b), is_finite(b) && abs(a) >= abs(b));`,
+    if (is_finite(b) && abs(a) >= abs(b)) { return remainder(a, b); }
+    return a;`,
   floorDiv:
     "return select(round((a - f32_mod(a, b)) / b), select(a / b, select(0.0, -1.0, a != 0 && (a < 0) != (b < 0)), is_finite(a) && b != 0 && !is_nan(b)), b == 0 || !is_finite(b));",
   pow: `if (f32_equal(b, 0) || f32_equal(a, 1)) { return 1; }
+    if (is_finite(b) && floor(b) == b && abs(b) <= 32) {
+      var product = 1.0; var square = select(a, f32_div(1, a), b < 0);
+      for (var left = u32(abs(b)); left > 0; left >>= 1) { product *= select(1, square, (left & 1) == 1); square *= square; }
+      return product;
+    }
     let size = select(f32_exp(b * f32_log(abs(a), 0), 0), 1, f32_equal(a, -1) && !is_nan(b));
     if (a < 0 && is_finite(a) && floor(b) != b) { return nan(); }
     return select(size, -size, bitcast<i32>(a) < 0 && is_finite(b) && fract(b / 2) == 0.5);`,
@@ -35,12 +45,12 @@ const FLOATS: Partial<Record<FunctionName, string>> = {
   copysign: "return bitcast<f32>((bitcast<u32>(a) & 0x7fffffff) | (bitcast<u32>(b) & 0x80000000));",
   sign: "return select(sign(a), a, is_nan(a));",
   relu: "return f32_maximum(a, 0);",
-  sqrt: "return select(select(sqrt(a), a, !is_finite(a)), nan(), a < 0);",
+  sqrt: "return select(select(sqrt(a), a, !is_finite(a) || a == 0), nan(), a < 0);",
   exp: "return select(select(select(exp(a), 0, a < -104), infinity(), a > 88.73), a, is_nan(a));",
   exp2: "return select(select(select(exp2(a), 0, a < -150), infinity(), a >= 128), a, is_nan(a));",
   expm1: "return select(f32_exp(a, 0) - 1, a * (1 + a * (0.5 + a * (1.0 / 6 + a / 24))), f32_less(abs(a), 0.05));",
   log: "return select(select(select(log(a), a, !is_finite(a)), -infinity(), f32_equal(a, 0)), nan(), a < 0);",
-  log2: "return f32_log(a, 0) * 1.44269504;",
+  log2: "return select(f32_log(a, 0), log2(a), is_finite(a) && a > 0);",
   log10: "return f32_log(a, 0) * 0.434294482;",
   log1p: "return select(f32_log(1 + a, 0), a * (1 - a * (0.5 - a * (1.0 / 3 - a / 4))), f32_less(abs(a), 0.03));",
   sigmoid: "return select(1 / (1 + f32_exp(-a, 0)), 0, f32_less(a, -87));",
@@ -85,6 +95,34 @@ const DECLARATIONS = new Map([
   ["nan", "() -> f32 { return bitcast<f32>(0x7fc00000 | words[0].x); }"],
   ["is_nan", "(a: f32) -> bool { return (bitcast<i32>(a) & 0x7fffffff) > 0x7f800000; }"],
   ["is_finite", "(a: f32) -> bool { return (bitcast<i32>(a) & 0x7fffffff) < 0x7f800000; }"],
+  // eˣ for x ≤ 0 or NaN, which is all that a softmax needs.
+  [
+    "decay",
+    `(a: vec4f) -> vec4f {
+      let size = bitcast<vec4i>(a) & vec4(0x7fffffff);
+      return select(select(exp(max(a, vec4(-104))), vec4f(), size >= vec4(0x42d00000)), a, size > vec4(0x7f800000));
+    }`,
+  ],
+  // The 16-bit floats: two from a word, and the bits of the nearest one. WGSL's own conversion may round either way.
+  ["float16_pair", "(word: u32) -> vec2f { return unpack2x16float(word); }"],
+  ["bfloat16_pair", "(word: u32) -> vec2f { return bitcast<vec2f>(vec2(word << 16, word & 0xffff0000)); }"],
+  [
+    "float16_bits",
+    `(a: f32) -> u32 {
+      let size = bitcast<u32>(a) & 0x7fffffff;
+      var bits = (size - 0x38000000 + 0xfff + ((size >> 13) & 1)) >> 13;
+      if (size < 0x38800000) { bits = u32(round(abs(a) * 16777216)); }
+      if (size >= 0x47800000) { bits = select(0x7c00u, 0x7e00u, is_nan(a)); }
+      return bits | ((bitcast<u32>(a) >> 16) & 0x8000);
+    }`,
+  ],
+  [
+    "bfloat16_bits",
+    `(a: f32) -> u32 {
+      let bits = bitcast<u32>(a);
+      return select((bits + 0x7fff + ((bits >> 16) & 1)) >> 16, 0x7fc0u, is_nan(a));
+    }`,
+  ],
   // A normal float as a whole number of 24 bits, and the power of two that it is multiplied by.
   ["digits", "(a: f32) -> u32 { return (bitcast<u32>(a) & 0x7fffff) | 0x800000; }"],
   ["power", "(a: f32) -> i32 { return ((bitcast<i32>(a) >> 23) & 0xff) - 150; }"],
@@ -94,7 +132,7 @@ const DECLARATIONS = new Map([
     `(a: f32, b: f32) -> f32 {
       var rest = digits(a) % digits(b);
       for (var place = power(b); place < power(a); place++) { rest = (rest << 1) % digits(b); }
-      return sign(a) * abs(b) * (f32(rest) / f32(digits(b)));
+      return f32_copysign(f32(rest) / 8388608 * bitcast<f32>(bitcast<u32>(b) & 0x7f800000), a);
     }`,
   ],
   // The fraction of a turn, in 32 bits, that a large angle leaves. The table is the bits of 1 / 2π.
