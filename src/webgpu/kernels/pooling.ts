@@ -1,4 +1,5 @@
-// Pooling and its gradient: a thread for each result. A maximum leaves the number of its winning tap for the gradient.
+// Pooling and its gradient: a thread for each result. The gradient of a maximum needs the number of its winning tap.
+import type { View } from "../../core/view.js";
 import type { Call } from "../../dispatch/primitive.js";
 import type { Pooling } from "../../kernels/windows/pooling.js";
 import type { BackwardParams } from "../../primitives/catalog.js";
@@ -12,10 +13,10 @@ const eachTap = ({ size: [rows, columns] }: Pooling, statements: string): string
     ${statements}
   }`;
 
-/** The forward kernel. The first of equal entries wins, and a NaN beats any number. */
-export function pooling(gpu: Recorder, { inputs: [x], outputs: [y, winners], params }: Call<Pooling>): void {
+/** The first of equal entries wins, and a NaN beats any number. */
+function pool(gpu: Recorder, params: Pooling, x: View, y: View | undefined, winners: View | undefined): void {
   const isMax = params.kind === "max";
-  gpu.forEach(y.shape, (shader, indices) => {
+  gpu.forEach(((y ?? winners) as View).shape, (shader, indices) => {
     const [image, channel, ...place] = indices;
     const fold = isMax
       ? "if (winner < 0 || (!is_nan(result) && (is_nan(entry) || entry > result))) { result = entry; winner = number; }"
@@ -26,20 +27,27 @@ export function pooling(gpu: Recorder, { inputs: [x], outputs: [y, winners], par
     return `var result = ${isMax ? "-infinity()" : "0.0"};
       var winner = -1;
       ${eachTap(params, tapping)}
-      ${shader.set(y, indices, "result")}
-      ${isMax ? shader.set(winners, indices, "f32(winner)") : ""}`;
+      ${y ? shader.set(y, indices, "result") : ""}
+      ${winners ? shader.set(winners, indices, "f32(winner)") : ""}`;
   });
+}
+
+/** The forward kernel. */
+export function pooling(gpu: Recorder, { inputs: [x], outputs: [y, winners], params }: Call<Pooling>): void {
+  pool(gpu, params, x, y, winners);
 }
 
 /** The backward kernel. Each pixel collects from the windows that it lies in, so no two threads add to one. */
 export function poolingGradient(
   gpu: Recorder,
-  { inputs: [dy, , winners], outputs: [dx], params: { params } }: Call<BackwardParams<Pooling>>,
+  { inputs: [dy, x, kept], outputs: [dx], params: { params } }: Call<BackwardParams<Pooling>>,
 ): void {
+  const winners = params.kind === "max" ? (kept ?? gpu.temporary("float32", dy.shape)) : undefined;
+  if (winners !== kept) pool(gpu, params, x, undefined, winners);
   gpu.forEach(dx.shape, (shader, indices) => {
     const [image, channel, ...pixel] = indices;
     const at = [image, channel, "place.x", "place.y"];
-    const hasWon = params.kind === "max" ? `i32(${shader.at(winners, at)}) == number` : "true";
+    const hasWon = winners ? `i32(${shader.at(winners, at)}) == number` : "true";
     const tapping = `${placeOver(shader, params, `vec2(${pixel})`, "tap", dy.shape.slice(2))}
       if (isInside && ${hasWon}) { total += ${shader.at(dy, at)}; }`;
     return `var total = 0.0; ${eachTap(params, tapping)} ${shader.set(dx, indices, "total")}`;
