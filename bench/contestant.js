@@ -15,6 +15,9 @@ buildSync({
   tsconfigRaw: {},
 });
 
+/** jax-js needs these, which Node 20 has only behind a flag. */
+const ITERATOR_HELPERS = globalThis.Iterator ? [] : ["--harmony-iterator-helpers"];
+
 const COMMANDS = {
   native: [process.execPath, OURS],
   wasm: [process.execPath, OURS],
@@ -23,7 +26,7 @@ const COMMANDS = {
   llamaCpp: [process.execPath, "--import", "tsx", "peers/llama-cpp.ts"],
   onnxruntime: [process.execPath, "--import=tsx", "peers/onnxruntime.js"],
   jax: [process.execPath, "--import=tsx", "peers/jax.js"],
-  jaxWebGpu: [process.execPath, "--import=tsx", "peers/jax.js", "webgpu"],
+  jaxWebGpu: [process.execPath, ...ITERATOR_HELPERS, "--import=tsx", "peers/jax.js", "webgpu"],
   tfjs: [process.execPath, "--import=tsx", "peers/tfjs.js"],
 };
 

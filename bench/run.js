@@ -26,10 +26,10 @@ const PAUSE_MILLISECONDS = 250;
 const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
 const figure = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
 
-/** Each entrant's figure: the median over rounds in which they take turns. Each row gets fresh processes. */
-async function race(entrants, workload, measure) {
+/** Each entrant's answers in rounds in which they take turns. Each row gets fresh processes. */
+async function race(entrants, workload) {
   const contestants = await Promise.all(entrants.map(({ name }) => startContestant(name)));
-  const figures = entrants.map(() => []);
+  const answers = entrants.map(() => []);
   for (let round = 0; round <= ROUNDS; round++) {
     for (const [i, contestant] of contestants.entries()) {
       await sleep(PAUSE_MILLISECONDS);
@@ -38,18 +38,28 @@ async function race(entrants, workload, measure) {
         entrants[i].options,
         round === 0 ? WARM_UP_SECONDS : ROUND_SECONDS,
       );
-      if (round > 0) figures[i].push(answer[measure]);
+      if (round > 0) answers[i].push(answer);
     }
   }
   for (const contestant of contestants) contestant.stop();
-  return figures.map(measure === "megabytes" ? (own) => own.at(-1) : median);
+  return answers;
+}
+
+const figureOf = (answers, measure) =>
+  measure === "megabytes" ? answers.at(-1).megabytes : median(answers.map((answer) => answer[measure]));
+
+/** What a step costs the host of a GPU. */
+function costsOf(answers) {
+  const dispatches = figureOf(answers, "dispatches");
+  return dispatches === undefined ? "" : `${dispatches} in ${figure(figureOf(answers, "host"))}`;
 }
 
 async function runRow(suite, peers, { label, workload, options, targets, beside, modes = suite.modes }) {
   const ours = (sizes) =>
     modes.map((mode) => ({ name: suite.ours, options: { ...sizes, compiled: mode === "compiled" } }));
   const entrants = [...peers.map((name) => ({ name, options })), ...ours(options), ...(beside ? ours(beside) : [])];
-  const figures = await race(entrants, workload, suite.measure ?? "milliseconds");
+  const answers = await race(entrants, workload);
+  const figures = answers.map((own) => figureOf(own, suite.measure ?? "milliseconds"));
   const theirs = figures.splice(0, peers.length);
   const best = Math.min(...theirs.filter((value) => value !== null));
   const ratios = modes.map((_, i) => (best < Infinity ? figures[i] / best : null));
@@ -62,6 +72,7 @@ async function runRow(suite, peers, { label, workload, options, targets, beside,
     ];
     return [figure(figures[i]), `${ratios[i]?.toFixed(2) ?? ""}${verdict}`, ...(perOperation || [])];
   });
+  if (suite.showsCosts) cells.push(...answers.map(costsOf));
   console.log(`| ${[label, ...theirs.map((value) => (value === null ? "" : figure(value))), ...cells].join(" | ")} |`);
   return ratios;
 }
@@ -79,6 +90,7 @@ async function runSuite(name, only) {
   const unit = suite.measure ? "peak MB" : "ms";
   const perMode = (mode) => [`${mode}, ${unit}`, "ratio", ...(suite.rows[0].beside ? ["per operation"] : [])];
   const headings = ["workload", ...present.map((peer) => `${peer}, ${unit}`), ...suite.modes.flatMap(perMode)];
+  if (suite.showsCosts) headings.push(...[...present, ...suite.modes].map((own) => `${own}: dispatches in host ms`));
   console.log(`\n| ${headings.join(" | ")} |\n|${"---|".repeat(headings.length)}`);
   const [rows, ratios] = [suite.rows.filter(({ label }) => new RegExp(only).test(label)), []];
   for (const row of rows) ratios.push(await runRow(suite, present, row));

@@ -11,7 +11,7 @@ export async function serve(version, prepare) {
     const key = JSON.stringify([workload, options]);
     if (key !== latest) [latest, run] = [key, await prepare(workload, options)];
     const milliseconds = run ? await medianTime(run, seconds) : null;
-    console.log(JSON.stringify({ milliseconds, megabytes: process.resourceUsage().maxRSS / 1024 }));
+    console.log(JSON.stringify({ milliseconds, megabytes: process.resourceUsage().maxRSS / 1024, ...run?.costs?.() }));
   }
   process.exit();
 }

@@ -118,8 +118,13 @@ export const SUITES = {
   },
   webgpu: {
     ours: "webgpu",
-    modes: ["compiled"],
+    modes: ["eager", "compiled"],
     peers: ["jaxWebGpu"],
-    rows: ["matmul", "chain", "softmax", ...TRAINING].map((name) => row(name, name)),
+    showsCosts: true,
+    rows: [
+      ...["matmul", "chain", "softmax", ...TRAINING].map((name) => row(name, name)),
+      ...["float32", "bfloat16"].map((dtype) => row(`decode, ${dtype}`, "decode", { dtype })),
+      row("decode, 4 bits", "decode", { bits: 4 }),
+    ],
   },
 };

@@ -66,7 +66,9 @@ export class Llama extends nn.Module {
 
   /** The last hidden states of tokens [1, length] at these positions. */
   forward(ids: pb.Tensor, positions: pb.Tensor, usesCache: boolean): pb.Tensor {
-    const cached = usesCache ? { positions, attnMask: pb.arange(slots).lessEqual(positions.unsqueeze(1)) } : undefined;
+    const cached = usesCache
+      ? { positions, attnMask: pb.arange(0, slots, 1, { device: positions.device }).lessEqual(positions.unsqueeze(1)) }
+      : undefined;
     const places = { cos: this.cos.take(positions, 0), sin: this.sin.take(positions, 0), cached };
     return this.norm.forward(this.blocks.reduce((x, block) => block.forward(x, places), this.embedding.forward(ids)));
   }

@@ -7,6 +7,7 @@ import { type Bits, DECODED_LENGTH, PROMPT_LENGTH, tokensOf } from "./sizes.js";
 
 interface Options {
   readonly compiled: boolean;
+  readonly device?: pb.Device;
   readonly bits?: Bits;
   /** Of the activations, and of the weights before they are quantized. */
   readonly dtype?: pb.DType;
@@ -16,7 +17,8 @@ type Run = () => pb.Tensor;
 
 const RANK = 8;
 
-const integers = (values: number[] | number[][]): pb.Tensor => pb.tensor(values, { dtype: "int32" });
+const integers = (values: number[] | number[][], device?: pb.Device): pb.Tensor =>
+  pb.tensor(values, { dtype: "int32", device });
 
 function frozenLlama({ bits = 16, dtype = "bfloat16" }: Options): Llama {
   const model = new Llama();
@@ -28,14 +30,19 @@ function frozenLlama({ bits = 16, dtype = "bfloat16" }: Options): Llama {
 
 /** Puts tokens into the cache, and gives the likeliest to follow. */
 function predictor(options: Options): (ids: pb.Tensor, positions: pb.Tensor) => pb.Tensor {
-  const model = frozenLlama(options).eval();
+  const model = frozenLlama(options)
+    .eval()
+    .to(options.device ?? "cpu");
   const predict = (ids: pb.Tensor, positions: pb.Tensor): pb.Tensor =>
     pb.noGrad(() => model.embedding.asLinear(model.forward(ids, positions, true).get(":", "-1:")).argmax(-1));
   return options.compiled ? pb.compile(predict) : predict;
 }
 
 function prefill(options: Options, predict = predictor(options)): Run {
-  const [ids, positions] = [integers([tokensOf(PROMPT_LENGTH)]), pb.arange(PROMPT_LENGTH)];
+  const [ids, positions] = [
+    integers([tokensOf(PROMPT_LENGTH)], options.device),
+    pb.arange(PROMPT_LENGTH).to(options.device ?? "cpu"),
+  ];
   return () => predict(ids, positions);
 }
 
@@ -43,7 +50,7 @@ function decode(options: Options): Run {
   const predict = predictor(options);
   let [token, count] = [prefill(options, predict)(), 0];
   return () => {
-    token = predict(token, integers([PROMPT_LENGTH + (count++ % DECODED_LENGTH)]));
+    token = predict(token, integers([PROMPT_LENGTH + (count++ % DECODED_LENGTH)], options.device));
     return token;
   };
 }

@@ -32,7 +32,19 @@ export const EXACT: Record<string, Case> = {
     return [of(counts.mul(3)).div(of(counts)), of([2, 3, 10, -2, 0]).pow(of([10, 4, 5, 3, 0]))];
   },
   "rounding to 16 bits"({ of, fixed }) {
-    const edges = of([0, 1 + 2 ** -11, 1 + 3 * 2 ** -11, 1 + 2 ** -8, 65519, 65520, 1e-7, -6e-5, 3.4e38, -Infinity, NaN]);
+    const edges = of([
+      0,
+      1 + 2 ** -11,
+      1 + 3 * 2 ** -11,
+      1 + 2 ** -8,
+      65519,
+      65520,
+      1e-7,
+      -6e-5,
+      3.4e38,
+      -Infinity,
+      NaN,
+    ]);
     return HALVES.flatMap((dtype) => [edges, fixed(2 ** 14)].map((x) => x.astype(dtype)));
   },
   "16-bit floats that share a word"({ fixed }) {
@@ -62,7 +74,13 @@ export const EXACT: Record<string, Case> = {
     cache.set(fixed(2, 1, 4), ":", of([7], "int32"));
     const cube = fixed(3, 4, 5);
     const picks = [3, 4, 5].map((end) => below(end, 40));
-    return [cache, cache.with(fixed(2, 30, 4), ":", rows), cube.with(fixed(40), ...picks), cube.get(...picks), cube.with(0, "1:", 2)];
+    return [
+      cache,
+      cache.with(fixed(2, 30, 4), ":", rows),
+      cube.with(fixed(40), ...picks),
+      cube.get(...picks),
+      cube.with(0, "1:", 2),
+    ];
   },
   draws: ({ device }) => [pb.randperm(300, { device }), pb.randint(-3, 9, [99], { device }), pb.rand([7], { device })],
 };
@@ -75,14 +93,23 @@ function quantized<Layer extends nn.Module>(layer: Layer, bits: 4 | 8, device: p
 /** These must agree closely, and so must their gradients. */
 export const CLOSE: Record<string, Case> = {
   "maps in vectors": ({ normal }) => [normal(128, 132).mul(normal(132)).add(normal(128, 1)).tanh()],
-  "many operands": ({ fixed }) => [pb.compile((...xs: pb.Tensor[]) => xs.reduce(pb.add))(...Array.from({ length: 14 }, () => fixed(6)))],
+  "many operands": ({ fixed }) => [
+    pb.compile((...xs: pb.Tensor[]) => xs.reduce(pb.add))(...Array.from({ length: 14 }, () => fixed(6))),
+  ],
   sums({ normal }) {
     const x = normal(1100, 3, 6);
     return [x.sum(), x.sum(0), x.sum([0, 2]), x.mean(-1), x.get(":5").prod(0)];
   },
   scans({ normal }) {
     const x = normal(5, 11);
-    return [x.cumsum(1), x.cumprod(), pb.cummax(x), pb.logcumsumexp(x), x.topk(3).values, x.pad(2, { mode: "reflect" })];
+    return [
+      x.cumsum(1),
+      x.cumprod(),
+      pb.cummax(x),
+      pb.logcumsumexp(x),
+      x.topk(3).values,
+      x.pad(2, { mode: "reflect" }),
+    ];
   },
   "scatters with repeats": ({ normal, below }) => [
     normal(5, 6).take(below(5, 40), 0),
@@ -110,7 +137,11 @@ export const CLOSE: Record<string, Case> = {
   softmax: ({ normal, of }) => [
     normal(3, 2, 7).softmax(),
     normal(2, 1500).logSoftmax(),
-    of([[1000, 1000, -Infinity], [1, NaN, 2], [-Infinity, -Infinity, -Infinity]]).softmax(),
+    of([
+      [1000, 1000, -Infinity],
+      [1, NaN, 2],
+      [-Infinity, -Infinity, -Infinity],
+    ]).softmax(),
   ],
   "cross-entropy": ({ normal, below, of }) => [
     nn.crossEntropy(normal(70, 65), below(65, 70)),
@@ -121,20 +152,38 @@ export const CLOSE: Record<string, Case> = {
     nn.rmsNorm(normal(3, 131), 131, { weight: normal(131) }),
     new nn.BatchNorm2d(3).to(device).forward(normal(4, 3, 3, 5)),
   ],
-  pooling: ({ normal }) => [nn.maxPool2d(normal(2, 3, 9, 8), 3, { stride: 2, padding: 1 }), nn.avgPool2d(normal(1, 2, 6, 7), 2)],
-  convolution: ({ normal }) => [
-    nn.conv2d(normal(3, 10, 9, 12), normal(12, 5, 3, 2), normal(12), { groups: 2, stride: [1, 2], dilation: [2, 1], padding: 1 }),
+  pooling: ({ normal }) => [
+    nn.maxPool2d(normal(2, 3, 9, 8), 3, { stride: 2, padding: 1 }),
+    nn.avgPool2d(normal(1, 2, 6, 7), 2),
   ],
-  "depthwise convolution": ({ normal }) => [nn.conv2d(normal(3, 2, 28, 28), normal(2, 1, 3, 3), null, { groups: 2, padding: 1 })],
+  convolution: ({ normal }) => [
+    nn.conv2d(normal(3, 10, 9, 12), normal(12, 5, 3, 2), normal(12), {
+      groups: 2,
+      stride: [1, 2],
+      dilation: [2, 1],
+      padding: 1,
+    }),
+  ],
+  "depthwise convolution": ({ normal }) => [
+    nn.conv2d(normal(3, 2, 28, 28), normal(2, 1, 3, 3), null, { groups: 2, padding: 1 }),
+  ],
   "transposed convolution": ({ normal }) => [
     nn.convTranspose2d(normal(2, 4, 5, 4), normal(4, 6, 3, 3), normal(6), { stride: 2, padding: 1, outputPadding: 1 }),
   ],
-  "causal attention": ({ normal }) => [attend(normal(2, 70, 16), normal(2, 70, 16), normal(2, 70, 16), { isCausal: true })],
+  "causal attention": ({ normal }) => [
+    attend(normal(2, 70, 16), normal(2, 70, 16), normal(2, 70, 16), { isCausal: true }),
+  ],
   "masked attention": ({ normal, fixed }) => [
     attend(normal(9, 5), normal(3, 5), normal(3, 70), { attnMask: fixed(9, 3).greater(0) }),
   ],
   "attention to a row of float32's least": ({ fixed, of }) => [
-    attend(fixed(3, 4), fixed(2, 4), fixed(2, 4), { attnMask: of([[LEAST, LEAST], [0, LEAST], [-Infinity, -Infinity]]) }),
+    attend(fixed(3, 4), fixed(2, 4), fixed(2, 4), {
+      attnMask: of([
+        [LEAST, LEAST],
+        [0, LEAST],
+        [-Infinity, -Infinity],
+      ]),
+    }),
   ],
   "attention to a cache"({ fixed, device }) {
     const [keys, values] = [0, 1].map(() => fixed(2, 300, 8).astype("bfloat16"));
@@ -143,9 +192,22 @@ export const CLOSE: Record<string, Case> = {
   },
   loops({ normal, of }) {
     const w = normal(3, 3);
-    const [last, all] = pb.scan((h: pb.Tensor, x: pb.Tensor) => [h.matmul(w).add(x).tanh(), h.sum()], normal(3), normal(5, 3));
-    const chosen = pb.cond(last.sum().greater(0), (x) => x.mul(2), (x) => x.neg(), last);
-    const [, doubled] = pb.whileLoop(([i]) => i.less(3), ([i, x]) => [i.add(1), x.mul(2)], [pb.tensor(0), of([1, 2])]);
+    const [last, all] = pb.scan(
+      (h: pb.Tensor, x: pb.Tensor) => [h.matmul(w).add(x).tanh(), h.sum()],
+      normal(3),
+      normal(5, 3),
+    );
+    const chosen = pb.cond(
+      last.sum().greater(0),
+      (x) => x.mul(2),
+      (x) => x.neg(),
+      last,
+    );
+    const [, doubled] = pb.whileLoop(
+      ([i]) => i.less(3),
+      ([i, x]) => [i.add(1), x.mul(2)],
+      [pb.tensor(0), of([1, 2])],
+    );
     return [all, chosen, doubled];
   },
 };

@@ -31,7 +31,10 @@ function agree(actual: pb.Tensor, expected: pb.Tensor, tolerance: number): boole
 
 await pb.useWebGpu({ optionalFeatures: !flags.plain });
 let compared = 0;
-for (const [cases, tolerance] of [[EXACT, 0], [CLOSE, 1e-4]] as const) {
+for (const [cases, tolerance] of [
+  [EXACT, 0],
+  [CLOSE, 1e-4],
+] as const) {
   for (const [name, compute] of Object.entries(cases)) {
     if (!new RegExp(positionals[0] ?? "").test(name)) continue;
     compared++;

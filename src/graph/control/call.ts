@@ -40,7 +40,10 @@ const callPrimitive: GraphPrimitive<CallParams> = /* @__PURE__ */ graphPrimitive
   infer: (_, { graph }) => graph.derive("specs", () => graph.outputs.map(placedSpecOf)),
   run(inputs, outputs, { graph, workspace }) {
     const { arena, argumentCount } = workspace;
-    const [executable, operands] = inferenceFor(graph, inputs, arena) ?? [executableOf(graph, arena, argumentCount), inputs];
+    const [executable, operands] = inferenceFor(graph, inputs, arena) ?? [
+      executableOf(graph, arena, argumentCount),
+      inputs,
+    ];
     workspace.latest = executable;
     try {
       executable.run(operands, outputs, workspace.stopwatch);
