@@ -2,18 +2,25 @@
 import { expect, test } from "vitest";
 import { describeWith, inProcess, SOFTWARE_GPU } from "../support/system.js";
 
-const WATCHED = `import { create } from "webgpu";
-  const [gpu, watch, device] = [create([]), { bytes: 0, submits: 0 }, "webgpu"];
-  async function requestDevice(adapter, options) {
-    const made = (watch.device = await adapter.requestDevice(options));
-    const [createBuffer, submit] = [made.createBuffer.bind(made), made.queue.submit.bind(made.queue)];
-    made.createBuffer = (descriptor) => ((watch.bytes += descriptor.size), createBuffer(descriptor));
-    Object.defineProperty(made, "queue", { value: Object.assign(made.queue, { submit: (work) => (watch.submits++, submit(work)) }) });
-    return made;
+const WATCHED = `import { create, globals } from "webgpu";
+  const [gpu, device] = [create([]), "webgpu"];
+  const watch = { bytes: 0, submit: 0, dispatchWorkgroups: 0, createShaderModule: 0, createComputePipeline: 0, createBindGroup: 0 };
+  for (const { prototype } of [globals.GPUDevice, globals.GPUQueue, globals.GPUComputePassEncoder]) {
+    for (const name of ["createBuffer", ...Object.keys(watch)].filter((name) => name in prototype)) {
+      const original = prototype[name];
+      prototype[name] = function (...args) {
+        if (name === "createBuffer") watch.bytes += args[0].size;
+        else watch[name]++;
+        return original.apply(this, args);
+      };
+    }
   }
+  const made = () => watch.createShaderModule + watch.createComputePipeline + watch.createBindGroup;
+  let requested;
   async function requestAdapter() {
     const adapter = await gpu.requestAdapter();
-    return { limits: adapter.limits, requestDevice: (options) => requestDevice(adapter, options) };
+    const limits = { maxBufferSize: 2 ** 27, maxStorageBufferBindingSize: 2 ** 27, maxStorageBuffersPerShaderStage: 8 };
+    return { limits, features: adapter.features, requestDevice: async (options) => (requested = await adapter.requestDevice(options)) };
   }
   Object.defineProperty(globalThis, "navigator", { value: { gpu: { requestAdapter } } });
   await pb.useWebGpu();`;
@@ -28,41 +35,61 @@ describeWith("Chromium", SOFTWARE_GPU, "the WebGPU device", () => {
         optimizer.zeroGrad(); const loss = w.mul(2).square().mean(); loss.backward(); optimizer.step(); await loss.read();
         if (step % 500 === 0) made.push(watch.bytes / 2 ** 20);
       }
-      console.log(JSON.stringify([...made, watch.submits]))`;
+      console.log(JSON.stringify([...made, watch.submit]))`;
     const [half, whole, submits] = JSON.parse(await onGpu(source));
     expect(whole).toBeLessThan(200);
     expect(whole - half).toBeLessThan(40);
     expect(submits).toBeLessThanOrEqual(2000);
   });
 
-  test("agrees with the CPU on draws, and on sizes beyond a workgroup", async () => {
-    await onGpu(`const results = async (device) => {
-      pb.manualSeed(1);
-      const make = (...shape) => pb.randn(shape, { device, requiresGrad: true });
-      const [x, q, images, filters] = [make(70, 130), make(2, 70, 9), make(3, 4, 9, 12), make(6, 2, 3, 2)];
-      const outputs = [x.matmul(x.T), x.sum(), x.sort(0), x.cumsum(1), x.take(x.argmax(0).mod(3), 0), nn.dropout(x, 0.5, { training: true }),
-        nn.scaledDotProductAttention(q, q.flip(1), q, { isCausal: true, attnMask: make(70, 70).greater(-1) }),
-        nn.maxPool2d(nn.conv2d(images, filters, null, { groups: 2, stride: [1, 2], dilation: [2, 1], padding: 1 }), 2)];
-      for (const y of outputs) y.square().mean().backward();
-      return Promise.all([...outputs, ...[x, q, images, filters].map((leaf) => leaf.grad), pb.randperm(300, { device }), pb.randint(-3, 9, [99], { device })].map((y) => y.read()));
-    };
-    const [expected, actual] = [await results("cpu"), await results(device)];
-    for (const [i, y] of expected.entries()) assert.ok(pb.allclose(actual[i], y, { rtol: 1e-3, atol: 1e-4 * y.abs().max().item() }), "result " + i)`);
+  test("replays a compiled step on new batches, as the CPU trains, and makes nothing for it", async () => {
+    await onGpu(`const train = async (device) => {
+        pb.manualSeed(1);
+        const model = new nn.Sequential(new nn.Linear(4, 4), new nn.Dropout(0.25), new nn.Linear(4, 4)).to(device);
+        const optimizer = new optim.AdamW(model.parameters());
+        const step = pb.compile((x, y) => {
+          optimizer.zeroGrad(); const loss = nn.crossEntropy(model.forward(x), y); loss.backward(); optimizer.step();
+          return loss;
+        });
+        const [all, losses, counts] = [pb.randn([30, 4]).to(device), [], []];
+        for (let i = 0; i < 8; i++) {
+          optimizer.lr = 0.1 / (1 + i);
+          losses.push(step(all.get(3 * i + ":" + (3 * i + 3)), pb.randint(0, 4, [3]).to(device)));
+          counts.push(made());
+        }
+        assert.equal(counts.at(-1), counts[1]);
+        return pb.stack(await Promise.all(losses.map((loss) => loss.read())));
+      };
+      assert.ok(pb.allclose(await train(device), await train("cpu"), { rtol: 1e-4 }))`);
   });
 
-  test("agrees with the CPU on scans, searches and indexed writes", async () => {
-    await onGpu(`const results = async (device) => {
-      pb.manualSeed(1);
-      const [x, rows] = [pb.randn([5, 11], { device, requiresGrad: true }), pb.randint(0, 5, [7], { device })];
-      const outputs = [x.cumprod(), pb.cummax(x), pb.cummin(x, 0), pb.logcumsumexp(x), x.topk(3).values, x.roll([1, 2], [0, 1]),
-        x.pad(2, { mode: "reflect" }), x.with(x.get(0, ":7"), rows, rows), x.T.diagonal()];
-      for (const y of outputs) y.square().mean().backward();
-      const others = [pb.searchsorted(x.get(0).sort(), x, { side: "right" }), x.detach().set(9, rows, "1:").get(rows, rows), rows.cumprod(),
-        pb.multinomial(x.abs(), 4), pb.linspace(0, 1, 7, { device }), pb.eye(3, { k: 1, device })];
-      return Promise.all([...outputs, x.grad, ...others].map((y) => y.read()));
-    };
-    const [expected, actual] = [await results("cpu"), await results(device)];
-    for (const [i, y] of expected.entries()) assert.ok(pb.allclose(actual[i], y, { rtol: 1e-3, atol: 1e-4 }), "result " + i)`);
+  test("follows a compiled function's tensors when they move, and its writes to them", async () => {
+    await onGpu(`const bump = pb.compile((x, by) => { x.set(x.add(by)); return x.sum(); });
+      const [a, b, halves] = [pb.zeros([4], { device }), pb.ones([8], { device }), pb.ones([9], { device, dtype: "float16" })];
+      const sums = [a, a, b.get(":4"), b.get("3:7"), a].map((x) => bump(x, pb.ones([], { device })));
+      for (const part of [":3", "3:6", "6:"]) bump(halves.get(part), halves.get(0).mul(1));
+      const read = async (x) => (await x.read()).toArray();
+      assert.deepEqual(await Promise.all(sums.map(read)), [4, 8, 8, 9, 12]);
+      assert.deepEqual(await read(b), [2, 2, 2, 3, 2, 2, 2, 1]);
+      assert.deepEqual(await read(halves), [2, 2, 2, 3, 3, 3, 3, 3, 3])`);
+  });
+
+  test("takes 7 kernels for softmax, layer norm and cross-entropy", async () => {
+    await onGpu(`const [x, labels] = [pb.randn([8, 10]).to(device), pb.randint(0, 10, [8]).to(device)];
+      const all = (x, labels) => [x.softmax(), nn.layerNorm(x, 10), nn.crossEntropy(x, labels)];
+      for (const f of [all, pb.compile(all)]) {
+        const before = watch.dispatchWorkgroups;
+        f(x, labels);
+        assert.ok(watch.dispatchWorkgroups - before <= 7, String(watch.dispatchWorkgroups - before));
+      }`);
+  });
+
+  test("reads a tensor as large as a buffer may be", async () => {
+    await onGpu(`const values = new Int32Array(2 ** 25);
+      const places = [0, 2 ** 24 - 1, 2 ** 24, 2 ** 25 - 1];
+      for (const place of places) values[place] = place + 1;
+      const { data } = await pb.tensor(values, { dtype: "int32", device }).read();
+      for (const place of places) assert.equal(data[place], place + 1)`);
   });
 
   test("reports misuse, its limits and a bad index, and goes on", async () => {
@@ -78,9 +105,10 @@ describeWith("Chromium", SOFTWARE_GPU, "the WebGPU device", () => {
   });
 
   test("reports a lost device, and can start a new one", async () => {
-    await onGpu(`const x = pb.ones([3], { device }); watch.device.destroy();
+    await onGpu(`const [x, twice] = [pb.ones([3], { device }), pb.compile((x) => x.mul(2))]; twice(x); requested.destroy();
       await assert.rejects(x.read(), /device was lost/);
       await pb.useWebGpu();
+      assert.equal((await twice(pb.ones([3], { device })).sum().read()).item(), 6);
       assert.throws(() => x.add(1), /has been lost/);
       assert.equal((await pb.ones([3], { device }).sum().read()).item(), 3)`);
   });

@@ -1,6 +1,8 @@
 // What the GPU must compute as the CPU does. The sizes reach each path of each kernel, and their ragged edges.
 import * as pb from "pullback";
 import * as nn from "pullback/nn";
+import * as onnx from "pullback/onnx";
+import { file, ints, node } from "../onnx/build.js";
 
 /** Makes the operands of a case, with the same values on each device. */
 export interface Maker {
@@ -14,7 +16,7 @@ export interface Maker {
 }
 
 /** Gives the results to compare. */
-export type Case = (make: Maker) => pb.Tensor[];
+export type Case = (make: Maker) => pb.Tensor[] | Promise<pb.Tensor[]>;
 
 const LEAST = -3.4028234663852886e38;
 const HALVES = ["float16", "bfloat16"] as const;
@@ -189,6 +191,20 @@ export const CLOSE: Record<string, Case> = {
     const [keys, values] = [0, 1].map(() => fixed(2, 300, 8).astype("bfloat16"));
     const attnMask = pb.arange(0, 300, 1, { device }).less(130);
     return [attend(fixed(4, 1, 8), keys, values, { attnMask, enableGqa: true })];
+  },
+  async "an ONNX model"({ fixed, device }) {
+    const nodes = [
+      "a = Conv(x, w)",
+      node("batch = Shape(a)", { end: 1 }),
+      node("shape = Concat(batch, rest)", { axis: 0 }),
+      "rows = Reshape(a, shape)",
+      "picked = Gather(rows, order)",
+      "y = Softmax(picked)",
+    ];
+    const model = await onnx.load(file({ nodes, weights: { w: pb.randn([3, 2, 2, 2]), rest: ints([-1]), order: ints([1, 0]) } }));
+    model.to(device);
+    const predict = (x: pb.Tensor): pb.Tensor => pb.noGrad(() => model.forward({ x }).y);
+    return [predict, pb.compile(predict)].map((f) => f(fixed(2, 2, 3, 3)));
   },
   loops({ normal, of }) {
     const w = normal(3, 3);

@@ -16,7 +16,7 @@ async function resultsOf(compute: Case, device: pb.Device): Promise<pb.Tensor[]>
     below: (end, ...shape) => pb.randint(0, end, shape).to(device),
     of: (values, dtype = "float32") => pb.tensor(values, { dtype }).to(device),
   };
-  const results = compute(make);
+  const results = await compute(make);
   const terms = results.filter((y) => y.requiresGrad).map((y) => y.mul(make.fixed(...y.shape)).sum());
   if (terms.length > 0) terms.reduce(pb.add).backward();
   const all = [...results, ...leaves.map((leaf) => leaf.grad as pb.Tensor)];

@@ -1,11 +1,13 @@
 // The losses that compare scores for classes, along axis 1, with labels.
 import { fusedOp } from "../../autodiff/fused.js";
 import { checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
-import { isInexact } from "../../core/dtype.js";
+import { isInexact, isLaneType } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { sameShape, sizeOf } from "../../core/shape.js";
 import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
 import { untraced } from "../../dispatch/tracing.js";
+import { type Expr, scalar } from "../../formulas/expr.js";
+import { defineFormula } from "../../formulas/formula.js";
 import { crossEntropyGradientKernel, crossEntropyKernel } from "../../kernels/rows/softmax.js";
 import { add, div, equal, logicalOr, mul } from "../../ops/binary.js";
 import { filledWith, masked, rearranged, reshapeMasked } from "../../ops/masks.js";
@@ -17,7 +19,8 @@ import { logicalNot, neg } from "../../ops/unary.js";
 import { replaceWhere } from "../../primitives/arithmetic.js";
 import { gather, takeChecked } from "../../primitives/indexing.js";
 import { moveAxis, reshape } from "../../primitives/layout.js";
-import { cast } from "../../primitives/map.js";
+import { cast, map } from "../../primitives/map.js";
+import { summer } from "../../primitives/reduce.js";
 import { inFloats } from "./floats.js";
 import { checkReduction, type LossOptions, reduced } from "./losses.js";
 
@@ -75,6 +78,24 @@ function samplesOf(op: string, x: Tensor, given: LabelLossOptions["weight"]): Sa
   return { rows, shape: x.shape.toSpliced(Math.min(1, x.ndim - 1), 1), weight };
 }
 
+const ignoring = /* @__PURE__ */ defineFormula("ignoreIndex", ["int32"], (label: Expr) => {
+  const isIgnored = label.equal(scalar(0, "int32"));
+  return [isIgnored, isIgnored.select(0, label)];
+});
+
+/** Which labels are ignored or masked, and the labels with 0 for those. */
+function withoutIgnored(labels: Tensor, ignoreIndex: number): readonly Tensor[] {
+  const isUsual = labels.dtype === "int32" && !labels.invalid && (ignoreIndex | 0) === ignoreIndex;
+  if (isUsual) return map(ignoring, [labels], [ignoreIndex]);
+  const isIgnored = filledWith(equal(labels, ignoreIndex), 1);
+  return [isIgnored, replaceWhere(labels, isIgnored, 0)];
+}
+
+const countOfOthers = /* @__PURE__ */ summer("count", (isIgnored: Expr) => isIgnored.not().cast("int32"));
+const sumOfShares = /* @__PURE__ */ summer("mean", (loss: Expr, isIgnored: Expr, count: Expr) =>
+  isIgnored.select(0, loss).div(count.cast(loss.dtype)),
+);
+
 /** `each` gives the rows' losses, unweighted, and may give a further term that is weighted already. */
 function labelLoss(
   op: string,
@@ -90,14 +111,18 @@ function labelLoss(
   }
   const ignoreIndex = checkInteger(op, "ignoreIndex", options.ignoreIndex ?? -100);
   const flat = reshapeMasked(target, [target.size]);
-  let isIgnored = filledWith(equal(flat, ignoreIndex), 1);
-  const labels = asIndices(replaceWhere(flat, isIgnored, 0), { op, length: rows.shape[1], wraps: false }, x.device);
+  let [isIgnored, others] = withoutIgnored(flat, ignoreIndex);
+  const labels = asIndices(others, { op, length: rows.shape[1], wraps: false }, x.device);
   const [own, extra] = each(samples, labels);
+  const reduction = checkReduction(op, options.reduction);
+  // The usual case takes two kernels, where the general one takes six.
+  if (reduction === "mean" && !weight && !extra && !own.invalid && own.size > 0 && isLaneType(own.dtype)) {
+    return reshape(sumOfShares([own, isIgnored, countOfOthers([isIgnored], [0])], [0]), []);
+  }
   if (own.invalid) isIgnored = logicalOr(isIgnored, own.invalid);
   const weights = weight && takeChecked(weight, labels, 0);
   const weighted = weights ? mul(own, weights) : own;
   const losses = replaceWhere(extra ? add(weighted, extra) : weighted, isIgnored, 0);
-  const reduction = checkReduction(op, options.reduction);
   if (reduction === "none") return reshapeMasked(masked(losses, flat.invalid || own.invalid ? isIgnored : null), shape);
   if (reduction === "sum") return sum(losses);
   return div(sum(losses), sum(weights ? replaceWhere(weights, isIgnored, 0) : cast(logicalNot(isIgnored), x.dtype)));
