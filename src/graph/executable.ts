@@ -147,4 +147,7 @@ export class Executable {
 
 /** A graph's executable, made once. Without an arena to share, it has its own. */
 export const executableOf = (graph: Graph, arena?: Arena, argumentCount = 0): Executable =>
-  graph.derive("executable", () => new Executable(withUpdatesInPlace(optimize(graph)), arena ?? new Arena(), argumentCount));
+  graph.derive(
+    "executable",
+    () => new Executable(withUpdatesInPlace(optimize(graph)), arena ?? new Arena(), argumentCount),
+  );

@@ -13,11 +13,14 @@ import { arrayTypeOf, Transfers } from "./transfers.js";
 /** Node's binding shuts down once this is collected, even while a device is in use. */
 let entryPoint: GPU | undefined;
 
+/** Shaders then clear their shared memory in a loop. Left to a software driver, that takes seconds to compile. */
+const DAWN_FLAGS = ["disable-dawn-features=use_vulkan_zero_initialize_workgroup_memory_extension"];
+
 function findEntryPoint(): GPU {
   if (globalThis.navigator?.gpu) return navigator.gpu;
   if (!builtin("module")) throw misuse("useWebGpu")`this browser has no WebGPU, or the page is not served over HTTPS`;
   try {
-    return requireOptional<{ create(flags: string[]): GPU }>("webgpu").create([]);
+    return requireOptional<{ create(flags: string[]): GPU }>("webgpu").create(DAWN_FLAGS);
   } catch (error) {
     throw misuse("useWebGpu")`in Node it needs the package webgpu (npm install webgpu), which did not load:
       ${reasonOf(error)}`;

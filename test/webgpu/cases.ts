@@ -127,7 +127,7 @@ export const CLOSE: Record<string, Case> = {
   "deep products": ({ fixed }) => [fixed(6, 2100).matmul(fixed(2100, 7)), fixed(5000).matmul(fixed(5000))],
   "fused epilogues"({ normal }) {
     const f = pb.compile((x: pb.Tensor, w: pb.Tensor, y: pb.Tensor) => nn.gelu(x.matmul(w)).add(y));
-    return [f(normal(9, 8), normal(8, 12), normal(9, 12))];
+    return [f(normal(9, 40), normal(40, 12), normal(9, 12))];
   },
   "16-bit weights": ({ normal, fixed }) =>
     HALVES.flatMap((dtype) => [1, 9].map((rows) => normal(rows, 40).matmul(fixed(12, 40).astype(dtype).T))),
@@ -159,7 +159,7 @@ export const CLOSE: Record<string, Case> = {
     nn.avgPool2d(normal(1, 2, 6, 7), 2),
   ],
   convolution: ({ normal }) => [
-    nn.conv2d(normal(3, 10, 9, 12), normal(12, 5, 3, 2), normal(12), {
+    nn.conv2d(normal(3, 12, 9, 12), normal(12, 6, 3, 2), normal(12), {
       groups: 2,
       stride: [1, 2],
       dilation: [2, 1],
@@ -201,7 +201,9 @@ export const CLOSE: Record<string, Case> = {
       "picked = Gather(rows, order)",
       "y = Softmax(picked)",
     ];
-    const model = await onnx.load(file({ nodes, weights: { w: pb.randn([3, 2, 2, 2]), rest: ints([-1]), order: ints([1, 0]) } }));
+    const model = await onnx.load(
+      file({ nodes, weights: { w: pb.randn([3, 2, 2, 2]), rest: ints([-1]), order: ints([1, 0]) } }),
+    );
     model.to(device);
     const predict = (x: pb.Tensor): pb.Tensor => pb.noGrad(() => model.forward({ x }).y);
     return [predict, pb.compile(predict)].map((f) => f(fixed(2, 2, 3, 3)));

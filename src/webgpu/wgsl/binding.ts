@@ -1,7 +1,7 @@
 // A buffer as a shader sees it. A kernel calls functions that load and store one element or four, and the array's type
 // follows from which of them it used: vectors where it can, since a driver loads those in one instruction.
 import { type DType, isHalf } from "../../core/dtype.js";
-import { LANES } from "./types.js";
+import { EACH_LANE, LANES } from "./types.js";
 
 /**
  * `load4` and `store4` take four neighbours from a multiple of four. `gather4` and `scatter4` take four that are a step
@@ -89,17 +89,16 @@ export class Binding {
     const layout = this.layoutOf(array);
     const type = isHalf(this.dtype) ? "f32" : "i32";
     const [load, store] = [this.nameOf("load"), this.nameOf("store")];
-    const loads = (place: (k: number) => string): string => `vec4(${LANES.map((_, k) => `${load}(${place(k)})`)})`;
-    const stores = (each: (k: number, value: string) => string): string =>
-      LANES.map((lane, k) => each(k, `value.${lane}`)).join(" ");
+    const gathering = (place: string): string =>
+      `var value: vec4<${type}>; ${EACH_LANE} { value[k] = ${load}(${place}); } return value;`;
     const functions: Partial<Record<Access, string>> = {
-      load4: `(i: i32) -> vec4<${type}> { return ${layout.load4 ?? loads((k) => `i + ${k}`)}; }`,
-      gather4: `(i: i32, step: i32, left: i32) -> vec4<${type}> {
-        return ${loads((k) => `i + step * min(${k}, left - 1)`)}; }`,
+      load4: `(i: i32) -> vec4<${type}> { ${layout.load4 ? `return ${layout.load4};` : gathering("i + k")} }`,
+      gather4: `(i: i32, step: i32, left: i32) -> vec4<${type}> { ${gathering("i + step * min(k, left - 1)")} }`,
       store: `(i: i32, value: ${type}) { ${layout.store} }`,
-      store4: `(i: i32, value: vec4<${type}>) { ${layout.store4 ?? stores((k, value) => `${store}(i + ${k}, ${value});`)} }`,
+      store4: `(i: i32, value: vec4<${type}>) { ${layout.store4 ?? `${EACH_LANE} { ${store}(i + k, value[k]); }`} }`,
       scatter4: `(i: i32, step: i32, left: i32, value: vec4<${type}>) {
-        ${stores((k, value) => `if (${k} < left) { ${store}(i + step * ${k}, ${value}); }`)} }`,
+        ${EACH_LANE} { if (k < left) { ${store}(i + step * k, value[k]); } }
+      }`,
     };
     return [
       `${variable} ${array}: array<${layout.element}>;`,

@@ -12,6 +12,9 @@ export const accumulatorOf = (dtype: DType): DType => (typeOf(dtype) === "f32" ?
 /** The four lanes of a vector. */
 export const LANES = ["x", "y", "z", "w"] as const;
 
+/** A loop of `k` over them. A GPU's driver unrolls it, and a software one compiles it far sooner than four copies. */
+export const EACH_LANE = "for (var k = 0; k < 4; k++)";
+
 const bits = new DataView(new ArrayBuffer(4));
 
 /** The bits of a float32. */

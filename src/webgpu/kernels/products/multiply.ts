@@ -13,6 +13,9 @@ const PART_DEPTH = 256;
 /** A shallower product does not repay the kernel that adds up its parts. */
 const LEAST_PARTED_DEPTH = 2048;
 
+/** Up to this depth, a narrow or small product gains nothing from threads that share their work. */
+const MOST_PLAIN_DEPTH = 32;
+
 const squaresOf = ({ items, rows, columns }: Product, side: number): number =>
   items * Math.ceil(rows / side) * Math.ceil(columns / side);
 
@@ -49,15 +52,27 @@ function inParts(gpu: Recorder, jobs: Jobs, run: (jobs: Jobs) => void): void {
   });
 }
 
+/** A thread for each result. */
+function multiplyPlainly(gpu: Recorder, product: Product): void {
+  const { type, items, rows, columns, depth } = product;
+  gpu.forEach([items, rows, columns], (shader, [item, row, column]) => {
+    const [left, right] = [product.left, product.right].map((factor) =>
+      shader.define("entry", `(item: i32, line: i32, p: i32) -> ${type} { ${factor.entry(shader)} }`),
+    );
+    return `var sum = ${type}();
+      for (var p = 0; p < ${shader.int(depth)}; p++) { sum += ${left}(${item}, ${row}, p) * ${right}(${item}, ${column}, p); }
+      ${finisherOf(shader, product, false)}(${item}, 0, ${row}, ${column}, sum);`;
+  });
+}
+
 /** Lists the kernels of a product. */
 export function multiply(gpu: Recorder, product: Product): void {
-  const { type, items, rows, columns, depth } = product;
-  if (depth === 0) {
-    gpu.forEach([items, rows, columns], (shader, [item, row, column]) => {
-      return `${finisherOf(shader, product, false)}(${item}, 0, ${row}, ${column}, ${type}());`;
-    });
+  const { items, rows, columns, depth } = product;
+  const isSmall = depth <= MOST_PLAIN_DEPTH && (Math.min(rows, columns) < 16 || rows * columns * items <= 64 ** 2);
+  if (isSmall || items * rows * columns * depth === 0) {
+    multiplyPlainly(gpu, product);
+    return;
   }
-  if (items * rows * columns * depth === 0) return;
   const side = rows > MOST_THIN_ROWS ? sideFor(product) : null;
   const run = (jobs: Jobs): void => (side ? multiplyInTiles(gpu, jobs, side) : multiplyThinly(gpu, jobs));
   const groups = side ? squaresOf(product, side) : (items * columns) / (product.right.isAlongDepth ? 1 : 8);

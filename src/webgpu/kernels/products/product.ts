@@ -1,7 +1,7 @@
 // A stack of products whose factors need not lie in memory: they are code, which may decode weights or look through a
 // sliding window. A factor's lines are the rows of the left one, or the columns of the right one, and `p` runs along them.
 import type { Shader } from "../../wgsl/shader.js";
-import { LANES } from "../../wgsl/types.js";
+import { EACH_LANE } from "../../wgsl/types.js";
 
 /** One side of a product. Its code sees `item`, `line` and `p`, all in range. */
 export interface Factor {
@@ -62,8 +62,9 @@ export function fetcherOf(shader: Shader, product: Product, side: "left" | "righ
     return guarded(`vec4<${type}>`, factor.four(shader), isAlongDepth ? 1 : 4, isAlongDepth ? 4 : 1);
   }
   const entry = guarded(type, factor.entry(shader), 1, 1);
-  const entries = LANES.map((_, k) => `${entry}(item, ${isAlongDepth ? `line, p + ${k}` : `line + ${k}, p`})`);
-  return shader.define(side, `${signature(`vec4<${type}>`)} { return vec4(${entries}); }`);
+  const lane = `${entry}(item, ${isAlongDepth ? "line, p + k" : "line + k, p"})`;
+  const body = `var entries: vec4<${type}>; ${EACH_LANE} { entries[k] = ${lane}; } return entries;`;
+  return shader.define(side, `${signature(`vec4<${type}>`)} { ${body} }`);
 }
 
 /** A function of an item, a part, a row, a column and a sum, or four, that finishes them. */
@@ -72,7 +73,7 @@ export function finisherOf(shader: Shader, product: Product, inFours: boolean): 
   const [rows, columns] = [product.rows, product.columns].map((count) => shader.int(count));
   const body =
     inFours && !product.finishesFours
-      ? `for (var i = 0; i < 4; i++) { ${finisherOf(shader, product, false)}(item, part, row, column + i, sum[i]); }`
+      ? `${EACH_LANE} { ${finisherOf(shader, product, false)}(item, part, row, column + k, sum[k]); }`
       : `if (row < ${rows} && column < ${columns}) { ${product.finish(shader, inFours)} }`;
   return shader.define("finish", `(item: i32, part: i32, row: i32, column: i32, sum: ${type}) { ${body} }`);
 }

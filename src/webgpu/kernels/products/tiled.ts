@@ -84,12 +84,19 @@ function finishing(
         ${finish}(item, part, top + row, margin + column, sums[i]);
       }`;
   }
-  const share = side * blocks;
-  return `${sums.map((sum, row) => `tile[slice * ${share} + (4 * y + ${row}) * ${blocks} + x] = ${sum};`).join("\n")}
+  // Shared memory has room for half of the slices, so the others add theirs to those.
+  const [share, half] = [side * blocks, slices / 2];
+  const putting = (operator: string): string =>
+    sums
+      .map((sum, row) => `tile[slice % ${half} * ${share} + (4 * y + ${row}) * ${blocks} + x] ${operator} ${sum};`)
+      .join("\n");
+  return `if (slice < ${half}) { ${putting("=")} }
+    workgroupBarrier();
+    if (slice >= ${half}) { ${putting("+=")} }
     workgroupBarrier();
     if (thread >= ${share}) { return; }
     var sum = tile[thread];
-    for (var i = 1; i < ${slices}; i++) { sum += tile[i * ${share} + thread]; }
+    for (var i = 1; i < ${half}; i++) { sum += tile[i * ${share} + thread]; }
     ${finish}(item, part, top + thread / ${blocks}, margin + thread % ${blocks} * 4, sum);`;
 }
 
@@ -100,19 +107,13 @@ export function multiplyInTiles(gpu: Recorder, jobs: Jobs, side: number): void {
   const grid = [jobs.items * jobs.parts, Math.ceil(jobs.rows / side), Math.ceil(jobs.columns / side)];
   gpu.launch(grid[0] * grid[1] * grid[2], THREADS, (shader) => {
     const vector = `vec4<${jobs.type}>`;
-    shader.declare(`var<workgroup> tile: array<${vector}, ${slices > 1 ? 4 * THREADS : 2 * quads * pitch}>;`);
+    shader.declare(`var<workgroup> tile: array<${vector}, ${2 * quads * pitch}>;`);
     const [[job, down, along], unravelling] = shader.unravel("group", grid, "square");
     const [left, right] = (["left", "right"] as const).map((own) =>
       fetcherOf(shader, jobs, own, jobs[own].isAlongDepth),
     );
-    const fetch = (start: string): string =>
-      `nextLeft = ${left}(item, top + leftLine, ${start} + leftP);
-      nextRight = ${right}(item, margin + rightLine, ${start} + rightP);`;
     const own = range(blocksEach);
     const sums = own.flatMap((i) => own.flatMap((j) => range(4).map((row) => `sum${i}_${j}_${row}`)));
-    const rounds = range(quads / slices).map(
-      (i) => `{ let quad = slice + ${i * slices}; ${accumulation(jobs, tiling)} }`,
-    );
     // The next vectors are on their way while these are multiplied.
     return `${unravelling} ${startJob(shader, jobs, job)}
       let top = ${down} * ${side};
@@ -122,14 +123,20 @@ export function multiplyInTiles(gpu: Recorder, jobs: Jobs, side: number): void {
       let slice = thread / ${across ** 2};
       ${tiling.errandOf(jobs.left, "left", 0)}
       ${tiling.errandOf(jobs.right, "right", quads * pitch)}
-      ${[...sums, "nextLeft", "nextRight"].map((name) => `var ${name} = ${vector}();`).join(" ")}
-      ${fetch("begin")}
-      for (var done = begin; done < end; done += ${4 * quads}) {
+      ${sums.map((name) => `var ${name} = ${vector}();`).join(" ")}
+      for (var done = begin;  ; done += ${4 * quads}) {
+        let nextLeft = ${left}(item, top + leftLine, done + leftP);
+        let nextRight = ${right}(item, margin + rightLine, done + rightP);
+        if (done > begin) {
+          for (var share = 0; share < ${quads / slices}; share++) {
+            let quad = slice + share * ${slices};
+            ${accumulation(jobs, tiling)}
+          }
+        }
+        workgroupBarrier();
+        if (done >= end) { break; }
         tile[leftPlace] = nextLeft;
         tile[rightPlace] = nextRight;
-        workgroupBarrier();
-        ${fetch(`done + ${4 * quads}`)}
-        ${rounds.join("\n")}
         workgroupBarrier();
       }
       ${finishing(shader, jobs, tiling, sums)}`;
