@@ -328,7 +328,8 @@ test("a model that has run before is traced once for each shape", async () => {
     traces++;
     return model.forward({ x }).y;
   });
-  for (const batch of [1, 2, 1, 2]) for (const run of [(x: pb.Tensor) => model.forward({ x }), fast]) run(pb.ones([batch, 2, 4, 4]));
+  for (const batch of [1, 2, 1, 2])
+    for (const run of [(x: pb.Tensor) => model.forward({ x }), fast]) run(pb.ones([batch, 2, 4, 4]));
   expect(traces).toBe(2);
 });
 
