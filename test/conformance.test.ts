@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { describeWith, SOFTWARE_GPU, succeed } from "./support/system.js";
+import { describeWith, GPU_DRIVER, GPU_FEATURES, succeed } from "./support/system.js";
 import { ENGINES } from "./support/tensors.js";
 
 const conform = (args: string[], env: Record<string, string | undefined>) =>
@@ -19,11 +19,10 @@ test.each(FORCED)("they pass through the kernels of %s, on vectors of at most %s
   expect(await conform([], env)).toMatch(/\n1867 passed, 0 failed/);
 });
 
-describeWith("Chromium", SOFTWARE_GPU, "conformance on WebGPU", () => {
-  test("every group but linalg and fft passes", async () => {
-    const groups = ["arrays", "core", "einops", "files", "masks", "nn", "optim", "pitfalls", "transforms"];
-    expect(await conform(["--device", "webgpu", ...groups], { VK_ICD_FILENAMES: SOFTWARE_GPU })).toMatch(
-      /\n723 passed, 0 failed/,
-    );
+describeWith("Chromium", GPU_DRIVER, "conformance on WebGPU", () => {
+  const groups = ["arrays", "core", "einops", "files", "masks", "nn", "optim", "pitfalls", "transforms"];
+  test.each(GPU_FEATURES)("every group but linalg and fft passes, %s", async (_, flags) => {
+    const printed = await conform(["--device", "webgpu", ...flags, ...groups], { VK_ICD_FILENAMES: GPU_DRIVER });
+    expect(printed).toMatch(/\n723 passed, 0 failed/);
   });
 });

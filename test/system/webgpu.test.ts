@@ -1,6 +1,6 @@
 // In Node, on Chromium's software driver. A wrapper around the package webgpu lets a program watch and break the device.
 import { expect, test } from "vitest";
-import { describeWith, inProcess, SOFTWARE_GPU } from "../support/system.js";
+import { describeWith, GPU_DRIVER, GPU_FEATURES, inProcess, succeed } from "../support/system.js";
 
 const WATCHED = `import { create, globals } from "webgpu";
   const [gpu, device] = [create([]), "webgpu"];
@@ -26,9 +26,16 @@ const WATCHED = `import { create, globals } from "webgpu";
   await pb.useWebGpu();`;
 
 const onGpu = (source: string, start = WATCHED) =>
-  inProcess(`${start} ${source}; process.exit();`, { env: { VK_ICD_FILENAMES: SOFTWARE_GPU } });
+  inProcess(`${start} ${source}; process.exit();`, { env: { VK_ICD_FILENAMES: GPU_DRIVER } });
 
-describeWith("Chromium", SOFTWARE_GPU, "the WebGPU device", () => {
+describeWith("Chromium", GPU_DRIVER, "the WebGPU device", () => {
+  test.each(GPU_FEATURES)("each kernel agrees with the CPU, %s", async (_, flags) => {
+    const args = ["--import=tsx", "test/webgpu/compare.ts", ...flags];
+    expect(await succeed(process.execPath, args, { env: { VK_ICD_FILENAMES: GPU_DRIVER } })).toMatch(
+      /^compared \d\d+$/,
+    );
+  });
+
   test("stops making buffers over 1,000 awaited steps, and batches their commands", async () => {
     const source = `const w = nn.parameter(pb.ones([2 ** 16], { device })); const optimizer = new optim.SGD([w]); const made = [];
       for (let step = 1; step <= 1000; step++) {
