@@ -35,10 +35,10 @@ export async function startContestant(name) {
   const [command, ...args] = COMMANDS[name];
   const env = name === "wasm" ? { ...process.env, PULLBACK_ENGINE: "wasm" } : process.env;
   const child = spawn(command, args, { cwd: fileURLToPath(new URL(".", import.meta.url)), env });
-  let complaints = "";
+  let stderr = "";
   child.on("error", () => {});
   child.stderr.on("data", (text) => {
-    complaints += text;
+    stderr += text;
   });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   const next = async () => {
@@ -48,14 +48,14 @@ export async function startContestant(name) {
     return null;
   };
   const greeting = await next();
-  if (!greeting && args[0] === OURS) throw new Error(`Pullback did not start:\n${complaints}`);
+  if (!greeting && args[0] === OURS) throw new Error(`Pullback did not start:\n${stderr}`);
   return (
     greeting && {
       version: greeting.version,
       async measure(workload, options, seconds) {
         child.stdin.write(`${JSON.stringify({ workload, options, seconds })}\n`);
         const answer = await next();
-        if (!answer) throw new Error(`${name} failed on ${workload}:\n${complaints}`);
+        if (!answer) throw new Error(`${name} failed on ${workload}:\n${stderr}`);
         return answer;
       },
       stop: () => child.kill(),

@@ -27,7 +27,7 @@ function release(node: TapeNode, cotangents: Derivatives): void {
   }
 }
 
-const KEEPING: Visit = { after: keepGradients, isWanted: (variable) => !variable.isUnseen };
+const KEEPING: Visit = { after: keepGradients, isWanted: (variable) => !variable.isInternal };
 const RELEASING: Visit = { after: release, isWanted: (variable) => variable.retainsGradient };
 
 /**

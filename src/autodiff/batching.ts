@@ -6,7 +6,7 @@ import { apply } from "../dispatch/apply.js";
 import { type Box, Level } from "../dispatch/level.js";
 import type { Batching, Derivatives, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { broadcast } from "../primitives/layout.js";
+import { broadcast, reshape } from "../primitives/layout.js";
 
 /** Whether the entries of a batch share each random draw. */
 export type Randomness = "same" | "different";
@@ -30,6 +30,10 @@ export class BatchLevel extends Level implements Batching {
   /** All entries, along a new first axis. */
   reveal(x: Tensor): Tensor {
     return this.boxOf(x)?.inner ?? broadcast(x, [this.size, ...x.shape]);
+  }
+
+  withEntryRank(batch: Tensor, rank: number): Tensor {
+    return reshape(batch, batch.shape.toSpliced(1, 0, ...Array(rank + 1 - batch.ndim).fill(1)));
   }
 
   lift<Outputs extends Derivatives>(

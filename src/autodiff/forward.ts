@@ -1,9 +1,11 @@
 // Forward mode: each tensor carries its tangent along.
+
 import { isInexact } from "../core/dtype.js";
 import { apply } from "../dispatch/apply.js";
 import { type Box, Level } from "../dispatch/level.js";
 import type { Derivatives, Primitive } from "../dispatch/primitive.js";
 import { alias, type Tensor } from "../dispatch/tensor.js";
+import { broadcast } from "../primitives/layout.js";
 
 interface ForwardBox extends Box {
   readonly tangent: Tensor;
@@ -32,7 +34,7 @@ export class ForwardLevel extends Level<ForwardBox> {
     const outputs = apply(primitive, inputs, params);
     if (!outputs.some((y) => isInexact(y.dtype))) return outputs;
     const tangents = primitive.derivative?.tangent(given, { inputs, outputs, params }) ?? [];
-    return outputs.map((y, i) => this.pair(y, tangents[i]));
+    return outputs.map((y, i) => this.pair(y, tangents[i] && broadcast(tangents[i], y.shape)));
   }
 }
 

@@ -8,7 +8,7 @@ import { type Derivatives, distribute, type FusedPrimitive, type Fusion } from "
 import type { Tensor } from "../dispatch/tensor.js";
 import { currentEngine } from "../engines/select.js";
 import type { BackwardParams, FusedOps } from "../primitives/catalog.js";
-import { zerosFor } from "../primitives/map.js";
+import { zerosFor } from "../primitives/constants.js";
 import { pullBackThrough } from "./reverse.js";
 
 /** What defines a fused op. */

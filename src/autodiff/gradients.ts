@@ -9,7 +9,8 @@ import type { Tensor } from "../dispatch/tensor.js";
 import { NO_SCALARS } from "../formulas/mapping.js";
 import { expose, release } from "../memory/ownership.js";
 import { addition } from "../primitives/arithmetic.js";
-import { copy, fill, mapInto } from "../primitives/map.js";
+import { mapInto } from "../primitives/in-place.js";
+import { copy, fill } from "../primitives/map.js";
 
 /** Whether a pass or a write has given the variable a gradient since it was last reset. */
 export const isReached = ({ wasReached, gradient }: Variable): boolean =>

@@ -36,7 +36,7 @@ export function ancestryOf(roots: readonly Variable[], since = 0): Ancestry {
 }
 
 /** Why a node no longer has the values that its gradient needs; `null` if it has, or can compute them again. */
-export function damageOf(node: TapeNode): TensorError | null {
+export function staleErrorOf(node: TapeNode): TensorError | null {
   if (node.isReleased) {
     return misuse("backward")`an earlier pass reached a parameter, and so let go of what ${nameOf(node)} had saved.
       To keep the graph, make that call backward(null, { retainGraph: true }).`;
@@ -48,8 +48,8 @@ export function damageOf(node: TapeNode): TensorError | null {
 
 /** Readies the values that a node kept. */
 function recall(node: TapeNode): void {
-  const damage = damageOf(node);
-  if (damage) throw damage;
+  const staleError = staleErrorOf(node);
+  if (staleError) throw staleError;
   node.restore?.();
   // A mask that was assigned since is for later ops only.
   if (node.kept.some((x) => x.invalid)) node.kept = node.kept.map((x) => alias(x, null));

@@ -1,5 +1,5 @@
 // What the tape recorded of a traced function's results, and how the real results come to show the same.
-import { ancestryOf, damageOf } from "../autodiff/propagate.js";
+import { ancestryOf, staleErrorOf } from "../autodiff/propagate.js";
 import type { TensorError } from "../core/errors.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import { TapeNode, Variable } from "../dispatch/tape.js";
@@ -25,19 +25,19 @@ export type HistoryMaker = (y: Tensor, tensors: readonly Tensor[]) => Variable;
 const newLeaf: HistoryMaker = (y) => new Variable(y);
 
 function spentHistory(
-  damage: TensorError | null,
+  staleError: TensorError | null,
   finders: readonly ((tensors: readonly Tensor[]) => Variable)[],
 ): HistoryMaker {
   return (y, tensors) => {
     const sources = finders.map((find) => find(tensors));
-    return new TapeNode(spentPrimitive, { inputs: [], outputs: [y], params: damage }, sources).outputs[0];
+    return new TapeNode(spentPrimitive, { inputs: [], outputs: [y], params: staleError }, sources).outputs[0];
   };
 }
 
 /** Follows the tape of a trace from its results back to where they came from. */
 export class Histories {
   /** For each node: why a pass through it must fail, and whether it leads to a variable from outside. */
-  private readonly facts = new Map<TapeNode, { damage: TensorError | null; leadsOut: boolean }>();
+  private readonly facts = new Map<TapeNode, { staleError: TensorError | null; leadsOut: boolean }>();
 
   constructor(private readonly watcher: StateWatcher) {}
 
@@ -47,13 +47,13 @@ export class Histories {
     if (watcher.isFromOutside(variable)) return null;
     if (variable.isParameter) throw new Uncompilable("it makes a parameter");
     if (!variable.node) return newLeaf;
-    const { damage, leadsOut } = this.factsOf(variable);
-    if (leadsOut && !damage) return null;
+    const { staleError, leadsOut } = this.factsOf(variable);
+    if (leadsOut && !staleError) return null;
     const leaves = [...ancestryOf([variable], watcher.firstTapeId).leaves].filter((leaf) =>
       watcher.isFromOutside(leaf),
     );
     return spentHistory(
-      damage,
+      staleError,
       leaves.map((leaf) => watcher.finderOf(leaf)),
     );
   }
@@ -62,25 +62,25 @@ export class Histories {
   checkLeaves(results: readonly Variable[]): void {
     const made = results.filter((variable) => !variable.node && !this.watcher.isFromOutside(variable));
     if (made.length === 0) return;
-    const intact = results.filter((variable) => variable.node && !this.factsOf(variable).damage);
+    const intact = results.filter((variable) => variable.node && !this.factsOf(variable).staleError);
     const { leaves } = ancestryOf(intact, this.watcher.firstTapeId);
     if (made.some((leaf) => leaves.has(leaf))) {
       throw new Uncompilable("it returns a tensor that it made with requiresGrad, and a result computed from that");
     }
   }
 
-  private factsOf(variable: Variable): { damage: TensorError | null; leadsOut: boolean } {
+  private factsOf(variable: Variable): { staleError: TensorError | null; leadsOut: boolean } {
     const { facts, watcher } = this;
     if (!variable.node || watcher.isFromOutside(variable))
-      return { damage: null, leadsOut: watcher.isFromOutside(variable) };
+      return { staleError: null, leadsOut: watcher.isFromOutside(variable) };
     if (!facts.has(variable.node)) {
       // Earliest first, so that the facts of each node's inputs are known and nothing recurses.
       for (const node of ancestryOf([variable], watcher.firstTapeId).nodes.toReversed()) {
         const inputs = node.inputs.flatMap((input) => (input ? this.factsOf(input) : []));
-        const damage = inputs.find((input) => input.damage)?.damage ?? damageOf(node);
-        facts.set(node, { damage, leadsOut: inputs.some((input) => input.leadsOut) });
+        const staleError = inputs.find((input) => input.staleError)?.staleError ?? staleErrorOf(node);
+        facts.set(node, { staleError, leadsOut: inputs.some((input) => input.leadsOut) });
       }
     }
-    return facts.get(variable.node) as { damage: TensorError | null; leadsOut: boolean };
+    return facts.get(variable.node) as { staleError: TensorError | null; leadsOut: boolean };
   }
 }

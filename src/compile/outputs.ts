@@ -4,7 +4,7 @@ import type { Variable } from "../dispatch/tape.js";
 import { Tensor } from "../dispatch/tensor.js";
 import type { Value } from "../graph/graph.js";
 import type { Trace } from "../graph/trace.js";
-import { hold } from "../primitives/layout.js";
+import { stopGradient } from "../primitives/layout.js";
 import { contentsOf, holds, isContainer, makerOf, refill } from "./containers.js";
 import { Place } from "./fields.js";
 import { gradientWriter } from "./gradient-state.js";
@@ -110,7 +110,7 @@ export class Outputs {
     const recipe =
       this.results.get(x) ??
       result({
-        output: this.outputFor(history ? hold(x) : x, x),
+        output: this.outputFor(history ? stopGradient(x) : x, x),
         mask,
         name: x.name,
         history,

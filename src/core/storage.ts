@@ -22,17 +22,17 @@ const nodeBuffer = (globalThis as { Buffer?: { allocUnsafeSlow?(bytes: number): 
 
 /** From this size on, glibc starts out by mapping each block afresh. */
 const LEAST_MAPPED_BYTES = 2 ** 17;
-/** Just under the largest block whose freeing glibc learns from. */
-const LESSON_BYTES = 2 ** 25 - 2 ** 13;
-let isAllocatorTaught = false;
+/** Just under the largest block whose freeing raises glibc's thresholds for mapping and trimming. */
+const THRESHOLD_BLOCK_BYTES = 2 ** 25 - 2 ** 13;
+let isThresholdRaised = false;
 
 /**
  * The collector frees tens of megabytes at a time. glibc would hand them back to the system, and the next results would
- * pay a fault for each page. It keeps twice the largest block that it has seen freed, so it is shown one, untouched.
+ * pay a fault for each page. It keeps twice the largest block that has been freed, so one is made, and never touched.
  */
-function teachAllocator(): void {
-  isAllocatorTaught = true;
-  nodeBuffer?.allocUnsafeSlow?.(LESSON_BYTES);
+function raiseTrimThreshold(): void {
+  isThresholdRaised = true;
+  nodeBuffer?.allocUnsafeSlow?.(THRESHOLD_BLOCK_BYTES);
 }
 
 /** An array for `size` elements, with undefined contents. */
@@ -41,7 +41,7 @@ export function allocateArray(dtype: DType, size: number): TypedArray {
   const bytes = size * facts.itemsize;
   try {
     if (bytes < LEAST_UNCLEARED_BYTES || !nodeBuffer?.allocUnsafeSlow) return new facts.Array(size * facts.width);
-    if (!isAllocatorTaught && bytes >= LEAST_MAPPED_BYTES) teachAllocator();
+    if (!isThresholdRaised && bytes >= LEAST_MAPPED_BYTES) raiseTrimThreshold();
     return new facts.Array(nodeBuffer.allocUnsafeSlow(bytes).buffer, 0, size * facts.width);
   } catch {
     throw misuse("allocate")`no memory for ${size} elements of ${dtype} (${bytes} bytes)`;
@@ -71,7 +71,7 @@ export class Storage {
   /** Counts in-place writes, so that a stale saved value is noticed. */
   version = 0;
   /** Set once its values may change while `version` does not: a program has its array, or a graph lends it memory. */
-  changesUnseen = false;
+  hasUntrackedWrites = false;
   /** Who may release it; `null` once it belongs to the garbage collector. */
   owner: object | null = null;
   /** Where an engine has found or placed the values, or 0. Whoever replaces `array` resets it. */

@@ -3,7 +3,7 @@
 import { context } from "../context.js";
 import { misuse } from "../core/errors.js";
 import { accelerator, allocate, commonDevice, perform, resultLike } from "./devices.js";
-import { isUnwatched, runOrDefer } from "./fusion/deferred.js";
+import { isPlainEager, runOrDefer } from "./fusion/deferred.js";
 import type { Level } from "./level.js";
 import type { Primitive } from "./primitive.js";
 import { applyRecorded } from "./tape.js";
@@ -28,7 +28,7 @@ function evaluate<Params>(
       throw misuse(primitive.name)`it does not run on ${device}. Use await x.read() to bring the operands to the CPU.`;
     }
     const specs = primitive.infer(inputs, params);
-    if (mayDefer && primitive.fusion && device === "cpu" && isUnwatched()) {
+    if (mayDefer && primitive.fusion && device === "cpu" && isPlainEager()) {
       outputs = specs.map((spec) => resultLike(primitive.name, spec, device));
       runOrDefer({ primitive, params, inputs, outputs });
       return outputs;

@@ -15,5 +15,5 @@ export const unrecorded = <T>(work: () => T): T => withContext({ mutedUpTo: leve
 export const isRecorded = (x: Tensor): boolean => x.box !== null || (x.variable !== null && context.mutedUpTo < 0);
 
 /** Whether anything may ask for the derivative of what is computed from a tensor, now or when a trace is replayed. */
-export const isWatched = (x: Tensor): boolean =>
+export const mayBeDifferentiated = (x: Tensor): boolean =>
   isRecorded(x) || (context.tracer?.mayBeTransformed === true && isInexact(x.dtype));

@@ -47,6 +47,7 @@ export interface ReverseRules<Params> {
 
 /** The rules of both modes. */
 export interface DerivativeRules<Params> extends ReverseRules<Params> {
+  /** A tangent may have any shape that broadcasts to that of its output. */
   tangent(tangents: Derivatives, application: Application<Params>): Derivatives;
 }
 
@@ -58,6 +59,8 @@ export interface Batching {
     inputs: readonly Tensor[],
     isBatched: readonly boolean[],
   ): Outputs;
+  /** A batch whose entries have this many axes: new ones of length 1 come first, as in broadcasting. */
+  withEntryRank(batch: Tensor, rank: number): Tensor;
   readonly randomness: string | undefined;
 }
 

@@ -27,7 +27,7 @@ export class Variable {
   /** Whether the gradient of this intermediate result is kept in training too. */
   retainsGradient = false;
   /** Whether an op made it for its own use. */
-  isUnseen = false;
+  isInternal = false;
   /** Whether the latest pass let go of its gradient. */
   wasReleased = false;
   /** Whether it belongs to an `nn.parameter`. */

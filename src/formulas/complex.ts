@@ -49,7 +49,7 @@ export class Complex {
   }
   div(other: Complex): Complex {
     // Scaled, so that squaring the divisor cannot overflow. The scale cancels, and so needs no derivative.
-    const scale = other.re.abs().call("maximum", other.im.abs()).call("hold");
+    const scale = other.re.abs().call("maximum", other.im.abs()).call("stopGradient");
     const direction = (part: Expr): Expr => part.abs().equal(Infinity).select(part.call("sign"), part.div(scale));
     const unit = this.like(1).where(scale.equal(0), other.map(direction));
     const half = unit.conj().map((part) => part.mul(0.5));
@@ -141,7 +141,10 @@ export class Complex {
   }
   pow(exponent: Complex): Complex {
     const power = this.like(1).where(this.isZero(), this).log().mul(exponent).exp();
-    const atZero = new Complex(exponent.isZero().select(1, this.re.like(0).call("pow", exponent.re.call("hold"))), 0);
+    const atZero = new Complex(
+      exponent.isZero().select(1, this.re.like(0).call("pow", exponent.re.call("stopGradient"))),
+      0,
+    );
     return atZero.where(this.isZero(), power);
   }
   sinh(): Complex {

@@ -5,7 +5,7 @@ import { sameView } from "../core/view.js";
 import { nextLevelNumber } from "../dispatch/no-grad.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { TensorCall } from "../dispatch/tracing.js";
-import { holdPrimitive } from "../primitives/layout.js";
+import { stopGradientPrimitive } from "../primitives/layout.js";
 import type { GraphCall, Value } from "./graph.js";
 
 /** Collects the calls of a graph. */
@@ -47,7 +47,7 @@ export class GraphBuilder {
     if (!others) this.capture(value, x);
     // A tensor that no call gave is another one without its history.
     const twin = others?.findLast((other) => other !== value && sameView(other, value));
-    if (twin) this.append({ primitive: holdPrimitive, params: null, isInPlace: false }, [twin], [value]);
+    if (twin) this.append({ primitive: stopGradientPrimitive, params: null, isInPlace: false }, [twin], [value]);
     return value;
   }
 

@@ -53,7 +53,7 @@ export class Executable {
   ) {
     const used = new Set(graph.calls.flatMap(operandsOf));
     const count = graph.inputs.length;
-    for (const storage of used) storage.changesUnseen = true;
+    for (const storage of used) storage.hasUntrackedWrites = true;
     this.isKept = keptBy(graph);
     this.bindings = [...graph.inputs, ...graph.outputs].flatMap((value, i) =>
       used.delete(value.storage)

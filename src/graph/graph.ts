@@ -29,11 +29,11 @@ export function overwrittenBy({ primitive, params, inputs, outputs, isInPlace }:
 }
 
 /** Whether a call has one of the traits that a primitive may declare. */
-export const has = (trait: "mayThrow" | "hasEffect" | "isRandom", { primitive, params }: GraphCall): boolean =>
+export const hasTrait = (trait: "mayThrow" | "hasEffect" | "isRandom", { primitive, params }: GraphCall): boolean =>
   primitive.kind !== "view" && primitive[trait]?.(params) === true;
 
 /** Whether a call must run, in its place, even if nothing reads its outputs. */
-export const isPinned = (call: GraphCall): boolean => has("mayThrow", call) || has("hasEffect", call);
+export const isPinned = (call: GraphCall): boolean => hasTrait("mayThrow", call) || hasTrait("hasEffect", call);
 
 let graphsMade = 0;
 
@@ -58,9 +58,9 @@ export class Graph {
   ) {
     this.overwritten = new Set(calls.flatMap(overwrittenBy));
     this.overwrites = inputs.flatMap(({ storage }, i) => (this.overwritten.has(storage) ? i : []));
-    this.mayThrow = calls.some((call) => has("mayThrow", call));
-    this.hasEffect = this.overwrites.length > 0 || calls.some((call) => has("hasEffect", call));
-    this.isRandom = calls.some((call) => has("isRandom", call));
+    this.mayThrow = calls.some((call) => hasTrait("mayThrow", call));
+    this.hasEffect = this.overwrites.length > 0 || calls.some((call) => hasTrait("hasEffect", call));
+    this.isRandom = calls.some((call) => hasTrait("isRandom", call));
   }
 
   /** The same graph with some of its parts replaced. */

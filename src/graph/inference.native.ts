@@ -84,7 +84,7 @@ export function inferenceFor(graph: Graph, inputs: readonly View[], arena: Arena
   const inference = currentEngine().target.isNative && graph.derive("inference", () => inferenceOf(graph, arena));
   if (!inference) return null;
   const weights = inference.sources.map((i) => inputs[i]);
-  if (weights.some(({ storage }) => storage.changesUnseen || !storage.isReadable)) return null;
+  if (weights.some(({ storage }) => storage.hasUntrackedWrites || !storage.isReadable)) return null;
   inference.packed ??= packedWeightsFor(inference.preparation, weights);
   return [inference.executable, [...inputs, ...inference.packed.from(weights)]];
 }

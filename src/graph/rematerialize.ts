@@ -9,7 +9,7 @@ import { alias, Tensor, tensorOf } from "../dispatch/tensor.js";
 import type { Observer, TensorCall } from "../dispatch/tracing.js";
 import { GraphBuilder } from "./builder.js";
 import { Environment } from "./environment.js";
-import { type GraphCall, has, type Value } from "./graph.js";
+import { type GraphCall, hasTrait, type Value } from "./graph.js";
 
 /** Makes a kept tensor again, from the tensors of the replay. */
 type Recipe = (environment: Environment) => Tensor;
@@ -37,7 +37,7 @@ class Recording implements Observer {
       added,
       call.inputs.map((x) => x.storage.version),
     );
-    if (has("hasEffect", added))
+    if (hasTrait("hasEffect", added))
       for (const [i, y] of call.outputs.entries()) this.effectOutputs.set(added.outputs[i], y);
     if (this.outer.tracer && call.primitive.derivative?.isForeign)
       this.opResults.set(added.outputs[0], call.outputs[0]);

@@ -23,7 +23,19 @@ export type Fetch = (index: number, part: number) => Numbers;
 
 /** Their results need no rounding or wrapping. */
 const EXACT: readonly string[] = [
-  ...["input", "constant", "hold", "withRule", "where", "maximum", "minimum", "relu", "sign", "copysign", "fmod"],
+  ...[
+    "input",
+    "constant",
+    "stopGradient",
+    "withRule",
+    "where",
+    "maximum",
+    "minimum",
+    "relu",
+    "sign",
+    "copysign",
+    "fmod",
+  ],
   ...["floor", "ceil", "trunc", "round", "bitwiseAnd", "bitwiseOr", "bitwiseXor", "shiftRight"],
 ];
 

@@ -29,5 +29,5 @@ export const contiguous = /* @__PURE__ */ strict("contiguous", (x: TensorLike): 
 /** A copy that is cut off from the graph. */
 export const detach = /* @__PURE__ */ strict(
   "detach",
-  (x: TensorLike): Tensor => rearranged(asTensor("detach", x), (y) => copy(layout.hold(y))),
+  (x: TensorLike): Tensor => rearranged(asTensor("detach", x), (y) => copy(layout.stopGradient(y))),
 );

@@ -8,7 +8,7 @@ import { checkShape, type Shape, type Spec, sizeOf } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
 import { checkDevice, fromArray } from "../dispatch/devices.js";
 import { type DataOptions, type Made, type Making, Tensor, type TensorLike } from "../dispatch/tensor.js";
-import { broadcast, hold, reshape } from "../primitives/layout.js";
+import { broadcast, reshape, stopGradient } from "../primitives/layout.js";
 import { copy, fill } from "../primitives/map.js";
 import { checkFit, type FlatData, flattenData, tensorFromFlat } from "./convert.js";
 import { setRequiresGrad } from "./gradients.js";
@@ -58,7 +58,7 @@ function fromData<Grad extends boolean>(
   return create(op, others as Making<Grad>, defaults, (dtype, device) => {
     if (!(source instanceof Tensor)) return tensorFromFlat(op, { ...source, shape }, dtype, device);
     const carry = (x: Tensor, own: DType): Tensor => {
-      const values = asDtype(op, reshape(hold(x), shape), own, device);
+      const values = asDtype(op, reshape(stopGradient(x), shape), own, device);
       return values.device === device ? copy(values) : transferred(op, values, device);
     };
     return Object.assign(carry(source, dtype), { invalid: source.invalid && carry(source.invalid, "bool") });
@@ -117,7 +117,7 @@ function constant<Grad extends boolean>(
     const one = asDtype(op, value, dtype, device);
     if (one.ndim > 0) throw misuse(op)`the value must be one number, got ${quote(value)}`;
     // A new leaf cannot have a history too.
-    return rearranged(one, (y) => copy(broadcast(options?.requiresGrad ? hold(y) : y, like.shape)));
+    return rearranged(one, (y) => copy(broadcast(options?.requiresGrad ? stopGradient(y) : y, like.shape)));
   });
 }
 

@@ -12,8 +12,9 @@ import { unrecorded } from "../dispatch/no-grad.js";
 import { Variable } from "../dispatch/tape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
-import { broadcast, hold } from "../primitives/layout.js";
-import { copy, spread } from "../primitives/map.js";
+import { broadcastConstant } from "../primitives/constants.js";
+import { broadcast, stopGradient } from "../primitives/layout.js";
+import { copy } from "../primitives/map.js";
 import { filledWith } from "./masks.js";
 import { asDtype } from "./operands.js";
 
@@ -74,7 +75,7 @@ function asGradient(op: string, given: TensorLike, x: Tensor, fits: typeof sameS
   if (!fits(gradient.shape, x.shape)) {
     throw misuse(op)`a gradient of ${x} must have its shape, got shape ${gradient.shape}`;
   }
-  return hold(unboxed(op, gradient));
+  return stopGradient(unboxed(op, gradient));
 }
 
 /**
@@ -97,7 +98,7 @@ export function backward(given: Tensor, gradient?: TensorLike | null, options?: 
   const fits: typeof sameShape = (a, b) => sameShape(a, b) || typeof gradient === "number";
   const seed =
     gradient === undefined || gradient === null
-      ? spread(x, 1, x.device)
+      ? broadcastConstant(x, 1, x.device)
       : copy(asGradient("backward", gradient, x, fits));
   const whole = broadcast(seed, x.shape);
   backwardFrom(variable, given.invalid ? replaceWhere(whole, given.invalid, 0) : whole, retainGraph);

@@ -8,7 +8,7 @@ import { broadcastsTo, type Shape, sameShape } from "../core/shape.js";
 import { apply } from "../dispatch/apply.js";
 import { fromArray } from "../dispatch/devices.js";
 import { unboxed } from "../dispatch/level.js";
-import { isRecorded, isWatched, unrecorded } from "../dispatch/no-grad.js";
+import { isRecorded, mayBeDifferentiated, unrecorded } from "../dispatch/no-grad.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import type { Value } from "../formulas/complex.js";
@@ -17,10 +17,10 @@ import { defineFormula, perDtype } from "../formulas/formula.js";
 import { NO_SCALARS } from "../formulas/mapping.js";
 import { choose } from "../primitives/arithmetic.js";
 import { viewPrimitive } from "../primitives/define.js";
-import { broadcast, hold, reshape } from "../primitives/layout.js";
-import { mapInto } from "../primitives/map.js";
+import { mapInto } from "../primitives/in-place.js";
+import { broadcast, reshape, stopGradient } from "../primitives/layout.js";
 import { replaced, replaceInPlace, select, selectedShape } from "../primitives/selection.js";
-import { entriesAt, viewAt, writeEntries } from "./entries.js";
+import { entriesAt, viewAt, writeEntries } from "./fast-indexing.js";
 import { hasHistory } from "./gradients.js";
 import { type Index, planIndex } from "./index-plan.js";
 import { filledWith, fullMaskOf, masked, refuseMask, reshapeMasked } from "./masks.js";
@@ -115,9 +115,9 @@ export function set(x: Tensor, value: TensorLike, ...index: Index[]): Tensor {
   const given = refuseMask("set", asDtype("set", value, x.dtype, x.device));
   if (given.box ? given.box.level.isOpen && given.box.level.number > context.mutedUpTo : isRecorded(given))
     refuseGradient();
-  if (context.tracer && isWatched(given)) apply(writtenPrimitive, [given], null);
+  if (context.tracer && mayBeDifferentiated(given)) apply(writtenPrimitive, [given], null);
   unrecorded(() => {
-    const source = hold(unboxed("set", given));
+    const source = stopGradient(unboxed("set", given));
     const parts = index.map((part) => (part instanceof Tensor && part.box ? unboxed("set", part) : part));
     const mask = source.ndim === 0 && loneMaskOf(x, parts);
     // A mask over whole rows is short, and where its values are known only those rows are written.

@@ -9,9 +9,9 @@ import { allocateArray } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { takeChecked } from "../primitives/indexing.js";
-import { broadcast, hold, reshape } from "../primitives/layout.js";
+import { broadcast, reshape, stopGradient } from "../primitives/layout.js";
 import { copy } from "../primitives/map.js";
-import { rebuilt } from "../primitives/mosaic.js";
+import { joinAlongAxes } from "../primitives/mosaic.js";
 import { cut, join } from "../primitives/partition.js";
 import { narrow } from "../primitives/slices.js";
 import { fullMaskOf, masked, rearranged, refuseMask, reshapeMasked } from "./masks.js";
@@ -126,7 +126,9 @@ export const roll = /* @__PURE__ */ strict(
     const totals = source.shape.map(() => 0);
     for (let i = 0; i < count; i++) totals[axes[i] ?? axes[0]] += shifts[i] ?? shifts[0];
     const moved = [...totals.keys()].filter((along) => totals[along] !== 0);
-    return rearranged(source, (y) => rebuilt(y, moved, (piece, along) => rolledPieces(piece, totals[along], along)));
+    return rearranged(source, (y) =>
+      joinAlongAxes(y, moved, (piece, along) => rolledPieces(piece, totals[along], along)),
+    );
   },
 );
 
@@ -137,7 +139,8 @@ function repeatedIndices(given: TensorLike, length: number, axis: number): Int32
     throw misuse("repeat")`${counts.size} counts do not match axis ${axis}, of length ${length}`;
   }
   // Plain counts are known even while tracing.
-  const read = (): Float64Array => dataOf("repeat", copy(broadcast(hold(counts), [length]), "float64")) as Float64Array;
+  const read = (): Float64Array =>
+    dataOf("repeat", copy(broadcast(stopGradient(counts), [length]), "float64")) as Float64Array;
   const numbers = given instanceof Tensor ? read() : withContext({ tracer: null }, read);
   let total = 0;
   for (let i = 0; i < length; i++) total += checkInteger("repeat", "a count", numbers[i], 0);

@@ -7,13 +7,14 @@ import { misuse } from "../core/errors.js";
 import { integerRangeOf } from "../core/limits.js";
 import { broadcastShapes, type Shape, sameShape } from "../core/shape.js";
 import { isContiguous } from "../core/view.js";
-import { isWatched } from "../dispatch/no-grad.js";
+import { mayBeDifferentiated } from "../dispatch/no-grad.js";
 import { alias, type Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { Complex, type Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
 import { choose, replaceWhere } from "../primitives/arithmetic.js";
+import { broadcastConstant } from "../primitives/constants.js";
 import { broadcast, reshape } from "../primitives/layout.js";
-import { cast, copy, mapper, spread } from "../primitives/map.js";
+import { cast, copy, mapper } from "../primitives/map.js";
 import { asDtype, asTensor } from "./operands.js";
 
 /** The same values and history with this mask, or none. */
@@ -33,10 +34,11 @@ const opposite = mapper("logicalNot", (a: Expr) => a.not());
 
 /** True where the entry is valid. */
 export const validityOf = (x: Tensor): Tensor =>
-  x.invalid ? opposite([x.invalid]) : spread({ shape: x.shape, dtype: "bool" }, 1, x.device);
+  x.invalid ? opposite([x.invalid]) : broadcastConstant({ shape: x.shape, dtype: "bool" }, 1, x.device);
 
 /** A tensor's mask, or one that marks nothing. */
-export const fullMaskOf = (x: Tensor): Tensor => x.invalid ?? spread({ shape: x.shape, dtype: "bool" }, 0, x.device);
+export const fullMaskOf = (x: Tensor): Tensor =>
+  x.invalid ?? broadcastConstant({ shape: x.shape, dtype: "bool" }, 0, x.device);
 
 /** Marks what any of the masks does. `null` if there is none. */
 export function unionOf(masks: readonly (Tensor | null)[], shape: Shape): Tensor | null {
@@ -44,18 +46,19 @@ export function unionOf(masks: readonly (Tensor | null)[], shape: Shape): Tensor
   return union && broadcast(union, shape);
 }
 
-const held = (x: Value): Value => (x instanceof Complex ? x.map((part) => part.call("hold")) : x.call("hold"));
+const held = (x: Value): Value =>
+  x instanceof Complex ? x.map((part) => part.call("stopGradient")) : x.call("stopGradient");
 const blocking = mapper("mask", (x: Value, mask: Expr) => choose(mask, held(x), x));
 
 /** The same values, but no gradient passes where the mask is set. The result may be broadcast to the mask's shape. */
-export const shielded = (x: Tensor, mask: Tensor): Tensor =>
-  isInexact(x.dtype) && isWatched(x) ? blocking([x, mask]) : x;
+export const stopGradientWhere = (x: Tensor, mask: Tensor): Tensor =>
+  isInexact(x.dtype) && mayBeDifferentiated(x) ? blocking([x, mask]) : x;
 
 /** The values with a number for each invalid entry. */
 export const filledWith = (x: Tensor, value: number): Tensor => (x.invalid ? replaceWhere(x, x.invalid, value) : x);
 
 /** The values, with the end of the dtype's range that a "max" or "min" shuns for each invalid entry. */
-export function filledToLose(x: Tensor, kind: "max" | "min"): Tensor {
+export function filledForExtreme(x: Tensor, kind: "max" | "min"): Tensor {
   if (!x.invalid || isInexact(x.dtype)) return filledWith(x, kind === "max" ? -Infinity : Infinity);
   const [least, beyond] = x.dtype === "bool" ? [0, 2] : integerRangeOf(x.dtype);
   return filled(x, kind === "max" ? least : BigInt(beyond) - 1n);
@@ -95,7 +98,7 @@ export const pointwise = (op: string, masks?: readonly (Tensor | null)[]): MaskR
     const isOwn = isContiguous(union) && !given.some((mask) => mask?.storage === union.storage);
     return isOwn ? union : copy(union);
   },
-  lower: (x, mask) => shielded(masked(x, null), mask),
+  lower: (x, mask) => stopGradientWhere(masked(x, null), mask),
 });
 
 /** For an op whose result has the shape of its operand: invalid entries count as `neutral`, and stay invalid. */
@@ -105,7 +108,10 @@ export const skipping = (neutral: number): MaskRule => ({
 });
 
 /** As `skipping`, for the largest or smallest entries so far. */
-export const losing = (kind: "max" | "min"): MaskRule => ({ ...skipping(0), lower: (x) => filledToLose(x, kind) });
+export const skippingForExtreme = (kind: "max" | "min"): MaskRule => ({
+  ...skipping(0),
+  lower: (x) => filledForExtreme(x, kind),
+});
 
 const isNone = mapper("equal", (count: Expr) => count.equal(0));
 
@@ -137,7 +143,7 @@ export function checkMask(op: string, given: TensorLike, x: Tensor): Tensor {
 export const withMask = /* @__PURE__ */ strict("withMask", (x: TensorLike, mask: TensorLike): Tensor => {
   const source = asTensor("withMask", x);
   const union = unionOf([checkMask("withMask", mask, source), source.invalid], source.shape) as Tensor;
-  const values = shielded(source, union);
+  const values = stopGradientWhere(source, union);
   return masked(values === source ? copy(source) : values, union);
 });
 

@@ -2,8 +2,8 @@
 import { context } from "../context.js";
 import { arityOf, strict } from "../core/calls.js";
 import { checkOptions } from "../core/checks.js";
-import { noticeOtherCopy } from "../core/copies.js";
 import type { ArrayOf, DType } from "../core/dtype.js";
+import { noticeOtherCopy } from "../core/duplicate-package.js";
 import { misuse } from "../core/errors.js";
 import type { Device } from "../core/storage.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";

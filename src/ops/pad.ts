@@ -7,7 +7,7 @@ import { fromArray } from "../dispatch/devices.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { takeChecked } from "../primitives/indexing.js";
 import { broadcast } from "../primitives/layout.js";
-import { rebuilt } from "../primitives/mosaic.js";
+import { joinAlongAxes } from "../primitives/mosaic.js";
 import { replaced } from "../primitives/selection.js";
 import { embed, narrow } from "../primitives/slices.js";
 import { checkFit } from "./convert.js";
@@ -93,5 +93,7 @@ export const pad = /* @__PURE__ */ strict("pad", (x: TensorLike, widths: Widths,
   checkSize("pad", shape);
   if (mode === "constant") return paddedWith(source, value, pairs, shape);
   const axes = range(source.ndim).filter((axis) => shape[axis] > source.shape[axis]);
-  return rearranged(source, (y) => rebuilt(y, axes, (piece, axis) => piecesAlong(piece, mode, pairs[axis], axis)));
+  return rearranged(source, (y) =>
+    joinAlongAxes(y, axes, (piece, axis) => piecesAlong(piece, mode, pairs[axis], axis)),
+  );
 });

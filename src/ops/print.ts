@@ -108,7 +108,7 @@ function layOut(x: Tensor, separator: string, indent: number): string {
 }
 
 /** Why the values cannot be shown, if they cannot. */
-function absenceOf(x: Tensor): string | null {
+function whyUnreadable(x: Tensor): string | null {
   if (x.device !== "cpu") return `on ${x.device}`;
   if (context.tracer) return "being traced";
   try {
@@ -120,15 +120,15 @@ function absenceOf(x: Tensor): string | null {
 
 /** The elements as NumPy prints them, with the middle of a large tensor left out. */
 export function asText(x: Tensor): string {
-  const absence = absenceOf(x);
-  if (absence) return `tensor(${show(x)} ${absence})`;
+  const reason = whyUnreadable(x);
+  if (reason) return `tensor(${show(x)} ${reason})`;
   const text = layOut(x, "", 0);
   return x.ndim === 0 ? text.replace(/\.$/, ".0").replace(".e", "e") : text;
 }
 
 /** What a console shows: the elements, and what else sets the tensor apart. */
 export function describe(x: Tensor): string {
-  if (absenceOf(x)) return asText(x);
+  if (whyUnreadable(x)) return asText(x);
   const traits = [
     (x.size === 0 || x.size > MOST_ELEMENTS) && `shape=${show(x.shape)}`,
     `dtype=${x.dtype}`,

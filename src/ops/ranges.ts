@@ -11,8 +11,8 @@ import type { CreationOptions, Made, Making, Tensor } from "../dispatch/tensor.j
 import { castValue } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { defineFormula, perDtype } from "../formulas/formula.js";
+import { broadcastConstant } from "../primitives/constants.js";
 import { reshape } from "../primitives/layout.js";
-import { spread } from "../primitives/map.js";
 import { iota, tabulate } from "../primitives/sequences.js";
 import { embed } from "../primitives/slices.js";
 import { checkFit } from "./convert.js";
@@ -33,7 +33,10 @@ export function eye<Grad extends boolean = false>(n: number, options?: Making<Gr
   const length = Math.max(0, Math.min(n + Math.min(checkInteger("eye", "k", k), 0), columns - Math.max(k, 0)));
   const stretches = [{ start: k < 0 ? -k * columns : k, step: columns + 1, length }];
   return create("eye", others as Making<Grad>, { dtype: getDefaultDtype() }, (dtype, device) =>
-    reshape(embed(spread({ shape: [length], dtype }, 1, device), { shape: [n * columns], stretches }), shape),
+    reshape(
+      embed(broadcastConstant({ shape: [length], dtype }, 1, device), { shape: [n * columns], stretches }),
+      shape,
+    ),
   );
 }
 

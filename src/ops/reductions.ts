@@ -7,17 +7,17 @@ import { misuse } from "../core/errors.js";
 import { type Axes, checkAxes, range, sizeOf } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import { apply } from "../dispatch/apply.js";
-import { isWatched } from "../dispatch/no-grad.js";
+import { mayBeDifferentiated } from "../dispatch/no-grad.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { withDerivative } from "../formulas/rules.js";
-import { hold, permute, reshape } from "../primitives/layout.js";
+import { permute, reshape, stopGradient } from "../primitives/layout.js";
 import { cast, copy, mapper } from "../primitives/map.js";
 import { cut, join } from "../primitives/partition.js";
 import { argReducePrimitive, keptShape, reduce, reduceAs, sumDtypeOf } from "../primitives/reduce.js";
 import { embed } from "../primitives/slices.js";
 import { mul } from "./binary.js";
-import { filledToLose, filledWith, masked, rearranged, reshapeMasked } from "./masks.js";
+import { filledForExtreme, filledWith, masked, rearranged, reshapeMasked } from "./masks.js";
 import { asTensor, refuseComplex } from "./operands.js";
 
 /** The options of a reduction. */
@@ -91,7 +91,7 @@ function productByHalves(x: Tensor, axes: readonly number[]): Tensor {
 
 /** The product. */
 export const prod: ReductionOp = reduction("prod", (x, axes) =>
-  isWatched(x) || isComplex(x.dtype) ? productByHalves(x, axes) : reduce("prod", filledWith(x, 1), axes, 1),
+  mayBeDifferentiated(x) || isComplex(x.dtype) ? productByHalves(x, axes) : reduce("prod", filledWith(x, 1), axes, 1),
 );
 
 /** The dtype in which long products are least likely to overflow on the way to a result that fits. */
@@ -114,8 +114,8 @@ const sparingFillers = mapper("share", (extreme: Expr, fillers: Expr) => {
 /** The largest or smallest valid entry along axes, which stay. */
 export function extremeOf(op: string, kind: "max" | "min", x: Tensor, axes: readonly number[]): Tensor {
   if (termsOf(refuseComplex(op, x), axes) === 0) throw misuse(op)`${x} has no element along axes ${axes}`;
-  const extreme = reduce(kind, filledToLose(x, kind), axes);
-  if (!x.invalid || !isInexact(x.dtype) || !isWatched(x)) return extreme;
+  const extreme = reduce(kind, filledForExtreme(x, kind), axes);
+  if (!x.invalid || !isInexact(x.dtype) || !mayBeDifferentiated(x)) return extreme;
   return sparingFillers(
     [extreme, reduce("sum", x.invalid, axes)],
     [kind === "max" ? -Infinity : Infinity, termsOf(x, axes)],
@@ -146,7 +146,7 @@ function search(kind: "max" | "min"): SearchOp {
   const op = `arg${kind}`;
   const along = reduction(op, (source, axes) => {
     const isFlat = axes.length !== 1;
-    const x = rearranged(source, (y) => (isFlat ? reshape(hold(y), [y.size]) : hold(y)));
+    const x = rearranged(source, (y) => (isFlat ? reshape(stopGradient(y), [y.size]) : stopGradient(y)));
     const axis = isFlat ? 0 : axes[0];
     if (refuseComplex(op, x).shape[axis] === 0) throw misuse(op)`${source} has no element along axes ${axes}`;
     const candidates = x.invalid && isValidExtreme([x, extremeOf(op, kind, x, [axis]), x.invalid]);

@@ -22,10 +22,10 @@ const unlessWhole = (scaled: Expr, rounded: Expr, x: Expr): Expr =>
   scaled
     .abs()
     .less(1 / epsilonOf(x.dtype))
-    .select(rounded, x.call("hold"));
+    .select(rounded, x.call("stopGradient"));
 
 const toFraction = (x: Expr, power: Expr): Expr =>
-  unlessWhole(x.mul(power), toWhole(x.mul(power)).div(power.call("hold")), x);
+  unlessWhole(x.mul(power), toWhole(x.mul(power)).div(power.call("stopGradient")), x);
 
 function toMultiple(x: Expr, power: Expr): Expr {
   if (x.isSmooth) {

@@ -7,7 +7,7 @@ import { checkAxis, checkShape, checkSize, type Shape, sameShape, sizeOf } from 
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { checkEverywhere } from "../primitives/effects.js";
-import { hold, reshape } from "../primitives/layout.js";
+import { reshape, stopGradient } from "../primitives/layout.js";
 import { cast, fill, mapper } from "../primitives/map.js";
 import { draw, type Stream } from "../primitives/random.js";
 import { distinctBelow } from "../primitives/sampling.js";
@@ -23,7 +23,7 @@ import { cumsum } from "./scans.js";
 import { take } from "./take.js";
 
 function asWeights(op: string, given: TensorLike): Tensor {
-  const p = hold(refuseComplex(op, refuseMask(op, asTensor(op, given))));
+  const p = stopGradient(refuseComplex(op, refuseMask(op, asTensor(op, given))));
   return cast(p, isInexact(p.dtype) ? workingDtype(p.dtype) : getDefaultDtype());
 }
 

@@ -5,7 +5,7 @@ import { type DType, epsilonOf } from "../core/dtype.js";
 import { floatRangeOf } from "../core/limits.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
-import { hold } from "../primitives/layout.js";
+import { stopGradient } from "../primitives/layout.js";
 import { mapper } from "../primitives/map.js";
 import { reduce } from "../primitives/reduce.js";
 import { filledWith } from "./masks.js";
@@ -16,22 +16,22 @@ import { dataOf } from "./values.js";
 export const leastSafeSum = (dtype: DType): number => floatRangeOf(dtype).smallestNormal / epsilonOf(dtype) ** 2;
 
 /** Whether the results of ops on a tensor have values that can be read now. */
-export const canLookAt = (x: Tensor): boolean => x.device === "cpu" && !context.tracer;
+export const hasValuesNow = (x: Tensor): boolean => x.device === "cpu" && !context.tracer;
 
 /** Whether all numbers of a float32, float64 or complex tensor are finite and no less than `least`. */
-export function isOrdinary(x: Tensor, least = -Number.MAX_VALUE): boolean {
+export function isInRange(x: Tensor, least = -Number.MAX_VALUE): boolean {
   // Under `vmap`, this is the whole batch.
   let inner = x;
   while (inner.box) inner = inner.box.inner;
-  const values = dataOf("isOrdinary", tensorOf(inner)) as Float64Array;
+  const values = dataOf("isInRange", tensorOf(inner)) as Float64Array;
   for (let i = 0; i < values.length; i++) if (!(values[i] >= least && values[i] < Infinity)) return false;
   return true;
 }
 
 /** The result of `plainly`, if it can be looked at and is ordinary. */
-export function ifOrdinary(x: Tensor, plainly: () => Tensor, least?: number): Tensor | null {
-  const result = canLookAt(x) ? plainly() : null;
-  return result && isOrdinary(result, least) ? result : null;
+export function ifInRange(x: Tensor, plainly: () => Tensor, least?: number): Tensor | null {
+  const result = hasValuesNow(x) ? plainly() : null;
+  return result && isInRange(result, least) ? result : null;
 }
 
 /** A power of two that keeps a sum of `count` finite numbers finite. */
@@ -45,4 +45,4 @@ const inversePower = mapper("scale", (size: Expr) => {
 
 /** The powers of two that bring the largest valid entry along axes near to 1. They count as constant. */
 export const scaleAlong = (x: Tensor, axes: readonly number[]): Tensor =>
-  inversePower([reduce("max", abs(hold(filledWith(x, 0))), axes)]);
+  inversePower([reduce("max", abs(stopGradient(filledWith(x, 0))), axes)]);

@@ -4,7 +4,7 @@ import { inexactOf } from "../core/dtype.js";
 import { checkAxisOrLast } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { runningSum, scanned } from "../primitives/scans.js";
-import { losing, skipping, underMasks } from "./masks.js";
+import { skipping, skippingForExtreme, underMasks } from "./masks.js";
 import { asTensor, converted, refuseComplex } from "./operands.js";
 
 /** Running sums along an axis, by default the last. Those of integers are int64. */
@@ -26,7 +26,9 @@ export const cumprod = /* @__PURE__ */ strict("cumprod", (x: TensorLike, axis?: 
 function runningExtreme(op: string, kind: "max" | "min", x: TensorLike, axis: number | undefined): Tensor {
   const source = refuseComplex(op, asTensor(op, x));
   const along = checkAxisOrLast(op, axis, source);
-  return underMasks(losing(kind), [source], (values) => scanned([values], { kind, axis: along, backward: false }));
+  return underMasks(skippingForExtreme(kind), [source], (values) =>
+    scanned([values], { kind, axis: along, backward: false }),
+  );
 }
 
 /**

@@ -5,16 +5,17 @@ import { misuse } from "../core/errors.js";
 import { type Axes, broadcastsTo, checkAxes, checkAxis, checkShape, range, type Shape, sizeOf } from "../core/shape.js";
 import { wholeAxis } from "../core/slicing.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import { takeChecked } from "../primitives/indexing.js";
 import * as layout from "../primitives/layout.js";
 import { slice } from "../primitives/slices.js";
-import { get } from "./indexing.js";
 import { masked, rearranged, validityOf } from "./masks.js";
 import { asTensor } from "./operands.js";
+import { nonzero } from "./take.js";
 
 /** Rearranges an operand and its mask. The result is never the operand itself, whose name and mask are its own. */
 export function viewOf(x: Tensor, move: (x: Tensor) => Tensor): Tensor {
   const y = rearranged(x, move);
-  return y === x ? masked(layout.sameAgain(x), x.invalid) : y;
+  return y === x ? masked(layout.identityView(x), x.invalid) : y;
 }
 
 const reshaped = (x: Tensor, shape: Shape): Tensor => viewOf(x, (y) => layout.reshape(y, shape));
@@ -41,7 +42,7 @@ export const flatten = /* @__PURE__ */ strict("flatten", (x: TensorLike, options
     throw misuse("flatten")`it joins all axes. To keep the first, use reshape(x.shape[0], -1).`;
   const applyMask = checkFlag("flatten", "applyMask", checkOptions("flatten", options, ["applyMask"]).applyMask);
   const flat = reshaped(source, [source.size]);
-  return applyMask && flat.invalid ? get(masked(flat, null), validityOf(flat)) : flat;
+  return applyMask && flat.invalid ? takeChecked(masked(flat, null), nonzero(validityOf(flat))[0], 0) : flat;
 });
 
 /** The gradient as a vector. With `applyMask`, only that of the valid entries. */

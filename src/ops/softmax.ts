@@ -5,9 +5,9 @@ import { checkAxisOrLast } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";
 import { softmaxGradientKernel, softmaxKernel } from "../kernels/rows/softmax.js";
-import { hold, reshape } from "../primitives/layout.js";
+import { reshape, stopGradient } from "../primitives/layout.js";
 import { cast, copy, mapper } from "../primitives/map.js";
-import { reduce, summer } from "../primitives/reduce.js";
+import { formulaSum, reduce } from "../primitives/reduce.js";
 import { mul } from "./binary.js";
 import { skipping, underMasks } from "./masks.js";
 import { asTensor, converted, refuseComplex, workingDtype } from "./operands.js";
@@ -15,7 +15,7 @@ import { computingDtype } from "./promotion.js";
 import { log } from "./unary.js";
 
 /** Of [x, shift]: the sum of exp(x − shift) along axes. */
-export const sumOfShiftedExp = summer("exp", (x: Expr, shift: Expr) => x.sub(shift).exp());
+export const sumOfShiftedExp = formulaSum("exp", (x: Expr, shift: Expr) => x.sub(shift).exp());
 
 const shareOf = mapper("softmax", (x: Expr, shift: Expr, total: Expr) => x.sub(shift).exp().div(total));
 const logShareOf = mapper("logSoftmax", (x: Expr, shift: Expr, logTotal: Expr) => x.sub(shift).sub(logTotal));
@@ -23,7 +23,7 @@ const logShareOf = mapper("logSoftmax", (x: Expr, shift: Expr, logTotal: Expr) =
 /** Softmax, or its logarithm, in ordinary ops. */
 function softmaxAlong(scores: Tensor, axis: number, isLog: boolean): Tensor {
   const x = cast(scores, workingDtype(scores.dtype));
-  const shift = reduce("max", hold(x), [axis]);
+  const shift = reduce("max", stopGradient(x), [axis]);
   const total = sumOfShiftedExp([x, shift], [axis]);
   return cast(isLog ? logShareOf([x, shift, log(total)]) : shareOf([x, shift, total]), scores.dtype);
 }

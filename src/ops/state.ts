@@ -8,15 +8,16 @@ import { checkReadable } from "../core/storage.js";
 import { isWhole } from "../core/view.js";
 import { unrecorded } from "../dispatch/no-grad.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { hold } from "../primitives/layout.js";
-import { cast, copy, copyInto } from "../primitives/map.js";
+import { copyInto } from "../primitives/in-place.js";
+import { stopGradient } from "../primitives/layout.js";
+import { cast, copy } from "../primitives/map.js";
 import { transferred } from "./transfer.js";
 
 /** Tensors by name, as `stateDict` gives them and `io.save` takes them. */
 export type StateDict = Record<string, Tensor>;
 
 /** A copy of a tensor's stored values, with no history and no mask. */
-export const snapshot = (x: Tensor): Tensor => copy(hold(x));
+export const snapshot = (x: Tensor): Tensor => copy(stopGradient(x));
 
 /** Throws unless the value is a plain object, as a state dict is. */
 export function checkIsState(given: unknown): asserts given is Readonly<StateDict> {
@@ -44,7 +45,12 @@ export function checkState(given: unknown, expected: ReadonlyMap<string, Spec>):
 
 /** Whether a tensor is all of an array that nothing writes to unseen, and that nothing will take back. */
 export const mayShare = (x: Tensor): boolean =>
-  x.device === "cpu" && isWhole(x) && !x.box && !x.storage.changesUnseen && !x.storage.owner && x.storage.isReadable;
+  x.device === "cpu" &&
+  isWhole(x) &&
+  !x.box &&
+  !x.storage.hasUntrackedWrites &&
+  !x.storage.owner &&
+  x.storage.isReadable;
 
 /** A checkpoint and the model that it was loaded into take the memory of one, until either is written. */
 function copyOnWrite(source: Tensor, target: Tensor): void {

@@ -5,15 +5,15 @@ import type { Tensor } from "../dispatch/tensor.js";
 import { Complex, type Value } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
-import { hold } from "../primitives/layout.js";
+import { stopGradient } from "../primitives/layout.js";
 import { cast, mapper } from "../primitives/map.js";
-import { reduce, reduceAs, summer } from "../primitives/reduce.js";
+import { formulaSum, reduce, reduceAs } from "../primitives/reduce.js";
 import { div, lessEqual, mul, notEqual, pow, sub } from "./binary.js";
 import { filledWith, masked, validityOf } from "./masks.js";
 import { converted, refuseComplex } from "./operands.js";
 import { computingDtype } from "./promotion.js";
 import { extremeOf, type ReduceOptions, type ReductionOp, reduction, termsOf } from "./reductions.js";
-import { canLookAt, ifOrdinary, isOrdinary, leastSafeSum, scaleAlong, scaleForCount } from "./scaling.js";
+import { hasValuesNow, ifInRange, isInRange, leastSafeSum, scaleAlong, scaleForCount } from "./scaling.js";
 import { sumOfShiftedExp } from "./softmax.js";
 import { abs, log } from "./unary.js";
 
@@ -57,7 +57,7 @@ export function meanOf(x: Tensor, axes: readonly number[]): Tensor {
   const [terms, count] = [filledWith(x, 0), countOf(x, axes)];
   const plainly = (): Tensor => reduceAs("sum", terms, floatsFor(x), axes);
   // No sum of integers leaves the range of a float.
-  const total = isInexact(x.dtype) ? ifOrdinary(x, plainly) : plainly();
+  const total = isInexact(x.dtype) ? ifInRange(x, plainly) : plainly();
   if (total) return div(total, count);
   const scale = scaleForCount(termsOf(x, axes));
   return div(
@@ -69,13 +69,13 @@ export function meanOf(x: Tensor, axes: readonly number[]): Tensor {
 /** What is left of floats once their mean is taken off, and then what rounding that mean has left. */
 export function deviationsOf(x: Tensor, axes: readonly number[]): Tensor {
   const rough = sub(x, meanOf(x, axes));
-  return sub(rough, hold(meanOf(rough, axes)));
+  return sub(rough, stopGradient(meanOf(rough, axes)));
 }
 
 const sizeSquared = (x: Value): Expr => (x instanceof Complex ? x.re.square().add(x.im.square()) : x.square());
-const totalSquare = summer("square", sizeSquared);
+const totalSquare = formulaSum("square", sizeSquared);
 const sumOfSquares = (x: Tensor, axes: readonly number[]): Tensor => totalSquare([filledWith(x, 0)], axes);
-const squaredDeviations = summer("square", (x: Value, center: Value) =>
+const squaredDeviations = formulaSum("square", (x: Value, center: Value) =>
   sizeSquared(x instanceof Complex ? x.sub(center as Complex) : x.cast(center.dtype).sub(center as Expr)),
 );
 
@@ -95,11 +95,14 @@ const beyondRounding = mapper("margin", (squares: Expr, center: Value) =>
 
 /** The sum of squared deviations, if the plain way gives it: in range, and far above the rounding of the mean. */
 function plainSquares(x: Tensor, axes: readonly number[]): Tensor | null {
-  if (!canLookAt(x)) return null;
+  if (!hasValuesNow(x)) return null;
   const center = meanOf(x, axes);
   const squares = x.invalid ? sumOfSquares(sub(asFloats(x), center), axes) : squaredDeviations([x, center], axes);
-  const margin = beyondRounding([hold(squares), hold(center)], [termsOf(x, axes) * epsilonOf(center.dtype)]);
-  return isOrdinary(margin, leastSafeSum(center.dtype)) ? squares : null;
+  const margin = beyondRounding(
+    [stopGradient(squares), stopGradient(center)],
+    [termsOf(x, axes) * epsilonOf(center.dtype)],
+  );
+  return isInRange(margin, leastSafeSum(center.dtype)) ? squares : null;
 }
 
 function spreadOf(op: "var" | "std", given: Tensor, axes: readonly number[], { ddof = 0 }: VarianceOptions): Tensor {
@@ -142,13 +145,13 @@ export interface NormOptions extends ReduceOptions {
 }
 
 function lengthOf(x: Tensor, axes: readonly number[]): Tensor {
-  const squares = ifOrdinary(x, () => sumOfSquares(x, axes), leastSafeSum(x.dtype));
+  const squares = ifInRange(x, () => sumOfSquares(x, axes), leastSafeSum(x.dtype));
   if (squares) return rootOf(squares);
   const scale = scaleAlong(x, axes);
   return div(rootOf(sumOfSquares(mul(x, scale), axes)), scale);
 }
 
-const totalSize = summer("abs", (x: Value) => x.abs());
+const totalSize = formulaSum("abs", (x: Value) => x.abs());
 const ordinaryOrOne = mapper("scale", (x: Expr) => x.greater(0).and(x.less(Infinity)).select(x, 1));
 
 function normOf(given: Tensor, axes: readonly number[], { ord = 2 }: NormOptions): Tensor {
@@ -162,7 +165,7 @@ function normOf(given: Tensor, axes: readonly number[], { ord = 2 }: NormOptions
   const extreme = extremeOf("norm", ord > 0 ? "max" : "min", sizes, axes);
   if (Math.abs(ord) === Infinity) return extreme;
   // In units of the entry that counts most, no power is above 1.
-  const unit = ordinaryOrOne([hold(extreme)]);
+  const unit = ordinaryOrOne([stopGradient(extreme)]);
   const powers = total(pow(div(sizes, unit), ord));
   if (ord < 0) return mul(pow(powers, 1 / ord), unit);
   const isZero = lessEqual(powers, 0);
@@ -179,6 +182,6 @@ const shiftedLog = mapper("log", (x: Expr, shift: Expr) => x.log().add(shift));
 export const logsumexp: ReductionOp = statistic("logsumexp", false, (x, axes) => {
   const values = filledWith(asFloats(refuseComplex("logsumexp", x)), -Infinity);
   if (termsOf(x, axes) === 0) return log(reduce("sum", values, axes));
-  const shift = finiteOrZero([reduce("max", hold(values), axes)]);
+  const shift = finiteOrZero([reduce("max", stopGradient(values), axes)]);
   return shiftedLog([sumOfShiftedExp([values, shift], axes), shift]);
 });

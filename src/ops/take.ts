@@ -7,7 +7,7 @@ import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { placesOfFlags } from "../kernels/nonzero.js";
 import { gather, scatter, takeChecked } from "../primitives/indexing.js";
-import { broadcast, reshapeUnseen } from "../primitives/layout.js";
+import { broadcast, internalReshape } from "../primitives/layout.js";
 import { cast, mapper } from "../primitives/map.js";
 import { filledWith, pointwise, rearranged, underMasks } from "./masks.js";
 import { asDtype, asIndices, asTensor, converted } from "./operands.js";
@@ -20,7 +20,7 @@ export const take = /* @__PURE__ */ strict(
     const source = asTensor("take", x);
     if (axis === undefined || axis === null)
       return take(
-        rearranged(source, (y) => reshapeUnseen(y, [y.size])),
+        rearranged(source, (y) => internalReshape(y, [y.size])),
         indices,
         0,
       );

@@ -122,6 +122,6 @@ export const conj: UnaryOp = unary(
 export const angle: UnaryOp = unary(
   "angle",
   "inexact",
-  (x) => x.less(0).select(Math.PI, x.isNaN().select(x.call("hold"), 0)),
+  (x) => x.less(0).select(Math.PI, x.isNaN().select(x.call("stopGradient"), 0)),
   (z) => z.angle(),
 );

@@ -10,7 +10,7 @@ import { unboxed } from "../dispatch/level.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import { cast, copy } from "../primitives/map.js";
 import type { ByDtype } from "./elements.js";
-import { numberIn } from "./entries.js";
+import { numberIn } from "./fast-indexing.js";
 
 /** The tensor that holds the values, with no history. Throws while they are unknown. */
 export function withValues(op: string, x: Tensor): Tensor {
@@ -39,7 +39,7 @@ export function dataOf(op: string, given: Tensor): TypedArray {
 export function liveDataOf(op: string, given: Tensor): TypedArray {
   const data = dataOf(op, given);
   const { storage } = withValues(op, given);
-  storage.changesUnseen ||= data.buffer === storage.array.buffer;
+  storage.hasUntrackedWrites ||= data.buffer === storage.array.buffer;
   return data;
 }
 

@@ -7,9 +7,9 @@ import { checkIndicesKernel } from "../kernels/check-indices.js";
 import { gatherKernel, scatterKernel } from "../kernels/indexing.js";
 import type { IndexRange } from "../kernels/plain/indexing.js";
 import type { Kernels } from "./catalog.js";
+import { zerosBeside, zerosFor } from "./constants.js";
 import { alongAxis, overStacks } from "./families.js";
 import { broadcast, reshape } from "./layout.js";
-import { zerosBeside, zerosFor } from "./map.js";
 import { join } from "./partition.js";
 
 /** Turns indices of any real dtype into int32 from 0 up, and throws for one that is not in range. */

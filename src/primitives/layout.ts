@@ -32,9 +32,9 @@ export function reshape(x: Tensor, shape: Shape): Tensor {
 }
 
 /** `reshape` on the way to a result. No program can ask for its gradient, so a read of a few entries need not form that. */
-export function reshapeUnseen(x: Tensor, shape: Shape): Tensor {
+export function internalReshape(x: Tensor, shape: Shape): Tensor {
   const y = reshape(x, shape);
-  if (y !== x && y.variable) y.variable.isUnseen = true;
+  if (y !== x && y.variable) y.variable.isInternal = true;
   return y;
 }
 
@@ -64,10 +64,7 @@ const broadcastPrimitive: Primitive<Shape> = /* @__PURE__ */ viewPrimitive("broa
   view: (x, shape) => [broadcastView(x, shape)],
   gradient: (cotangents) => cotangents,
   tangent: onFirst(broadcast),
-  batch([x], shape, _, size) {
-    const aligned = reshape(x, [size, ...Array(shape.length + 1 - x.ndim).fill(1), ...x.shape.slice(1)]);
-    return [broadcast(aligned, [size, ...shape])];
-  },
+  batch: ([x], shape, _, size, vmap) => [broadcast(vmap.withEntryRank(x, shape.length), [size, ...shape])],
 });
 
 /** A view that repeats elements to fill a shape. */
@@ -78,17 +75,17 @@ export function broadcast(x: Tensor, shape: Shape): Tensor {
 }
 
 /** The identity, through which no derivative passes. */
-export const holdPrimitive: Primitive<null> = /* @__PURE__ */ viewPrimitive("detach", {
+export const stopGradientPrimitive: Primitive<null> = /* @__PURE__ */ viewPrimitive("detach", {
   view: (x) => [x],
   isConstant: true,
-  batch: ([x]) => [hold(x)],
+  batch: ([x]) => [stopGradient(x)],
 });
 
 /** A view through which no derivative passes. */
-export const hold = (x: Tensor): Tensor => apply(holdPrimitive, [x], null)[0];
+export const stopGradient = (x: Tensor): Tensor => apply(stopGradientPrimitive, [x], null)[0];
 
 /** Another tensor for the same view, with a place of its own in the graph. */
-export const sameAgain = (x: Tensor): Tensor => apply(reshapePrimitive, [x], x.shape)[0];
+export const identityView = (x: Tensor): Tensor => apply(reshapePrimitive, [x], x.shape)[0];
 
 /** The inputs of a batching rule, each with the batch axis. */
 export function allBatched(inputs: readonly Tensor[], isBatched: readonly boolean[], size: number): Tensor[] {

@@ -2,21 +2,18 @@
 
 import { context } from "../context.js";
 import { type DType, isLaneType, type NumberArray } from "../core/dtype.js";
-import { misuse } from "../core/errors.js";
 import { broadcastShapes, type Shape, type Spec, sizeOf } from "../core/shape.js";
 import { allocateArray, type Device } from "../core/storage.js";
-import { sameView, type View } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
-import { commonDevice, fromArray, perform } from "../dispatch/devices.js";
+import { fromArray } from "../dispatch/devices.js";
 import type { Derivatives, KernelPrimitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Value } from "../formulas/complex.js";
 import { type Derivative, forwardDerivative, reverseDerivative, type Source } from "../formulas/derivative.js";
 import { conversion, defineFormula, type Formula } from "../formulas/formula.js";
-import { copying, fillingWith, type Mapping, NO_SCALARS } from "../formulas/mapping.js";
+import { fillingWith, type Mapping, NO_SCALARS } from "../formulas/mapping.js";
 import { mapKernel } from "../kernels/map.js";
 import { kernelPrimitive } from "./define.js";
-import { broadcast, reshape } from "./layout.js";
 
 /** A formula to compute. Without inputs, it needs to be told where and how many times. */
 export interface MapParams extends Mapping {
@@ -54,24 +51,21 @@ export const mapPrimitive: KernelPrimitive<MapParams> = /* @__PURE__ */ kernelPr
   gradient(cotangents, { params, kept, inputs, outputs }) {
     let next = 0;
     const derivative = reverseDerivative(params.formula, inputs);
+    const zeros = (index: number): Tensor => fill(outputs[index], 0, (cotangents.find(Boolean) as Tensor).device);
     return evaluateDerivative(derivative, params.scalars, cotangents, ({ from, index }) =>
-      from === "seed" ? (cotangents[index] ?? zerosBeside(outputs[index], cotangents)) : kept[next++],
+      from === "seed" ? (cotangents[index] ?? zeros(index)) : kept[next++],
     );
   },
   tangent(tangents, { inputs, outputs, params }) {
     const derivative = forwardDerivative(params.formula, tangents);
     const fetch = ({ from, index }: Source): Tensor =>
       ({ seed: tangents, input: inputs, output: outputs })[from][index] as Tensor;
-    return evaluateDerivative(derivative, params.scalars, tangents, fetch).map(
-      (tangent, i) => tangent && broadcast(tangent, outputs[i].shape),
-    );
+    return evaluateDerivative(derivative, params.scalars, tangents, fetch);
   },
-  batch(inputs, params, isBatched, size) {
+  batch(inputs, params, isBatched, _, vmap) {
     const shapes = inputs.map(({ shape }, i) => ({ shape: shape.slice(Number(isBatched[i])) }));
     const rank = broadcastShapes(params.formula.name, shapes).length;
-    const aligned = inputs.map((x, i) =>
-      isBatched[i] ? reshape(x, [size, ...Array(rank + 1 - x.ndim).fill(1), ...shapes[i].shape]) : x,
-    );
+    const aligned = inputs.map((x, i) => (isBatched[i] ? vmap.withEntryRank(x, rank) : x));
     return apply(mapPrimitive, aligned, params);
   },
 });
@@ -124,38 +118,4 @@ export function fill({ shape, dtype }: Spec, value: number, device: Device): Ten
   }
   const { formula, scalars } = fillingWith(value, dtype);
   return apply(mapPrimitive, [], { formula, scalars, shape, device })[0];
-}
-
-/** One value, broadcast. */
-export const spread = ({ shape, dtype }: Spec, value: number, device: Device): Tensor =>
-  broadcast(fill({ shape: [], dtype }, value, device), shape);
-
-/** Zeros that take no memory. */
-export const zerosFor = (spec: Spec, device: Device): Tensor => spread(spec, 0, device);
-
-/** Zeros for a missing cotangent, on the device of one that is there. */
-export const zerosBeside = (spec: Spec, others: Derivatives): Tensor =>
-  zerosFor(spec, (others.find(Boolean) as Tensor).device);
-
-/** Throws for a view in which a write would change several entries. */
-export function checkWritable({ shape, steps }: View): void {
-  if (!steps.some((step, axis) => step === 0 && shape[axis] > 1)) return;
-  throw misuse("set")`entries of a broadcast view share their memory, so it cannot be written. Use clone() first.`;
-}
-
-/**
- * Computes a formula into tensors that exist, unrecorded. None may be under a transform. The inputs broadcast to the
- * targets' shape, and are all read before anything is written.
- */
-export function mapInto(params: Mapping, inputs: readonly Tensor[], targets: readonly Tensor[]): void {
-  for (const target of targets) checkWritable(target);
-  const overlaps = (x: View): boolean => targets.some((target) => target.storage === x.storage && !sameView(x, target));
-  const safe = inputs.map((x) => (overlaps(x) ? copy(x) : x));
-  commonDevice({ primitive: mapPrimitive, params, inputs: [...targets, ...safe] });
-  perform({ primitive: mapPrimitive, params, inputs: safe, outputs: targets }, true);
-}
-
-/** Overwrites a tensor with another's values, broadcast and converted. */
-export function copyInto(source: Tensor, target: Tensor): void {
-  mapInto(copying(source.dtype, target.dtype), [source], [target]);
 }

@@ -9,7 +9,7 @@ import { type Mapping, NO_SCALARS } from "../formulas/mapping.js";
 import { matmulKernel } from "../kernels/matmul/matmul.js";
 import { addition, plus, total } from "./arithmetic.js";
 import { kernelPrimitive } from "./define.js";
-import { allBatched, broadcast, reshape, swapLast } from "./layout.js";
+import { allBatched, swapLast } from "./layout.js";
 import { mapper } from "./map.js";
 
 /** How a product is made. */
@@ -46,15 +46,12 @@ export const matmulPrimitive: Primitive<MatmulParams> = /* @__PURE__ */ kernelPr
     const ofRight = (): Tensor => (params.isTransposed ? swapLast(product(swapLast(dy), a)) : product(swapLast(a), dy));
     return [inputs[0] && product(dy, swapLast(b)), inputs[1] && ofRight(), dy];
   },
-  tangent: ([da, db, dc], { inputs: [a, b], outputs: [y] }) => [
-    total([da && product(da, b), db && product(a, db), dc && broadcast(dc, y.shape)]),
-  ],
-  batch([a, b, bias], _, isBatched, size) {
+  tangent: ([da, db, dc], { inputs: [a, b] }) => [total([da && product(da, b), db && product(a, db), dc])],
+  batch([a, b, bias], _, isBatched, size, vmap) {
     const [left, right] = allBatched([a, b], isBatched, size);
     const y = product(left, right);
     if (!bias) return [y];
-    const ones = Array(y.ndim - bias.ndim).fill(1);
-    return [plus(y, isBatched[2] ? reshape(bias, [size, ...ones, ...bias.shape.slice(1)]) : bias)];
+    return [plus(y, isBatched[2] ? vmap.withEntryRank(bias, y.ndim - 1) : bias)];
   },
 });
 

@@ -5,9 +5,10 @@ import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { copyKernel } from "../kernels/map.js";
+import { zerosFor } from "./constants.js";
 import { kernelPrimitive } from "./define.js";
 import { allBatched } from "./layout.js";
-import { copy, zerosFor } from "./map.js";
+import { copy } from "./map.js";
 import { slice } from "./slices.js";
 
 /** Where each piece goes. Together they cover the shape once. */
@@ -39,7 +40,7 @@ const mosaicPrimitive: Primitive<Mosaic> = /* @__PURE__ */ kernelPrimitive("mosa
 const MOST_AXES_AT_ONCE = 3;
 
 /** A new tensor: what joining the pieces that `piecesAlong` gives would make of `x`, for each of some axes in turn. */
-export function rebuilt(
+export function joinAlongAxes(
   x: Tensor,
   axes: readonly number[],
   piecesAlong: (x: Tensor, axis: number) => Tensor[],
@@ -62,5 +63,5 @@ export function rebuilt(
     parts.map(({ piece }) => piece),
     { shape, places: parts.map(({ place }) => place) },
   );
-  return axes.length > MOST_AXES_AT_ONCE ? rebuilt(y, axes.slice(MOST_AXES_AT_ONCE), piecesAlong) : y;
+  return axes.length > MOST_AXES_AT_ONCE ? joinAlongAxes(y, axes.slice(MOST_AXES_AT_ONCE), piecesAlong) : y;
 }

@@ -5,9 +5,9 @@ import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { joinKernel } from "../kernels/join.js";
+import { zerosBeside, zerosFor } from "./constants.js";
 import { kernelPrimitive, viewPrimitive } from "./define.js";
 import { allBatched } from "./layout.js";
-import { zerosBeside, zerosFor } from "./map.js";
 
 const splitPrimitive: Primitive<Partition> = /* @__PURE__ */ viewPrimitive("split", {
   view: partViews,

@@ -95,7 +95,7 @@ export function reduceAs(kind: Reduction, x: Tensor, dtype: DType, axes: readonl
 }
 
 /** Makes a function that sums a formula of tensors along axes, which stay. */
-export function summer<Inputs extends Value[]>(
+export function formulaSum<Inputs extends Value[]>(
   name: string,
   define: (...inputs: Inputs) => Value,
 ): (inputs: readonly Tensor[], axes: readonly number[]) => Tensor {

@@ -8,8 +8,9 @@ import type { Expr } from "../formulas/expr.js";
 import { type Scan, type ScanKind, scanKernel } from "../kernels/scan.js";
 import { plus, total } from "./arithmetic.js";
 import type { Kernels } from "./catalog.js";
+import { broadcastConstant } from "./constants.js";
 import { alongAxis } from "./families.js";
-import { cast, copy, mapper, spread } from "./map.js";
+import { cast, copy, mapper } from "./map.js";
 import { join } from "./partition.js";
 import { sumDtypeOf } from "./reduce.js";
 import { narrow } from "./slices.js";
@@ -41,7 +42,7 @@ const share = /* @__PURE__ */ mapper("share", (part: Expr, whole: Expr) =>
 function previous(x: Tensor, start: number, axis: number, backward: boolean): Tensor {
   const length = x.shape[axis];
   if (length === 0) return x;
-  const first = spread({ shape: x.shape.with(axis, 1), dtype: x.dtype }, start, x.device);
+  const first = broadcastConstant({ shape: x.shape.with(axis, 1), dtype: x.dtype }, start, x.device);
   const rest = narrow(x, axis, Number(backward), length - 1);
   return join(backward ? [rest, first] : [first, rest], axis);
 }

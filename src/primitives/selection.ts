@@ -4,7 +4,7 @@ import { wholeAxis } from "../core/slicing.js";
 import { sameView } from "../core/view.js";
 import { apply } from "../dispatch/apply.js";
 import { commonDevice, perform } from "../dispatch/devices.js";
-import { isWatched } from "../dispatch/no-grad.js";
+import { mayBeDifferentiated } from "../dispatch/no-grad.js";
 import type { Computed, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import type { Value } from "../formulas/complex.js";
@@ -13,10 +13,12 @@ import { copyKernel } from "../kernels/map.js";
 import { otherAxesOf, type Selection, selectionKernel } from "../kernels/selection.js";
 import { choose, replaceWhere } from "./arithmetic.js";
 import type { Kernels } from "./catalog.js";
+import { broadcastConstant, zerosFor } from "./constants.js";
 import { kernelPrimitive } from "./define.js";
+import { checkWritable, copyInto } from "./in-place.js";
 import { gather, scatter, takeChecked } from "./indexing.js";
-import { broadcast, permute, reshape, reshapeUnseen } from "./layout.js";
-import { checkWritable, copy, copyInto, mapper, spread, zerosFor } from "./map.js";
+import { broadcast, internalReshape, permute, reshape } from "./layout.js";
+import { copy, mapper } from "./map.js";
 import { iota } from "./sequences.js";
 import { embed, slice } from "./slices.js";
 
@@ -26,7 +28,7 @@ const nextDigit = /* @__PURE__ */ mapper("index", (sum: Expr, index: Expr) => su
 function merged(x: Tensor, selection: Selection): Tensor {
   const { stretches, shape, axes, place } = selection;
   const together = permute(reshape(slice(x, stretches), shape), otherAxesOf(selection).toSpliced(place, 0, ...axes));
-  return reshapeUnseen(together, shapeAround(selection, [sizeOf(axes.map((axis) => shape[axis]))]));
+  return internalReshape(together, shapeAround(selection, [sizeOf(axes.map((axis) => shape[axis]))]));
 }
 
 function selectedByGather([x, ...picks]: readonly Tensor[], selection: Selection): Tensor {
@@ -51,7 +53,7 @@ const pickPrimitive: Primitive<Selection> = /* @__PURE__ */ kernelPrimitive("pic
 /** What an index selects: a view, unless it has picks. */
 export function select(x: Tensor, selection: Selection, picks: readonly Tensor[]): Tensor {
   if (picks.length === 0) return reshape(slice(x, selection.stretches), selection.shape);
-  if (picks.length === 1 || isWatched(x)) return selectedByGather([x, ...picks], selection);
+  if (picks.length === 1 || mayBeDifferentiated(x)) return selectedByGather([x, ...picks], selection);
   return reshape(apply(pickPrimitive, [x, ...inLine(picks)], selection)[0], selectedShape(selection, picks));
 }
 
@@ -89,11 +91,11 @@ function replacedEverywhere([x, values, ...picks]: readonly Tensor[], selection:
   if (picks.length === 0) {
     const { stretches } = selection;
     const inner = stretches.map(({ length }) => length);
-    const marks = embed(spread({ shape: inner, dtype: "bool" }, 1, device), { shape, stretches });
+    const marks = embed(broadcastConstant({ shape: inner, dtype: "bool" }, 1, device), { shape, stretches });
     return where([marks, embed(reshape(values, inner), { shape, stretches }), x]);
   }
   const places = reshape(select(reshape(iota(size, device), shape), selection, picks), [values.size]);
-  const none = spread({ shape: [size], dtype: "int32" }, -1, device);
+  const none = broadcastConstant({ shape: [size], dtype: "int32" }, -1, device);
   const winners = scatter(none, places, iota(values.size, device), 0, "max");
   const written = gather(reshape(values, [values.size]), orFirst([winners]), 0);
   return where([reshape(isPlace([winners]), shape), reshape(written, shape), x]);

@@ -8,10 +8,11 @@ import { type Side, searchKernel } from "../kernels/sort/search.js";
 import { argsortKernel, type Ordering, sortKernel } from "../kernels/sort/sort.js";
 import { topKernel } from "../kernels/sort/top.js";
 import type { Kernels } from "./catalog.js";
+import { zerosBeside } from "./constants.js";
 import { alongAxis, overStacks } from "./families.js";
 import { gather, scatter } from "./indexing.js";
-import { hold } from "./layout.js";
-import { copy, fill, mapper, zerosBeside } from "./map.js";
+import { stopGradient } from "./layout.js";
+import { copy, fill, mapper } from "./map.js";
 import { narrow } from "./slices.js";
 
 const argsortPrimitive: Primitive<Ordering> = /* @__PURE__ */ alongAxis("argsort", {
@@ -21,7 +22,8 @@ const argsortPrimitive: Primitive<Ordering> = /* @__PURE__ */ alongAxis("argsort
 });
 
 /** The int32 indices of a stable sort. */
-export const orderOf = (x: Tensor, ordering: Ordering): Tensor => apply(argsortPrimitive, [hold(x)], ordering)[0];
+export const orderOf = (x: Tensor, ordering: Ordering): Tensor =>
+  apply(argsortPrimitive, [stopGradient(x)], ordering)[0];
 
 /** Sorting the values alone takes a fraction of the time, so the order is found only for a derivative. */
 const sortPrimitive: Primitive<Ordering> = /* @__PURE__ */ alongAxis("sort", {
@@ -47,7 +49,7 @@ const topPrimitive: Primitive<Kernels["topk"]> = /* @__PURE__ */ alongAxis("topk
 
 /** The first `count` indices of `orderOf`. */
 export const firstInOrder = (x: Tensor, count: number, { axis, descending }: Ordering): Tensor =>
-  apply(topPrimitive, [hold(x)], { axis, descending, count })[0];
+  apply(topPrimitive, [stopGradient(x)], { axis, descending, count })[0];
 
 const precedes = (a: Expr, b: Expr): Expr => (a.isSmooth ? a.less(b).or(b.isNaN().and(a.isNaN().not())) : a.less(b));
 const shifted = /* @__PURE__ */ mapper("searchsorted", (low: Expr) => low.add(scalar(0, "int32")));
@@ -74,5 +76,5 @@ const searchPrimitive: Primitive<Kernels["searchsorted"]> = /* @__PURE__ */ over
 /** Where each value goes in its ascending row of `table`. The two have one dtype, and differ only in the last axis. */
 export function placesIn(table: Tensor, values: Tensor, side: Side): Tensor {
   if (table.size === 0) return fill({ shape: values.shape, dtype: "int32" }, 0, values.device);
-  return apply(searchPrimitive, [hold(table), hold(values)], { side })[0];
+  return apply(searchPrimitive, [stopGradient(table), stopGradient(values)], { side })[0];
 }

@@ -86,7 +86,7 @@ class Deferred {
 
 /** Whether no write to a storage can go unnoticed, and preserving it would cost about what a result of this size does. */
 const maySnapshot = (storage: Storage, size: number): boolean =>
-  !storage.changesUnseen && storage.owner === null && storage.size <= 2 * size && storage.isReadable;
+  !storage.hasUntrackedWrites && storage.owner === null && storage.size <= 2 * size && storage.isReadable;
 
 function mayWait(call: Call): boolean {
   const { size } = call.outputs[0].storage;
@@ -95,7 +95,7 @@ function mayWait(call: Call): boolean {
 }
 
 /** Whether nothing follows, records or owns what is computed. */
-export const isUnwatched = (): boolean =>
+export const isPlainEager = (): boolean =>
   !context.tracer && !context.observer && !context.level && !context.owner && !context.steps;
 
 /** Joins a call with the deferred ones that it reads, and runs it or puts it off. Its outputs have no memory yet. */

@@ -8,7 +8,7 @@ import { FRAME, frameBytesOf, writeFrame, writeWord } from "./frame.js";
 import type { Native } from "./native.js";
 
 /** Memory at a known address. */
-export interface Room {
+export interface NativeBlock {
   readonly address: number;
   readonly view: DataView;
 }
@@ -25,7 +25,7 @@ export interface Linker {
 }
 
 /** New memory, aligned to 64 bytes. */
-export function allocateRoom(native: Native, bytes: number): Room {
+export function allocateBlock(native: Native, bytes: number): NativeBlock {
   // A shorter array could lie in the collector's own heap, where it moves.
   const whole = new Float64Array(Math.ceil(bytes / 8) + 16);
   const start = native.addressOf(whole);
@@ -35,7 +35,7 @@ export function allocateRoom(native: Native, bytes: number): Room {
 
 /** Runs the same launches many times. */
 export class Batch {
-  private readonly frames: Room;
+  private readonly frames: NativeBlock;
   /** For each launch: where its frame starts, its blocks and its threads. */
   private readonly schedule: Int32Array;
   private readonly localBytes: number;
@@ -67,7 +67,7 @@ export class Batch {
       start += wholeLines(frameBytesOf(launch));
       localBytes = Math.max(localBytes, (launch.parallel ? threads : 1) * localBytesOf(launch));
     }
-    this.frames = allocateRoom(native, start);
+    this.frames = allocateBlock(native, start);
     this.localBytes = localBytes;
     this.movable = [...pointers.keys()];
     this.pointers = [...pointers.values()];

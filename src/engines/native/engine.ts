@@ -4,19 +4,19 @@ import type { Engine, Kernel, Launch, Program, ProgramRunner } from "../engine.j
 import { giveArenaArrays, runnerOf } from "../in-place.js";
 import { localBytesOf } from "../locals.js";
 import type { Architecture, NativeName } from "./architecture.js";
-import { allocateRoom, Batch, type Linker, type Room } from "./batch.js";
+import { allocateBlock, Batch, type Linker, type NativeBlock } from "./batch.js";
 import { frameBytesOf, writeFrame } from "./frame.js";
 import type { Code, Native } from "./native.js";
 
 /** Memory of the engine's own that grows on demand, aligned to 64 bytes. */
 class GrowingBuffer {
   /** One object, so that an interrupt cannot leave an address with the wrong memory. */
-  private current: Room = { address: 0, view: new DataView(new ArrayBuffer(0)) };
+  private current: NativeBlock = { address: 0, view: new DataView(new ArrayBuffer(0)) };
 
   constructor(private readonly native: Native) {}
 
-  reserve(bytes: number): Room {
-    if (bytes > this.current.view.byteLength) this.current = allocateRoom(this.native, 2 * bytes);
+  reserve(bytes: number): NativeBlock {
+    if (bytes > this.current.view.byteLength) this.current = allocateBlock(this.native, 2 * bytes);
     return this.current;
   }
 }

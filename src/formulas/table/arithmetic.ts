@@ -10,7 +10,7 @@ import type { Row } from "./row.js";
 /** The names of the rows below. */
 export type ArithmeticName =
   | ("add" | "sub" | "mul" | "div" | "mulAdd" | "floorDiv" | "mod" | "fmod" | "pow")
-  | ("maximum" | "minimum" | "hold" | "withRule" | "copysign" | "neg" | "abs" | "sign" | "relu")
+  | ("maximum" | "minimum" | "stopGradient" | "withRule" | "copysign" | "neg" | "abs" | "sign" | "relu")
   | ("floor" | "ceil" | "trunc" | "round");
 
 /** The larger or smaller argument takes the derivative, and tied ones share it. */
@@ -108,7 +108,7 @@ export const ARITHMETIC: Record<ArithmeticName, Row> = {
     derivative: (d, _, a, b) => [share(d, a.equal(b), b.less(a)), share(d, a.equal(b), a.less(b))],
   },
   /** The value without its derivative. */
-  hold: { plain: (a) => a, big: (a) => a, vector: (a) => a },
+  stopGradient: { plain: (a) => a, big: (a) => a, vector: (a) => a },
   /** The first argument, whose derivative by the others comes from a rule: see `withDerivative`. */
   withRule: { plain: (a) => a, vector: (a) => a },
   copysign: {

@@ -5,7 +5,7 @@ import { misuse } from "../../core/errors.js";
 import { apply } from "../../dispatch/apply.js";
 import { type Derivatives, distribute, type GraphPrimitive } from "../../dispatch/primitive.js";
 import type { Tensor } from "../../dispatch/tensor.js";
-import { hold } from "../../primitives/layout.js";
+import { stopGradient } from "../../primitives/layout.js";
 import { executableOf } from "../executable.js";
 import type { Graph } from "../graph.js";
 import { intern } from "../intern.js";
@@ -47,7 +47,8 @@ function runBoth(branches: readonly Graph[], [holds, ...inputs]: readonly Tensor
   }
   const [ifTrue, ifFalse] = branches.map((branch, side) => {
     const reached = reachedByGradients(branch);
-    const shielded = (x: Tensor): Tensor => (side === 0 ? select(holds, x, hold(x)) : select(holds, hold(x), x));
+    const shielded = (x: Tensor): Tensor =>
+      side === 0 ? select(holds, x, stopGradient(x)) : select(holds, stopGradient(x), x);
     return replay(
       branch,
       inputs.map((x, i) => (isInexact(x.dtype) && reached.has(branch.inputs[i]) ? shielded(x) : x)),

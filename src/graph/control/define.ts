@@ -6,7 +6,7 @@ import type { Derivatives, GraphPrimitive } from "../../dispatch/primitive.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { onHost } from "../../engines/launch.js";
 import type { GraphName } from "../../primitives/catalog.js";
-import { zerosFor } from "../../primitives/map.js";
+import { zerosFor } from "../../primitives/constants.js";
 import type { Graph } from "../graph.js";
 
 /** The rules that differ from one to another. */

@@ -2,7 +2,7 @@
 import type { Storage } from "../../core/storage.js";
 import { storagesOf } from "../../core/view.js";
 import { fusePair, fusionOf } from "../../dispatch/fusion/pair.js";
-import { type Graph, type GraphCall, has, keptBy, overwrittenBy } from "../graph.js";
+import { type Graph, type GraphCall, hasTrait, keptBy, overwrittenBy } from "../graph.js";
 
 /** How far a call may move if that keeps more memory alive, and colder, than its result would have. */
 const FURTHEST_COSTLY_MOVE = 6;
@@ -41,7 +41,7 @@ class Fuser {
         else this.madeAt.set(storage, at);
         this.readAt.set(storage, []);
       }
-      if (has("mayThrow", call)) this.lastThrower = at;
+      if (hasTrait("mayThrow", call)) this.lastThrower = at;
       this.done.push(call);
     }
     return this.done.filter((call) => call !== null);

@@ -4,7 +4,7 @@ import { storagesOf } from "../../core/view.js";
 import { appendLayout, appendParams, type Key, KeyMap } from "../../dispatch/key.js";
 import { Formula } from "../../formulas/formula.js";
 import type { Mapping } from "../../formulas/mapping.js";
-import { type Graph, type GraphCall, has, isPinned, keptBy, overwrittenBy, type Value } from "../graph.js";
+import { type Graph, type GraphCall, hasTrait, isPinned, keptBy, overwrittenBy, type Value } from "../graph.js";
 
 /** An elementwise call with only some of its outputs. */
 function narrowed(call: GraphCall<Mapping>, isWanted: (value: Value) => boolean): GraphCall<Mapping> {
@@ -40,7 +40,8 @@ export function withoutRepeats(graph: Graph): Graph {
     const inputs = given.inputs.map((view) => ({ ...view, storage: twins.get(view.storage) ?? view.storage }));
     const call = { ...given, inputs };
     for (const storage of overwrittenBy(call)) writes.set(storage, 1 + (writes.get(storage) ?? 0));
-    if (has("hasEffect", call) || call.outputs.some(({ storage }) => graph.overwritten.has(storage))) return [call];
+    if (hasTrait("hasEffect", call) || call.outputs.some(({ storage }) => graph.overwritten.has(storage)))
+      return [call];
     const key: Key = [call.primitive, call.region];
     appendParams(key, call.params);
     for (const view of inputs) {

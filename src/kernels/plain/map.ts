@@ -70,7 +70,7 @@ function doublePass({ op, dtype, value }: Line, y: Float64Array, [a, b = a, c = 
       for (let i = 0; i < count; i++) y[i] = filler;
     };
   }
-  const row: Row = FUNCTIONS[op === "cast" ? "hold" : (op as FunctionName)];
+  const row: Row = FUNCTIONS[op === "cast" ? "stopGradient" : (op as FunctionName)];
   const compute = (DTYPES[dtype].kind === Kind.integer && row.whole) || row.plain;
   // A call for each element costs several times what these do.
   const inline = compute === row.plain ? op : null;

@@ -10,8 +10,9 @@ import { refuseMask } from "../../ops/masks.js";
 import "../../ops/methods.js";
 import { asTensor, refuseComplex, workingDtype } from "../../ops/operands.js";
 import { dataOf } from "../../ops/values.js";
-import { hold } from "../../primitives/layout.js";
-import { cast, copy, copyInto } from "../../primitives/map.js";
+import { copyInto } from "../../primitives/in-place.js";
+import { stopGradient } from "../../primitives/layout.js";
+import { cast, copy } from "../../primitives/map.js";
 import type { WireType } from "./mpi.js";
 import { meet, rank, worldSize } from "./world.js";
 
@@ -32,7 +33,7 @@ export function allReduce(given: TensorLike, kind: "sum" | "mean" | "max" = "sum
   if (checkChoice(op, "the kind", kind, ["sum", "mean", "max"]) === "max") refuseComplex(op, x);
   const world = meet(op, `${show(x)}, ${kind}`);
   const wire = kind === "mean" && !isInexact(x.dtype) ? "int64" : wireDtype(x.dtype);
-  let result = copy(hold(x), wire);
+  let result = copy(stopGradient(x), wire);
   // MPI's maximum may drop a NaN, so those are counted apart.
   const nans = world && kind === "max" && isInexact(wire) ? cast(result.isnan(), "int32") : null;
   world?.allReduce(dataOf(op, result), realOf(wire) as WireType, kind === "max" ? "max" : "sum");
@@ -55,7 +56,7 @@ export function broadcast(given: TensorLike, root = 0): Tensor {
   }
   const world = meet("broadcast", `${show(x)}, ${root}`);
   const isWritable = !hasHistory(x) && !x.steps.some((step, axis) => step === 0 && x.shape[axis] > 1);
-  const message = isWritable && isContiguous(x) ? x : copy(hold(x));
+  const message = isWritable && isContiguous(x) ? x : copy(stopGradient(x));
   world?.broadcast(dataOf("broadcast", message), root);
   if (!isWritable) return message;
   if (rank() !== root && message !== x) copyInto(message, x);
@@ -68,7 +69,7 @@ export function allGather(given: TensorLike): Tensor {
   const x = asMessage("allGather", given);
   const world = meet("allGather", show(x));
   const all = allocate("allGather", { shape: [worldSize(), ...x.shape], dtype: x.dtype }, "cpu");
-  copyInto(hold(x), all.get(rank()));
+  copyInto(stopGradient(x), all.get(rank()));
   for (let root = 0; root < worldSize(); root++) world?.broadcast(dataOf("allGather", all.get(root)), root);
   return all;
 }

@@ -8,8 +8,9 @@ import { castValue, fromParts, partsOf, type Value } from "../../formulas/comple
 import { scalar } from "../../formulas/expr.js";
 import { defineFormula, perDtype } from "../../formulas/formula.js";
 import { dataOf } from "../../ops/values.js";
+import { copyInto, mapInto } from "../../primitives/in-place.js";
 import { reshape } from "../../primitives/layout.js";
-import { copyInto, fill, mapInto } from "../../primitives/map.js";
+import { fill } from "../../primitives/map.js";
 import { cut } from "../../primitives/partition.js";
 import { narrow } from "../../primitives/slices.js";
 import { wireDtype } from "./collectives.js";

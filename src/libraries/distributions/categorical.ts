@@ -4,7 +4,7 @@ import { zeros } from "../../ops/creation.js";
 import { filledWith, masked } from "../../ops/masks.js";
 import { multinomial } from "../../ops/sampling.js";
 import { gather } from "../../primitives/indexing.js";
-import { hold } from "../../primitives/layout.js";
+import { stopGradient } from "../../primitives/layout.js";
 import type { Chances } from "./counts.js";
 import { Distribution, type DistributionOptions } from "./distribution.js";
 import { type Constraint, type Family, formula, guardedLog, NONNEGATIVE, onSupport, timesLog } from "./family.js";
@@ -27,14 +27,14 @@ const ofClassOnly = /* @__PURE__ */ formula("Categorical.logProb", (x, index, lo
 function logProbOf(value: Tensor, logs: Tensor): Tensor {
   const count = logs.shape[logs.ndim - 1];
   const shape = broadcastShapes("Categorical.logProb", [value, { shape: logs.shape.slice(0, -1) }]);
-  const x = hold(filledWith(value, 0));
+  const x = stopGradient(filledWith(value, 0));
   const index = nearestClass(x, count).broadcastTo(shape);
   const picked = gather(logs.broadcastTo([...shape, count]), index.unsqueeze(-1), shape.length).squeeze(-1);
   return ofClassOnly(masked(x, value.invalid), index, picked);
 }
 
 /** As in PyTorch, classes have no mean. */
-const notANumber = (x: Tensor): Tensor => hold(x).get("...", 0).mul(Number.NaN);
+const notANumber = (x: Tensor): Tensor => stopGradient(x).get("...", 0).mul(Number.NaN);
 
 function familyBy(
   spelling: string,

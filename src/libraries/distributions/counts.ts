@@ -5,7 +5,7 @@ import { lgamma } from "../../formulas/special/gamma.js";
 import { filledWith } from "../../ops/masks.js";
 import { rand } from "../../ops/random.js";
 import { arange } from "../../ops/ranges.js";
-import { hold } from "../../primitives/layout.js";
+import { stopGradient } from "../../primitives/layout.js";
 import { Distribution, type DistributionOptions, widestOn } from "./distribution.js";
 import {
   type Constraint,
@@ -39,7 +39,7 @@ const entropyTerm = /* @__PURE__ */ formula("entropy", (logProb) => timesLog(log
  */
 function summedEntropy(family: Family, given: readonly Tensor[]): Tensor {
   const parameters = given.map((x) => filledWith(x, 1).unsqueeze(-1));
-  const [mean, variance] = [family.mean, family.variance].map((f) => hold(f(...parameters)));
+  const [mean, variance] = [family.mean, family.variance].map((f) => stopGradient(f(...parameters)));
   const step = variance.sqrt().div(2).floor().maximum(1);
   const offsets = arange(-REACH, REACH + 1, 1, { dtype: mean.dtype, device: mean.device });
   const logProbs = family.logProb(offsets.mul(step).add(mean.floor()), ...parameters);

@@ -8,12 +8,12 @@ import type { Device } from "../../core/storage.js";
 import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
 import type { DrawOptions } from "../../ops/generator.js";
 import { noGrad } from "../../ops/gradients.js";
-import { filledWith, masked, refuseMask, shielded, unionOf } from "../../ops/masks.js";
+import { filledWith, masked, refuseMask, stopGradientWhere, unionOf } from "../../ops/masks.js";
 import { computingDtype } from "../../ops/promotion.js";
 import { checkEverywhere } from "../../primitives/effects.js";
 import "../../ops/methods.js";
 import { asDtype, asTensor, converted, deviceAmong, refuseComplex } from "../../ops/operands.js";
-import { hold } from "../../primitives/layout.js";
+import { stopGradient } from "../../primitives/layout.js";
 import type { Family } from "./family.js";
 
 /** The options of every distribution. */
@@ -90,7 +90,7 @@ export abstract class Distribution {
   /** Draws of shape [...shape, ...batchShape, ...eventShape], through which no gradient passes. */
   sample(shape?: Shape | number | null, options?: DrawOptions): Tensor {
     const x = noGrad(() => this.drawn("sample", shape, options));
-    return masked(hold(masked(x, null)), x.invalid);
+    return masked(stopGradient(masked(x, null)), x.invalid);
   }
 
   /** The logarithm of the density or the probability, which is −Infinity outside the support. Masks are kept. */
@@ -172,7 +172,7 @@ function maskedLike(x: Tensor, parameters: readonly Tensor[]): Tensor {
     parameters.map(({ invalid }) => invalid),
     x.shape,
   );
-  return mask ? masked(shielded(masked(x, null), mask), mask.clone()) : x;
+  return mask ? masked(stopGradientWhere(masked(x, null), mask), mask.clone()) : x;
 }
 
 /** A distribution whose draws are smooth functions of its parameters. */

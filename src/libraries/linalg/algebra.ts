@@ -3,7 +3,7 @@ import { isComplex } from "../../core/dtype.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { eye } from "../../ops/ranges.js";
 import "../../ops/methods.js";
-import { hold, swapLast } from "../../primitives/layout.js";
+import { stopGradient, swapLast } from "../../primitives/layout.js";
 
 /** The numbers of rows and of columns. */
 export const sizesOf = ({ shape }: Tensor): [rows: number, columns: number] => [
@@ -31,7 +31,7 @@ export const asEntry = (x: Tensor): Tensor => x.reshape([...x.shape, 1, 1]);
 /** The size of each matrix's largest entry as a constant matrix, or 1 where it has none. */
 export function scaleOf(a: Tensor): Tensor | number {
   if (a.size === 0) return 1;
-  const largest = hold(a).abs().max([-2, -1], { keepdims: true });
+  const largest = stopGradient(a).abs().max([-2, -1], { keepdims: true });
   return largest.maskedFill(largest.equal(0), 1);
 }
 
@@ -50,6 +50,6 @@ export const upperHalf = (a: Tensor): Tensor => {
  */
 export function phasesOf(vectors: Tensor): Tensor {
   if (vectors.size === 0) return vectors.sum(-2, { keepdims: true });
-  const largest = vectors.takeAlongAxis(hold(vectors).abs().argmax(-2, { keepdims: true }), -2);
+  const largest = vectors.takeAlongAxis(stopGradient(vectors).abs().argmax(-2, { keepdims: true }), -2);
   return largest.conj().div(largest.abs());
 }

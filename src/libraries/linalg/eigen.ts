@@ -7,8 +7,8 @@ import type { Application } from "../../dispatch/primitive.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { complex } from "../../ops/binary.js";
 import { where } from "../../ops/selection.js";
-import { hold } from "../../primitives/layout.js";
-import { zerosFor } from "../../primitives/map.js";
+import { zerosFor } from "../../primitives/constants.js";
+import { stopGradient } from "../../primitives/layout.js";
 import { iota } from "../../primitives/sequences.js";
 import {
   adjoint,
@@ -93,7 +93,7 @@ function pivotsOf(vectors: Tensor): Tensor {
   const parts = vectors.real();
   const isPivot = iota(sizesOf(vectors)[0], "cpu")
     .unsqueeze(-1)
-    .equal(hold(parts).argmax(-2, { keepdims: true }));
+    .equal(stopGradient(parts).argmax(-2, { keepdims: true }));
   return where(isPivot, where(isPivot, parts, 1).reciprocal(), 0);
 }
 

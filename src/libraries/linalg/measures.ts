@@ -9,7 +9,7 @@ import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { refuseMask } from "../../ops/masks.js";
 import { asDtype, converted, promoted } from "../../ops/operands.js";
 import { where } from "../../ops/selection.js";
-import { hold } from "../../primitives/layout.js";
+import { stopGradient } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { asEntry, conjugateOf, sizesOf } from "./algebra.js";
 import { eigvalsh } from "./eigen.js";
@@ -85,7 +85,7 @@ export function matrixRank(a: TensorLike, options?: RankOptions): Tensor {
   const { tol = null, rtol = null, hermitian } = checkOptions(op, options, ["tol", "rtol", "hermitian"]);
   if (tol !== null && rtol !== null) throw misuse(op)`give tol or rtol, not both`;
   const isHermitian = checkFlag(op, "hermitian", hermitian);
-  const matrix = hold(operandsOf(op, [a], isHermitian ? "square" : "any").tensors[0]);
+  const matrix = stopGradient(operandsOf(op, [a], isHermitian ? "square" : "any").tensors[0]);
   const x = cast(matrix, widestOf(matrix.dtype));
   const values = isHermitian ? eigvalsh(x).abs() : singularValues(op, x);
   const share = rtol ?? epsilonOf(matrix.dtype) * Math.max(...sizesOf(x));

@@ -5,7 +5,7 @@ import { isComplex } from "../../core/dtype.js";
 import type { Derivatives } from "../../dispatch/primitive.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { where } from "../../ops/selection.js";
-import { zerosFor } from "../../primitives/map.js";
+import { zerosFor } from "../../primitives/constants.js";
 import {
   adjoint,
   asRow,

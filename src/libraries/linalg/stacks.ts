@@ -11,8 +11,8 @@ import { onHost, temporary } from "../../engines/launch.js";
 import { copyKernel } from "../../kernels/map.js";
 import { withTemporaries } from "../../memory/ownership.js";
 import type { CpuKernelName } from "../../primitives/catalog.js";
+import { zerosBeside } from "../../primitives/constants.js";
 import { overStacks } from "../../primitives/families.js";
-import { zerosBeside } from "../../primitives/map.js";
 import { type Lanewise, runLanewise, suitsLanes } from "./kernels/lanewise/stack.js";
 import { forgetMatrices, Matrix } from "./kernels/matrix.js";
 

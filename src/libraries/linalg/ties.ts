@@ -4,7 +4,7 @@
 import { epsilonOf } from "../../core/dtype.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { where } from "../../ops/selection.js";
-import { hold, swapLast } from "../../primitives/layout.js";
+import { stopGradient, swapLast } from "../../primitives/layout.js";
 import { asRow, onDiagonal } from "./algebra.js";
 
 /** a / b, and 0 where `isVoid`. */
@@ -26,14 +26,14 @@ export const overGaps = (couplings: Tensor, values: Tensor): Tensor =>
  */
 export function overGapsInReverse(couplings: Tensor, values: Tensor, sizes: Tensor, usesValues: boolean): Tensor {
   const gaps = gapsOf(values);
-  const lengths = hold(sizes).sum(-2, { keepdims: true });
+  const lengths = stopGradient(sizes).sum(-2, { keepdims: true });
   const both = lengths.add(swapLast(lengths));
   const epsilon = epsilonOf(values.dtype);
-  const scale = hold(values).abs().max(-1, { keepdims: true }).unsqueeze(-1);
+  const scale = stopGradient(values).abs().max(-1, { keepdims: true }).unsqueeze(-1);
   const isVoid = usesValues
     ? gaps.equal(0).logicalAnd(
-        hold(sizes)
-          .add(swapLast(hold(sizes)))
+        stopGradient(sizes)
+          .add(swapLast(stopGradient(sizes)))
           .equal(0),
       )
     : gaps

@@ -1,7 +1,7 @@
 // Padded dims, as masks on tensors.
 import { isInexact } from "../../core/dtype.js";
 import { apply } from "../../dispatch/apply.js";
-import { isWatched } from "../../dispatch/no-grad.js";
+import { mayBeDifferentiated } from "../../dispatch/no-grad.js";
 import type { Primitive } from "../../dispatch/primitive.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { masked, unionOf } from "../../ops/masks.js";
@@ -52,7 +52,7 @@ const guardPrimitive: Primitive<null> = /* @__PURE__ */ viewPrimitive("padding",
 
 /** An operand of an elementwise op whose result has these dims. Padding that is used on purpose keeps its gradient. */
 export function guardPadding(x: Tensor, dims: readonly Dim[]): Tensor {
-  const padding = isWatched(x) && isInexact(x.dtype) && paddingOf(dims);
+  const padding = mayBeDifferentiated(x) && isInexact(x.dtype) && paddingOf(dims);
   if (!padding) return x;
   const whole = x.broadcastTo(padding.shape);
   return masked(apply(guardPrimitive, [whole, padding], null)[0], whole.invalid);

@@ -3,7 +3,7 @@ import { checkFlag, checkNumber, checkOptions } from "../../core/checks.js";
 import { DTYPES, inexactOf, isInexact, Kind, promote } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { broadcastShapes, broadcastsTo, type Shape } from "../../core/shape.js";
-import { isWatched } from "../../dispatch/no-grad.js";
+import { mayBeDifferentiated } from "../../dispatch/no-grad.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import {
   type Attending,
@@ -183,6 +183,6 @@ export function scaledDotProductAttention(
     mask && grouped(mask),
     drops ? nextDrawKey(q.device) : null,
   ]);
-  const hasKernel = !(mask && isWatched(mask)) && !(drops && q.device !== "cpu");
+  const hasKernel = !(mask && mayBeDifferentiated(mask)) && !(drops && q.device !== "cpu");
   return reshape((hasKernel ? attend : composite)(inputs, attending), [...rows, v.shape[v.ndim - 1]]);
 }

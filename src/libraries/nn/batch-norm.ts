@@ -9,7 +9,7 @@ import { noGrad } from "../../ops/gradients.js";
 import { refuseMask } from "../../ops/masks.js";
 import { mean, variance } from "../../ops/statistics.js";
 import { reciprocal, rsqrt } from "../../ops/unary.js";
-import { hold, reshape } from "../../primitives/layout.js";
+import { reshape, stopGradient } from "../../primitives/layout.js";
 import { cast, mapper } from "../../primitives/map.js";
 import { inFloats } from "./floats.js";
 import { CONFIG } from "./members.js";
@@ -95,7 +95,7 @@ export abstract class BatchNorm extends NormLayer {
       if (batch * sizeOf(rest) < 2) {
         throw misuse(op)`training needs more than one value for each channel, got ${x}. Call eval() first.`;
       }
-      if (training) noGrad(() => track(this, hold(x)));
+      if (training) noGrad(() => track(this, stopGradient(x)));
       return normalize(x, [batch, channels, sizeOf(rest)], weight, bias, { eps, centers: true, affinePer: "row" });
     });
   }

@@ -20,7 +20,7 @@ import { replaceWhere } from "../../primitives/arithmetic.js";
 import { gather, takeChecked } from "../../primitives/indexing.js";
 import { moveAxis, reshape } from "../../primitives/layout.js";
 import { cast, map } from "../../primitives/map.js";
-import { summer } from "../../primitives/reduce.js";
+import { formulaSum } from "../../primitives/reduce.js";
 import { inFloats } from "./floats.js";
 import { checkReduction, type LossOptions, reduced } from "./losses.js";
 
@@ -91,8 +91,8 @@ function withoutIgnored(labels: Tensor, ignoreIndex: number): readonly Tensor[] 
   return [isIgnored, replaceWhere(labels, isIgnored, 0)];
 }
 
-const countOfOthers = /* @__PURE__ */ summer("count", (isIgnored: Expr) => isIgnored.not().cast("int32"));
-const sumOfShares = /* @__PURE__ */ summer("mean", (loss: Expr, isIgnored: Expr, count: Expr) =>
+const countOfOthers = /* @__PURE__ */ formulaSum("count", (isIgnored: Expr) => isIgnored.not().cast("int32"));
+const sumOfShares = /* @__PURE__ */ formulaSum("mean", (loss: Expr, isIgnored: Expr, count: Expr) =>
   isIgnored.select(0, loss).div(count.cast(loss.dtype)),
 );
 

@@ -3,7 +3,7 @@ import { checkInteger, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { equal } from "../../ops/binary.js";
-import { rearranged, shielded } from "../../ops/masks.js";
+import { rearranged, stopGradientWhere } from "../../ops/masks.js";
 import { asIndices, asTensor, deviceAmong } from "../../ops/operands.js";
 import { randn } from "../../ops/random.js";
 import { takeChecked } from "../../primitives/indexing.js";
@@ -38,7 +38,7 @@ export function embedding(ids: TensorLike, weight: TensorLike, options?: Embeddi
   const rows = asIndices(ids, { op: "embedding", length: table.shape[0], wraps: false }, table.device);
   return rearranged(table, (y) => {
     const taken = takeChecked(y, rows, 0);
-    return padding === null ? taken : shielded(taken, reshape(equal(rows, padding), [...rows.shape, 1]));
+    return padding === null ? taken : stopGradientWhere(taken, reshape(equal(rows, padding), [...rows.shape, 1]));
   });
 }
 

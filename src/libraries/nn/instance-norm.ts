@@ -8,7 +8,7 @@ import { noGrad } from "../../ops/gradients.js";
 import { refuseMask, reshapeMasked } from "../../ops/masks.js";
 import { mean, variance } from "../../ops/statistics.js";
 import { rsqrt } from "../../ops/unary.js";
-import { hold, reshape } from "../../primitives/layout.js";
+import { reshape, stopGradient } from "../../primitives/layout.js";
 import { inFloats } from "./floats.js";
 import { inputFor } from "./module.js";
 import { NormLayer } from "./norm-layers.js";
@@ -71,8 +71,8 @@ export class InstanceNorm2d extends NormLayer {
         const follow = (running: Tensor, ofImages: Tensor): void =>
           void running.set(add(running, mul(sub(mean(ofImages, 0), running), this.momentum)));
         noGrad(() => {
-          follow(center, mean(hold(x), 2));
-          follow(spread, variance(hold(x), 2, { ddof: 1 }));
+          follow(center, mean(stopGradient(x), 2));
+          follow(spread, variance(stopGradient(x), 2, { ddof: 1 }));
         });
       }
       return groupNorm(x, channels, { weight, bias, eps });

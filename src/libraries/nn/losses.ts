@@ -140,7 +140,7 @@ const crossEntropyOf = binary("binaryCrossEntropy", "inexact", (p, y) => {
       .sub(1)
       .mul(q.neg().call("log1p").call("maximum", -100))
       .sub(y.mul(q.log().call("maximum", -100)));
-  const held = p.call("hold");
+  const held = p.call("stopGradient");
   const isExtreme = held.mul(held.rsub(1)).less(1e-12);
   // The second term is 0, and is there for its slope.
   const atExtreme = lossAt(held).add(p.sub(held).mul(held.sub(y)).mul(1e12));

@@ -10,7 +10,7 @@ import { type Normalization, normalizeGradientKernel, normalizeKernel } from "..
 import { add, minimum, mul, sub } from "../../ops/binary.js";
 import { reshapeMasked } from "../../ops/masks.js";
 import { converted, workingDtype } from "../../ops/operands.js";
-import { ifOrdinary, scaleAlong } from "../../ops/scaling.js";
+import { ifInRange, scaleAlong } from "../../ops/scaling.js";
 import { mean } from "../../ops/statistics.js";
 import { rsqrt, square } from "../../ops/unary.js";
 import { besideFloats, inFloats, type Optional, present } from "./floats.js";
@@ -28,7 +28,7 @@ function composite([given, ...others]: readonly Tensor[], norm: Normalization): 
   const x = converted(given, workingDtype(given.dtype));
   const average = (y: Tensor): Tensor => mean(y, [0, 2], { keepdims: true });
   const deviations = norm.centers ? sub(x, average(x)) : x;
-  const squares = ifOrdinary(x, () => average(square(deviations)));
+  const squares = ifInRange(x, () => average(square(deviations)));
   // Deviations whose squares would overflow are first brought near to 1.
   const unit = squares ? null : minimum(scaleAlong(deviations, [0, 2]), 1);
   const scaled = unit ? mul(deviations, unit) : deviations;

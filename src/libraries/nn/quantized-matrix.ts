@@ -2,7 +2,7 @@
 import { fusedOp } from "../../autodiff/fused.js";
 import { type DType, isHalf } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
-import { isWatched } from "../../dispatch/no-grad.js";
+import { mayBeDifferentiated } from "../../dispatch/no-grad.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import { rowMajor } from "../../kernels/matmul/stack.js";
 import type { Format } from "../../kernels/quantized/format.js";
@@ -11,7 +11,7 @@ import { add, mul } from "../../ops/binary.js";
 import { workingDtype } from "../../ops/operands.js";
 import { matmul } from "../../ops/products.js";
 import { takeChecked } from "../../primitives/indexing.js";
-import { hold, moveAxis, reshape, swapLast } from "../../primitives/layout.js";
+import { moveAxis, reshape, stopGradient, swapLast } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { product } from "../../primitives/matmul.js";
 import { dequantizeRows, quantizeRows } from "../../primitives/quantized.js";
@@ -37,7 +37,7 @@ export interface QuantizedMatrix {
 
 /** Rounds the weight of a linear layer. */
 export function quantizeWeight(weight: Tensor, format: Format): QuantizedMatrix {
-  const [codes, scales] = quantizeRows(hold(weight), format);
+  const [codes, scales] = quantizeRows(stopGradient(weight), format);
   return { codes, scales, shared: null };
 }
 
@@ -73,7 +73,7 @@ const timesCodes = /* @__PURE__ */ fusedOp("quantizedLinear", {
 export function timesTranspose(x: Tensor, { codes, scales, shared }: QuantizedMatrix, format: Format): Tensor {
   const [leading, depth] = [x.shape.slice(0, -1), x.shape[x.ndim - 1]];
   const rows = reshape(x, [sizeOf(leading), depth]);
-  const frozen = [codes, isWatched(scales) ? hold(scales) : scales];
+  const frozen = [codes, mayBeDifferentiated(scales) ? stopGradient(scales) : scales];
   const shape = [...leading, codes.shape[0]];
   if (!shared) return reshape(timesCodes([rows, ...frozen], format), shape);
   const wide = cast(rows, workingDtype(x.dtype));

@@ -1,14 +1,14 @@
 import { context } from "../../context.js";
 import { misuse, quote } from "../../core/errors.js";
 import { broadcastsTo } from "../../core/shape.js";
-import { isRecorded, isWatched } from "../../dispatch/no-grad.js";
+import { isRecorded, mayBeDifferentiated } from "../../dispatch/no-grad.js";
 import type { Derivatives } from "../../dispatch/primitive.js";
 import { Tensor } from "../../dispatch/tensor.js";
 import { filledWith, masked } from "../../ops/masks.js";
 import { attach } from "./attach.js";
 import "../../ops/methods.js";
 import { replaceWhere } from "../../primitives/arithmetic.js";
-import { hold } from "../../primitives/layout.js";
+import { stopGradient } from "../../primitives/layout.js";
 import { flattenTree } from "../../transforms/tree.js";
 
 function checkGradients(name: string, returned: unknown, args: readonly Tensor[]): Derivatives {
@@ -51,11 +51,11 @@ export abstract class Op {
     const returned = own.forward(...args);
     const { name } = this.constructor;
     const inputs = flattenTree(name, args).tensors;
-    if (!own.backward || !inputs.some(isWatched)) return returned as ReturnType<this["forward"]>;
+    if (!own.backward || !inputs.some(mayBeDifferentiated)) return returned as ReturnType<this["forward"]>;
     const { tensors, rebuild } = flattenTree(name, returned);
     const results = tensors.map((y, index) => {
       const pull = (cotangent: Tensor): Derivatives => checkGradients(name, own.backward?.(cotangent, index), inputs);
-      return masked(attach(name, hold(y), inputs, pull), y.invalid);
+      return masked(attach(name, stopGradient(y), inputs, pull), y.invalid);
     });
     return rebuild(results) as ReturnType<this["forward"]>;
   }

@@ -11,7 +11,8 @@ import { div } from "../../ops/binary.js";
 import { zeros } from "../../ops/creation.js";
 import { variableOf } from "../../ops/gradients.js";
 import { stack } from "../../ops/joining.js";
-import { cast, mapInto } from "../../primitives/map.js";
+import { mapInto } from "../../primitives/in-place.js";
+import { cast } from "../../primitives/map.js";
 import { checkParameters } from "./parameters.js";
 
 const scaling = perDtype((dtype) =>

@@ -15,7 +15,7 @@ import { filledWith, masked, rearranged, refuseMask, reshapeMasked, unionOf, val
 import { asDtype, comparable, converted } from "../operands.js";
 import { matmul } from "../products.js";
 import { sum } from "../reductions.js";
-import { canLookAt, isOrdinary, leastSafeSum, scaleAlong } from "../scaling.js";
+import { hasValuesNow, isInRange, leastSafeSum, scaleAlong } from "../scaling.js";
 import { clip } from "../selection.js";
 import { squeeze } from "../shape.js";
 import { asShiftedFloats, deviationsOf } from "../statistics.js";
@@ -79,8 +79,8 @@ function productsOf(deviations: Tensor, weights: Tensor | null): [products: Tens
   const multiply = (rows: Tensor): Tensor =>
     matmul(weights ? mul(rows, weights) : rows, swapLast(isComplex(rows.dtype) ? conj(rows) : rows));
   const rows = filledWith(deviations, 0);
-  const plain = canLookAt(rows) ? multiply(rows) : null;
-  if (plain && isOrdinary(real(diagonal(plain)), leastSafeSum(rows.dtype))) return [plain, null];
+  const plain = hasValuesNow(rows) ? multiply(rows) : null;
+  if (plain && isInRange(real(diagonal(plain)), leastSafeSum(rows.dtype))) return [plain, null];
   const scale = scaleAlong(rows, [1]);
   return [multiply(mul(rows, scale)), scale];
 }

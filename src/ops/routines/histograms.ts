@@ -7,10 +7,11 @@ import { checkSize, sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { type Expr, scalar } from "../../formulas/expr.js";
 import { replaceWhere } from "../../primitives/arithmetic.js";
+import { broadcastConstant } from "../../primitives/constants.js";
 import { checkEverywhere } from "../../primitives/effects.js";
 import { scatter } from "../../primitives/indexing.js";
-import { hold, reshape } from "../../primitives/layout.js";
-import { cast, copy, fill, mapper, spread } from "../../primitives/map.js";
+import { reshape, stopGradient } from "../../primitives/layout.js";
+import { cast, copy, fill, mapper } from "../../primitives/map.js";
 import { sumDtypeOf } from "../../primitives/reduce.js";
 import { iota } from "../../primitives/sequences.js";
 import { narrow } from "../../primitives/slices.js";
@@ -39,13 +40,16 @@ function weightsFor(op: string, x: Tensor, given: TensorLike | null | undefined)
 /** How many entries fall in each slot, or their total weight. Floats add up in the widest dtype, so as not to drift. */
 function tally(slots: Tensor, length: number, weights: Tensor | null): Tensor {
   const { device, shape } = slots;
-  const terms = weights ?? spread({ shape, dtype: "int32" }, 1, device);
+  const terms = weights ?? broadcastConstant({ shape, dtype: "int32" }, 1, device);
   const dtype = !weights
     ? "int32"
     : isInexact(terms.dtype) && device === "cpu"
       ? widestOf(terms.dtype)
       : sumDtypeOf(terms);
-  return cast(scatter(spread({ shape: [length], dtype }, 0, device), slots, cast(terms, dtype), 0), sumDtypeOf(terms));
+  return cast(
+    scatter(broadcastConstant({ shape: [length], dtype }, 0, device), slots, cast(terms, dtype), 0),
+    sumDtypeOf(terms),
+  );
 }
 
 /** The options of `bincount`. */
@@ -127,7 +131,7 @@ function withEdges(x: Tensor, { bins = 10, range }: HistogramOptions): Tensor[] 
     if (edges.ndim !== 1 || edges.size < 2)
       throw misuse("histogram")`bins must be a number or at least two edges, got ${edges}`;
     checkEverywhere("histogram", ascends(refuseMask("histogram", edges)), "the edges of the bins must ascend");
-    return [values, hold(edges)];
+    return [values, stopGradient(edges)];
   }
   checkSize("histogram", [checkInteger("histogram", "bins", bins, 1) + 2]);
   const values = x.device === "cpu" && !isInexact(x.dtype) ? converted(x, "float64") : asFloats(x);
@@ -152,7 +156,7 @@ const closed = /* @__PURE__ */ mapper("histogram", (slot: Expr, value: Expr, end
 export function histogram(x: TensorLike, options?: HistogramOptions): [counts: Tensor, edges: Tensor] {
   const checked = checkOptions("histogram", options, ["bins", "range", "weights", "density"]);
   const source = refuseComplex("histogram", asTensor("histogram", x));
-  const flat = reshapeMasked(masked(hold(source), source.invalid), [source.size]);
+  const flat = reshapeMasked(masked(stopGradient(source), source.invalid), [source.size]);
   const [values, edges] = withEdges(flat, checked);
   const [bins, points] = [edges.size - 1, masked(values, null)];
   // Slot 0 is for what lies below the bins or is invalid, and the last for what lies above.

@@ -4,13 +4,13 @@ import { misuse } from "../../core/errors.js";
 import { sameShape } from "../../core/shape.js";
 import { allocateArray } from "../../core/storage.js";
 import { fromArray } from "../../dispatch/devices.js";
-import { isWatched } from "../../dispatch/no-grad.js";
+import { mayBeDifferentiated } from "../../dispatch/no-grad.js";
 import { Tensor, type TensorLike } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
 import { interpolatePlainly } from "../../kernels/plain/interpolate.js";
 import { checkEverywhere } from "../../primitives/effects.js";
 import { gather, takeChecked } from "../../primitives/indexing.js";
-import { hold, reshape } from "../../primitives/layout.js";
+import { reshape, stopGradient } from "../../primitives/layout.js";
 import { cast, mapper } from "../../primitives/map.js";
 import { join } from "../../primitives/partition.js";
 import { narrow } from "../../primitives/slices.js";
@@ -18,7 +18,7 @@ import { add, greater, less, lessEqual, mod, sub } from "../binary.js";
 import { pointwise, refuseMask, underMasks } from "../masks.js";
 import { asDtype, asTensor, comparable, deviceAmong, refuseComplex } from "../operands.js";
 import { computingDtype } from "../promotion.js";
-import { canLookAt } from "../scaling.js";
+import { hasValuesNow } from "../scaling.js";
 import { searchsorted } from "../searching.js";
 import { where } from "../selection.js";
 import { argsort } from "../sorting.js";
@@ -69,11 +69,13 @@ function byWalking(x: Tensor, xp: Tensor, fp: Tensor): Tensor | null {
 function alongSegments(x: Tensor, xp: Tensor, fp: Tensor): Tensor {
   if (xp.size === 1) return alongSegments(x, join([xp, xp], 0), join([fp, fp], 0));
   const walked =
-    canLookAt(x) && [x, xp, fp].every((part) => isLaneType(part.dtype) && !isWatched(part)) && byWalking(x, xp, fp);
+    hasValuesNow(x) &&
+    [x, xp, fp].every((part) => isLaneType(part.dtype) && !mayBeDifferentiated(part)) &&
+    byWalking(x, xp, fp);
   if (walked) return walked;
   const [starts, ends] = [0, 1].map((offset) => (part: Tensor) => narrow(part, 0, offset, xp.size - 1));
   checkEverywhere("interp", lessEqual(starts(xp), ends(xp)), "xp must ascend. Reorder xp and fp by argsort(xp).");
-  const segments = searchsorted(hold(narrow(xp, 0, 1, xp.size - 2)), hold(x), { side: "right" });
+  const segments = searchsorted(stopGradient(narrow(xp, 0, 1, xp.size - 2)), stopGradient(x), { side: "right" });
   const pick = (part: Tensor): Tensor => takeChecked(part, segments, 0);
   return between(pick(starts(fp)), pick(ends(fp)), shareOfWay([x, pick(starts(xp)), pick(ends(xp))]));
 }

@@ -5,9 +5,10 @@ import { checkFlag, checkInteger, checkOptions } from "../../core/checks.js";
 import { epsilonOf, inexactOf, isComplex, realOf, widestOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
+import { broadcastConstant } from "../../primitives/constants.js";
 import { checkEverywhere } from "../../primitives/effects.js";
-import { broadcast, hold, moveAxis, reshape, swapLast } from "../../primitives/layout.js";
-import { copy, fill, spread } from "../../primitives/map.js";
+import { broadcast, moveAxis, reshape, stopGradient, swapLast } from "../../primitives/layout.js";
+import { copy, fill } from "../../primitives/map.js";
 import { reduce } from "../../primitives/reduce.js";
 import { narrow } from "../../primitives/slices.js";
 import { padLast } from "../../primitives/sliding.js";
@@ -66,7 +67,7 @@ interface Fit {
  * points, and each takes its share of what is left of `y`. That is stabler than a system in the powers of `x`.
  */
 function fitRows(x: Tensor, y: Tensor, weights: Tensor, degree: number): Fit {
-  const center = hold(meanOf(x, [1]));
+  const center = stopGradient(meanOf(x, [1]));
   const offsets = filledWith(sub(x, center), 0);
   const timesOffset = (p: Tensor, shift: Tensor): Tensor =>
     lessMultiple(padLast(narrow(p, 1, 1, degree), 0, 1), add(center, shift), p);
@@ -179,7 +180,7 @@ export function polyfit(x: TensorLike, y: TensorLike, degree: number, options?: 
   if (!cov) return coefficients;
   const freedom =
     cov === true
-      ? sub(sum(mask ? logicalNot(mask) : spread({ shape, dtype: "bool" }, 1, device), 1), degree + 1)
+      ? sub(sum(mask ? logicalNot(mask) : broadcastConstant({ shape, dtype: "bool" }, 1, device), 1), degree + 1)
       : null;
   return [coefficients, reshape(copy(covarianceOf(fit, freedom), realOf(inexactOf(dtype))), [degree + 1, ...sizes])];
 }

@@ -19,7 +19,7 @@ import { type ReduceOptions, type ReductionOp, reducedAxes, termsOf } from "../r
 import { sort } from "../sorting.js";
 import { asFloats } from "../statistics.js";
 import { between } from "./between.js";
-import { withoutNan } from "./gaps.js";
+import { withoutNan } from "./nan-reductions.js";
 
 /** The options of `quantile`. */
 export interface QuantileOptions extends ReduceOptions {

@@ -7,9 +7,10 @@ import { checkAxis, range, sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { partsOf, type Value } from "../../formulas/complex.js";
 import { type Expr, scalar } from "../../formulas/expr.js";
+import { broadcastConstant } from "../../primitives/constants.js";
 import { gather, scatter, takeChecked } from "../../primitives/indexing.js";
-import { hold, moveAxis, reshape } from "../../primitives/layout.js";
-import { cast, fill, mapper, spread } from "../../primitives/map.js";
+import { moveAxis, reshape, stopGradient } from "../../primitives/layout.js";
+import { cast, fill, mapper } from "../../primitives/map.js";
 import { join } from "../../primitives/partition.js";
 import { reduce } from "../../primitives/reduce.js";
 import { narrow } from "../../primitives/slices.js";
@@ -17,7 +18,7 @@ import { equal, logicalAnd, minimum, sub } from "../binary.js";
 import { filledWith, masked, pointwise, refuseMask, reshapeMasked, underMasks, validityOf } from "../masks.js";
 import { asTensor, comparable } from "../operands.js";
 import { any, max, min } from "../reductions.js";
-import { canLookAt } from "../scaling.js";
+import { hasValuesNow } from "../scaling.js";
 import { cumsum } from "../scans.js";
 import { searchsorted } from "../searching.js";
 import { where } from "../selection.js";
@@ -67,7 +68,7 @@ function orderOf(rows: Tensor): Tensor {
   const [count, width] = rows.shape;
   const columns = range(width).map((i) => reshape(narrow(rows, 1, i, 1), [count]));
   const keys = isComplex(rows.dtype) ? columns.flatMap((column) => [real(column), imag(column)]) : columns;
-  const last = argsort(keys.pop() ?? spread({ shape: [count], dtype: "int32" }, 0, rows.device));
+  const last = argsort(keys.pop() ?? broadcastConstant({ shape: [count], dtype: "int32" }, 0, rows.device));
   return keys.reduceRight((order, key) => gather(order, argsort(gather(key, order, 0)), 0), last);
 }
 
@@ -75,15 +76,15 @@ function orderOf(rows: Tensor): Tensor {
 function uniqueRows(rows: Tensor, { returnIndex, returnInverse, returnCounts }: UniqueOptions): Tensor[] {
   const { shape, device } = rows;
   const needsOrder = returnIndex || returnInverse || shape[1] !== 1 || isComplex(rows.dtype);
-  const order = needsOrder ? orderOf(hold(rows)) : null;
+  const order = needsOrder ? orderOf(stopGradient(rows)) : null;
   const sorted = order ? takeChecked(rows, order, 0) : reshape(sort(reshape(rows, [shape[0]])), shape);
-  const isStart = startsOf(hold(sorted));
+  const isStart = startsOf(stopGradient(sorted));
   const [starts] = nonzero(isStart);
   const results = [takeChecked(sorted, starts, 0)];
   if (returnIndex) results.push(takeChecked(order as Tensor, starts, 0));
   if (returnInverse) {
     const ranks = cast(sub(cumsum(isStart), 1), "int32");
-    results.push(scatter(spread(ranks, 0, device), order as Tensor, ranks, 0));
+    results.push(scatter(broadcastConstant(ranks, 0, device), order as Tensor, ranks, 0));
   }
   if (returnCounts) results.push(cast(diff(starts, 0, { append: shape[0] }), "int64"));
   return results;
@@ -98,7 +99,7 @@ function uniqueEntries(x: Tensor, options: UniqueOptions): Tensor[] {
   if (options.returnInverse) {
     const at = options.returnIndex ? 1 : 0;
     const inverse = valid
-      ? scatter(spread({ shape: flat.shape, dtype: "int32" }, 0, x.device), valid, rest[at], 0)
+      ? scatter(broadcastConstant({ shape: flat.shape, dtype: "int32" }, 0, x.device), valid, rest[at], 0)
       : rest[at];
     rest[at] = underMasks(pointwise("unique"), [x], () => reshape(inverse, x.shape));
   }
@@ -154,14 +155,14 @@ const placeInTable = /* @__PURE__ */ mapper("isin", (x: Expr) => {
 
 /** Looks integers up in a table of the candidates, unless those lie so far apart that it would outgrow the data. */
 function lookUp(x: Tensor, candidates: Tensor): Tensor | null {
-  if (!isInteger(x.dtype) || !canLookAt(x) || candidates.box || candidates.invalid) return null;
+  if (!isInteger(x.dtype) || !hasValuesNow(x) || candidates.box || candidates.invalid) return null;
   const [low, high] = [min, max].map((extreme) => item(cast(extreme(candidates), "float64")));
   const length = high - low + 1;
   if (length > 2 * (x.size + candidates.size) || ![low, high].every(Number.isSafeInteger)) return null;
   const placesOf = (part: Tensor): Tensor => placeInTable([part], [low, high, length]);
   const [none, ones] = [
-    spread({ shape: [length + 1], dtype: "int32" }, 0, "cpu"),
-    spread({ shape: candidates.shape, dtype: "int32" }, 1, "cpu"),
+    broadcastConstant({ shape: [length + 1], dtype: "int32" }, 0, "cpu"),
+    broadcastConstant({ shape: candidates.shape, dtype: "int32" }, 1, "cpu"),
   ];
   return takeChecked(cast(scatter(none, placesOf(candidates), ones, 0), "bool"), placesOf(x), 0);
 }

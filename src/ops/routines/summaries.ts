@@ -7,13 +7,13 @@ import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { Complex, type Value } from "../../formulas/complex.js";
 import type { Expr } from "../../formulas/expr.js";
 import { checkEverywhere } from "../../primitives/effects.js";
-import { reduce, summer } from "../../primitives/reduce.js";
+import { formulaSum, reduce } from "../../primitives/reduce.js";
 import { div, logicalOr, mul, notEqual, sub } from "../binary.js";
 import { filledWith, masked, reshapeMasked, unionOf } from "../masks.js";
 import { asDtype, asTensor, converted } from "../operands.js";
 import { computingDtype } from "../promotion.js";
 import { extremeOf, type ReduceOptions, type ReductionOp, reduction, sum, termsOf } from "../reductions.js";
-import { canLookAt, isOrdinary, leastSafeSum, scaleAlong, scaleForCount } from "../scaling.js";
+import { hasValuesNow, isInRange, leastSafeSum, scaleAlong, scaleForCount } from "../scaling.js";
 import { broadcastTo } from "../shape.js";
 import { mean } from "../statistics.js";
 import { abs } from "../unary.js";
@@ -33,7 +33,7 @@ function alignedWeights(x: Tensor, axes: readonly number[], weights: Tensor): Te
   throw misuse("average")`the weights ${weights} must have the shape of ${x}, or that of its axes ${axes}`;
 }
 
-const sumOfProducts = /* @__PURE__ */ summer("mul", (a: Value, b: Value) =>
+const sumOfProducts = /* @__PURE__ */ formulaSum("mul", (a: Value, b: Value) =>
   a instanceof Complex ? a.mul(b as Complex) : a.mul(b as Expr),
 );
 
@@ -42,8 +42,8 @@ function weightedMean(x: Tensor, axes: readonly number[], given: Tensor): Tensor
   const [values, weights] = [x, given].map((y) => filledWith(masked(y, mask), 0));
   const isEmpty = mask && x.size > 0 ? reduce("min", mask, axes) : null;
   const sumsOf = (scaled: Tensor): Tensor[] => [sumOfProducts([values, scaled], axes), reduce("sum", scaled, axes)];
-  let sums = canLookAt(x) ? sumsOf(weights) : null;
-  if (!sums?.every((total) => isOrdinary(abs(total), leastSafeSum(x.dtype)))) {
+  let sums = hasValuesNow(x) ? sumsOf(weights) : null;
+  if (!sums?.every((total) => isInRange(abs(total), leastSafeSum(x.dtype)))) {
     sums = sumsOf(mul(mul(weights, scaleAlong(weights, axes)), scaleForCount(4 * termsOf(x, axes))));
   }
   checkEverywhere("average", logicalOr(notEqual(sums[1], 0), isEmpty ?? false), "the weights must not sum to 0");

@@ -208,5 +208,7 @@ export function callOf(op: FunctionName, type: string, [a, b = "0", c]: readonly
   if (op in OPERATORS) return `(${a} ${OPERATORS[op]} ${b})`;
   if (op === "neg" || op === "not") return `(${op === "neg" ? "-" : "!"}${a})`;
   if (op === "maximum" || op === "minimum" || op === "relu") return `${op === "minimum" ? "min" : "max"}(${a}, ${b})`;
-  return op === "hold" || op === "withRule" || (type === "i32" && op !== "abs" && op !== "sign") ? a : `${op}(${a})`;
+  return op === "stopGradient" || op === "withRule" || (type === "i32" && op !== "abs" && op !== "sign")
+    ? a
+    : `${op}(${a})`;
 }

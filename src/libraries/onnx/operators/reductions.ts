@@ -2,7 +2,7 @@ import { isInexact } from "../../../core/dtype.js";
 import { range, sizeOf } from "../../../core/shape.js";
 import type { Tensor } from "../../../index.js";
 import * as pb from "../../../index.js";
-import { hold } from "../../../primitives/layout.js";
+import { stopGradient } from "../../../primitives/layout.js";
 import { cast } from "../../../primitives/map.js";
 import { narrow } from "../../../primitives/slices.js";
 import { type NodeCall, type Operator, type Operators, reading, roundingOnce, widened } from "../operator.js";
@@ -68,7 +68,7 @@ export function logSoftmax(scores: Tensor, axis: number): Tensor {
   if (scores.size === 0) return scores;
   const x = widened(scores);
   const top = x.argmax(axis, { keepdims: true });
-  const shifted = x.sub(hold(x).takeAlongAxis(top, axis));
+  const shifted = x.sub(stopGradient(x).takeAlongAxis(top, axis));
   const terms = pb.where(top.equal(positionsAlong(x.shape, axis, x.device)), shifted.expm1(), shifted.exp());
   return cast(shifted.sub(terms.sum(axis, { keepdims: true }).log1p()), scores.dtype);
 }

@@ -8,7 +8,7 @@ import { unrecorded } from "../../../dispatch/no-grad.js";
 import { nextTapeId, type Variable } from "../../../dispatch/tape.js";
 import { Tensor } from "../../../dispatch/tensor.js";
 import { item } from "../../../ops/values.js";
-import { spread } from "../../../primitives/map.js";
+import { broadcastConstant } from "../../../primitives/constants.js";
 import { checkParameters } from "../parameters.js";
 import { type Point, solve } from "./solver.js";
 import { type Bounds, Unknowns } from "./unknowns.js";
@@ -47,7 +47,7 @@ function differentiate(closure: () => Tensor, params: readonly Tensor[]): [Tenso
   if (!loss.variable) throw misuse("minimize")`the loss does not depend on the parameters`;
   const ancestry = ancestryOf([loss.variable], since);
   const cotangents = new Cotangents();
-  cotangents.add(loss.variable, spread(loss, 1, loss.device));
+  cotangents.add(loss.variable, broadcastConstant(loss, 1, loss.device));
   if (!params.some((x) => ancestry.leaves.has(x.variable as Variable))) {
     throw misuse("minimize")`the loss does not depend on the parameters. Compute all of it inside the function.`;
   }

@@ -6,8 +6,8 @@ import { fromArray } from "../../../dispatch/devices.js";
 import type { Tensor, TensorLike } from "../../../dispatch/tensor.js";
 import { array } from "../../../ops/creation.js";
 import { dataOf, getData } from "../../../ops/values.js";
-import { broadcast, hold } from "../../../primitives/layout.js";
-import { copyInto } from "../../../primitives/map.js";
+import { copyInto } from "../../../primitives/in-place.js";
+import { broadcast, stopGradient } from "../../../primitives/layout.js";
 import type { Box } from "./vectors.js";
 
 /** For each parameter `[lower, upper]`, or `null`. A bound is a number, a tensor that broadcasts, or `null`. */
@@ -74,7 +74,7 @@ export class Unknowns {
           if (!broadcastsTo(bound.shape, x.shape)) {
             throw misuse("minimize")`the bound ${bound} does not broadcast to its parameter ${x}`;
           }
-          return broadcast(hold(bound), x.shape);
+          return broadcast(stopGradient(bound), x.shape);
         }),
       );
     const [lower, upper] = [side(0, -Infinity), side(1, Infinity)];

@@ -11,7 +11,7 @@ import { reduceFormula } from "../../primitives/reduce.js";
 import { filledWith, masked, unionOf } from "../masks.js";
 import { asTensor } from "../operands.js";
 import { all, max, min, type ReduceOptions, type ReductionOp, reduction, sum } from "../reductions.js";
-import { ifOrdinary } from "../scaling.js";
+import { ifInRange } from "../scaling.js";
 import { mean, std, type VarianceOptions, variance } from "../statistics.js";
 import { isnan } from "../unary.js";
 
@@ -46,7 +46,7 @@ function neutralizing(op: string, kind: Reduction, whole: ReductionOp, neutral: 
   const carefully = skippingNan(op, whole, kind === "sum" ? 0 : Number.NaN);
   return reduction(op, (x, axes) => {
     const isPlain = isLaneType(x.dtype) && !x.invalid && x.size > 0;
-    const result = isPlain ? ifOrdinary(x, () => reduceFormula(kind, formulaFor([x]), [x], axes)) : null;
+    const result = isPlain ? ifInRange(x, () => reduceFormula(kind, formulaFor([x]), [x], axes)) : null;
     return result ?? carefully(x, axes, { keepdims: true });
   });
 }
