@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
@@ -41,6 +42,8 @@ export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
     server: { deps: { external: [/out\/tested\//] } },
+    // By default it leaves a core idle, which is half of a small machine.
+    maxWorkers: Math.min(availableParallelism(), 8),
     testTimeout: 300_000,
     hookTimeout: 120_000,
   },

@@ -34,6 +34,8 @@ export interface Context {
   readonly temporaries: Storage[];
   /** Collects the launches of a kernel in place of running them. */
   readonly steps: Step[] | null;
+  /** Whether the running call may be replayed, so that a kernel pays off however small the tensors. */
+  readonly prefersKernels: boolean;
 }
 
 const OUTERMOST: Context = {
@@ -47,6 +49,7 @@ const OUTERMOST: Context = {
   owner: null,
   temporaries: [],
   steps: null,
+  prefersKernels: false,
 };
 
 /** The context of the running code. */

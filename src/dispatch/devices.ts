@@ -127,7 +127,7 @@ export function runCall(call: Call): void {
     const { shape } = outputs[0];
     const other = inputs[0]?.shape ?? shape;
     const isWorthPlanning = repaysKernel(Math.max(sizeOf(shape), other === shape ? 0 : sizeOf(other)));
-    withTemporaries(() => (isWorthPlanning && runPlanned(call)) || primitive.kernel(inputs, outputs, params));
+    withTemporaries(() => (isWorthPlanning ? runPlanned(call) : primitive.kernel(inputs, outputs, params)));
   }
 }
 

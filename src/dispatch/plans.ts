@@ -1,5 +1,6 @@
 // Choosing kernels, blocks and arguments takes longer than many launches do, and gives the same answer for the same
 // layouts. So the launches of a call that comes again are written down, and replayed on each call's own storages.
+import { withContext } from "../context.js";
 import { DTYPES } from "../core/dtype.js";
 import { NO_ARRAY, Storage } from "../core/storage.js";
 import type { View } from "../core/view.js";
@@ -75,11 +76,15 @@ function planFor(call: Call, operands: readonly View[]): Plan | undefined {
 /** A call with more operands than this, such as a long `stack`, gains too little to repay the search for a plan. */
 const MOST_OPERANDS = 32;
 
-/** Runs a call from its plan, and returns false if it has none. The caller releases the working memory. */
-export function runPlanned(call: Call): boolean {
+/** Runs a call, from its plan if it has one. The caller releases the working memory. */
+export function runPlanned(call: Call): void {
   const operands = [...call.inputs, ...call.outputs];
   const plan = operands.length <= MOST_OPERANDS ? planFor(call, operands) : undefined;
-  if (!plan?.launches) return false;
+  if (!plan?.launches) {
+    // It chooses as a plan would, so that the first call rounds as the later ones do.
+    withContext({ prefersKernels: true }, () => call.primitive.kernel(call.inputs, call.outputs, call.params));
+    return;
+  }
   const { launches, storages } = plan;
   const working: Storage[] = [];
   for (let i = operands.length; i < storages.length; i++) {
@@ -104,5 +109,4 @@ export function runPlanned(call: Call): boolean {
   const [engine, threads] = [currentEngine(), currentThreads()];
   if (engine.runAll) engine.runAll(steps, threads);
   else for (const step of steps) engine.run(step, threads);
-  return true;
 }

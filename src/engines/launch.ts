@@ -10,6 +10,9 @@ import { currentEngine, currentThreads } from "./select.js";
 /** Less work than this, in vector-unit operations on single elements, is over before a second thread can help. */
 const LEAST_PARALLEL_WORK = 200_000;
 
+/** The context of work that is done once, and at once. */
+const DIRECT = { steps: null, prefersKernels: false };
+
 /** A launch's arguments, under the names that the kernel declared. Others are ignored. */
 export type Arguments = Readonly<Record<string, View | number | readonly (View | number)[] | null | undefined>>;
 
@@ -36,6 +39,7 @@ export function launch(kernel: Kernel, blocks: number, work: number, ...named: A
 /** Runs JavaScript that works on the arrays of these views. It must fetch `storage.array` each time it runs. */
 export function onHost(reads: readonly View[], writes: readonly View[], run: () => void): void {
   if (context.steps) context.steps.push({ reads, writes, run });
+  else if (context.prefersKernels) withContext(DIRECT, run);
   else run();
 }
 
@@ -48,15 +52,12 @@ export function temporary(dtype: DType, shape: Shape): View {
   return wholeView(storage, shape);
 }
 
-/** Whether work is being written down for many runs, so that a kernel pays off however small the tensors. */
-export const isRecording = (): boolean => context.steps !== null;
-
 /** The steps that `plan` asks for, none of which has been run. */
 export function record(plan: () => void): Step[] {
   const steps: Step[] = [];
-  withContext({ steps }, plan);
+  withContext({ steps, prefersKernels: true }, plan);
   return steps;
 }
 
 /** Carries out `work` at once, even while recording: for tables of constants that kernels compute. */
-export const immediately = (work: () => void): void => withContext({ steps: null }, () => withTemporaries(work));
+export const immediately = (work: () => void): void => withContext(DIRECT, () => withTemporaries(work));

@@ -50,11 +50,11 @@ describeWith("Chromium", CHROMIUM, "in a browser", () => {
   });
 
   test.each(["mlp", "cnn", "gpt"])("%s has the CPU's losses on WebGPU, eager and compiled", async (name) => {
-    const source = `import * as pb from "pullback"; import { WORKLOADS } from "./bench/workloads.js";
+    const source = `import * as pb from "pullback"; import { CORE_WORKLOADS } from "./bench/core-workloads.js";
       globalThis.lossesOf = async (name, options) => {
         await pb.useWebGpu();
         pb.manualSeed(0);
-        const [step, losses] = [WORKLOADS[name]({ batch: 2, width: 32, channels: 4, layers: 1, ...options }), []];
+        const [step, losses] = [CORE_WORKLOADS[name]({ batch: 2, width: 32, channels: 4, layers: 1, ...options }), []];
         while (losses.length < 4) losses.push((await step().read()).item());
         return losses;
       };`;

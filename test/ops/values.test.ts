@@ -67,3 +67,12 @@ test.each(ENGINES)("results on %s do not depend on the number of threads", (engi
   });
   for (const i of one.keys()) expect(one[i].equals(three[i])).toBe(true);
 });
+
+test("the first call of an op rounds as the later ones do", () => {
+  pb.manualSeed(3);
+  const [a, b, column, row] = [[203], [203], [3, 1], [1, 67]].map((shape) => pb.randn(shape));
+  for (const f of [() => a.dot(b), () => column.matmul(row), () => a.var(), () => a.logsumexp()]) {
+    const [first, ...later] = [f(), f(), f()];
+    for (const y of later) expect(y.toArray()).toEqual(first.toArray());
+  }
+});

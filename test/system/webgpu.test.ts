@@ -37,12 +37,12 @@ describeWith("Chromium", GPU_DRIVER, "the WebGPU device", () => {
   });
 
   test("stops making buffers over 1,000 awaited steps, and batches their commands", async () => {
-    const source = `const w = nn.parameter(pb.ones([2 ** 16], { device })); const optimizer = new optim.SGD([w]); const made = [];
+    const source = `const w = nn.parameter(pb.ones([2 ** 16], { device })); const optimizer = new optim.SGD([w]); const sizes = []; watch.submit = 0;
       for (let step = 1; step <= 1000; step++) {
         optimizer.zeroGrad(); const loss = w.mul(2).square().mean(); loss.backward(); optimizer.step(); await loss.read();
-        if (step % 500 === 0) made.push(watch.bytes / 2 ** 20);
+        if (step % 500 === 0) sizes.push(watch.bytes / 2 ** 20);
       }
-      console.log(JSON.stringify([...made, watch.submit]))`;
+      console.log(JSON.stringify([...sizes, watch.submit]))`;
     const [half, whole, submits] = JSON.parse(await onGpu(source));
     expect(whole).toBeLessThan(200);
     expect(whole - half).toBeLessThan(40);

@@ -1,7 +1,8 @@
+import { context } from "../../context.js";
 import { type DType, isComplex, isInexact } from "../../core/dtype.js";
 import { sizeOf } from "../../core/shape.js";
 import { broadcastView, isContiguous, narrowView, relayout, type View } from "../../core/view.js";
-import { isRecording, onHost, temporary } from "../../engines/launch.js";
+import { onHost, temporary } from "../../engines/launch.js";
 import { currentEngine } from "../../engines/select.js";
 import type { Mapping } from "../../formulas/mapping.js";
 import { copyKernel, mapKernel } from "../map.js";
@@ -57,7 +58,7 @@ function through(dtype: DType, output: View, write: (view: View) => void): void 
 /** Whether plain loops are the faster way. On js they always beat a kernel's one interpreted lane. */
 function isForPlainLoops(a: View, output: View): boolean {
   const work = sizeOf(output.shape) * a.shape[a.shape.length - 1];
-  return work <= (isRecording() ? 0 : TINY_WORK) || currentEngine().name === "js";
+  return work <= (context.prefersKernels ? 0 : TINY_WORK) || currentEngine().name === "js";
 }
 
 const isLong = (a: View): boolean => a.shape[a.shape.length - 1] >= 2 * SEGMENT && isInexact(a.dtype);

@@ -1,5 +1,5 @@
+import { context } from "../../context.js";
 import { environment } from "../../core/platform.js";
-import { isRecording } from "../../engines/launch.js";
 import { currentEngine } from "../../engines/select.js";
 
 /** Plain loops finish this many elements before any engine has begun. */
@@ -13,7 +13,7 @@ let isForced: boolean | undefined;
 /** Whether a kernel is the faster way to get through `size` elements, where plain loops could do it too. */
 export function repaysKernel(size: number): boolean {
   isForced ??= environment("PULLBACK_KERNELS") === "always";
-  if (isForced || isRecording()) return currentEngine().name !== "js";
+  if (isForced || context.prefersKernels) return currentEngine().name !== "js";
   // Asking for the engine starts it, which a program with only tiny tensors need never do.
   return size > FEW_ELEMENTS && size >= LEAST_ELEMENTS[currentEngine().name];
 }
