@@ -51,6 +51,17 @@ test("a defaultdict is a container like any other", () => {
   expect(described(io.decode(checkpoint(pickle)))).toEqual({ w: ["float32", [2], [1, 2]] });
 });
 
+test("so are a deque and a frozenset, and a bytearray and a complex number are skipped", () => {
+  const entries = [
+    `${text("a")}ccollections\ndeque\n)R${tensor(0, 1, 1)}a`,
+    `${text("b")}c__builtin__\nfrozenset\n]${tensor(1, 1, 1)}a\x85R`,
+    `${text("c")}c__builtin__\nbytearray\n${text("xy")}\x85R`,
+    `${text("d")}c__builtin__\ncomplex\n${int(1)}${int(2)}\x86R`,
+  ];
+  expect(JSON.stringify(io.decode(checkpoint(`}(${entries.join("")}u`)))).toBe('{"a.0":[1],"b.0":[2]}');
+  expect(vi.mocked(console.warn).mock.calls).toEqual([[expect.stringContaining('["c", "d"]')]]);
+});
+
 test.each([
   [/"os.system".*state_dict/, `cos\nsystem\n${text("true")}\x85R`],
   [/"builtins.eval".*state_dict/, `${text("builtins")}${text("eval")}\x93`],

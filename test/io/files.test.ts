@@ -144,13 +144,18 @@ test("a gzip file may have several members, and each is checked", () => {
   }
 });
 
-test("an npz entry of strings is skipped with a warning", () => {
+test.each([
+  ["'<U2'", "text"],
+  ["'|O'", "Python objects"],
+  ["[('a', '<f4')]", "records"],
+])("an npz entry of %s beside numbers is skipped with a warning", (descr, kind) => {
   const warn = vi.spyOn(console, "warn").mockImplementation(() => {});
-  const names = npy("{'descr': '<U2', 'fortran_order': False, 'shape': (1,)}");
+  const names = npy(`{'descr': ${descr}, 'fortran_order': False, 'shape': (1,)}`);
   const file = zipSync({ "names.npy": names, "x.npy": io.encode(pb.ones([1]), "npy") });
   expect(Object.keys(io.decode(file))).toEqual(["x"]);
-  expect(warn.mock.calls).toEqual([[expect.stringContaining('"names"')]]);
-  expect(() => io.decode(file, { keys: ["names"] })).toThrow(/entry "names".*not supported/);
+  expect(warn.mock.calls).toEqual([[expect.stringContaining(`"names" holds ${kind}`)]]);
+  expect(() => io.decode(file, { keys: ["names"] })).toThrow(/entry "names".*(not supported|never loaded)/);
+  expect(() => io.decode(zipSync({ "names.npy": names }))).toThrow("no arrays of numbers");
   warn.mockRestore();
 });
 

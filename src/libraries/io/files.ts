@@ -14,7 +14,8 @@ import {
   readContentsOrIndex,
   type WriteOptions,
 } from "./formats.js";
-import { at, beside, fileSystem, readFrom } from "./locations.js";
+import { at, readFrom } from "./locations.js";
+import { beside, fileSystem } from "./paths.js";
 import { joined, type Limits, type ReadOptions, splitOptions } from "./reading.js";
 import { replaceFile } from "./replace-file.js";
 import { type Metadata, readMetadata } from "./safetensors.js";

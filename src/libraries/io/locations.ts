@@ -4,21 +4,13 @@ import { isBuiltin } from "../../core/checks.js";
 import { misuse, quote, TensorError } from "../../core/errors.js";
 import { builtin } from "../../core/platform.js";
 import { unzipped } from "./formats.js";
+import { type FileSystem, fileSystem, isRemote } from "./paths.js";
 import { type Limits, type Reading, type Request, readFromMemory, Source } from "./reading.js";
-
-/** Node's files. */
-export type FileSystem = typeof import("node:fs/promises");
 
 /** Below what one read or write can move on any system. */
 export const CHUNK_BYTES = 2 ** 26;
 /** Most of a read's time goes into the first touch of its memory, which Node's four file threads can share. */
 const READS_AT_ONCE = 4;
-
-/** The files, or `undefined` in a browser. */
-export const fileSystem = (): FileSystem | undefined => builtin("fs/promises");
-
-/** Whether a location is fetched, where there are files too. */
-export const isRemote = (path: string): boolean => /^(?:https?|blob|data):/i.test(path);
 
 /** Runs work on a location, and gives the system's errors the op and the location. */
 export async function at<T>(op: string, location: unknown, work: (op: string, name: string) => Promise<T>): Promise<T> {
@@ -96,10 +88,3 @@ export function readRaw<T>(
 /** Runs a reader on a file or a download, which may be gzipped. */
 export const readFrom: typeof readRaw = (name, location, limits, reader) =>
   readRaw(name, location, limits, (source) => unzipped(source, reader));
-
-/** Where the file is that has a relative name in the folder of another. */
-export function beside(location: string | URL, name: string): string {
-  const text = String(location);
-  if (fileSystem() && !isRemote(text) && !text.startsWith("file:")) return text.replace(/[^/\\]*$/, "") + name;
-  return text.replace(/[?#].*/, "").replace(/[^/]*$/, "") + name.split("/").map(encodeURIComponent).join("/");
-}

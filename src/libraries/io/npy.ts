@@ -29,6 +29,9 @@ const TYPES = new Map<string, Encoding["type"]>([
   ["c16", "complex128"],
 ]);
 
+/** Stands for a list of named fields, where other arrays have the code of one type. */
+const RECORDS = "records";
+
 /** The fields of the header as text, and where the data starts. */
 function* readHeader(source: Source): Reading<{ descr: string; shape: string; order: string; end: number }> {
   const start = yield* source.words("the npy header", 0, 12);
@@ -42,24 +45,34 @@ function* readHeader(source: Source): Reading<{ descr: string; shape: string; or
     if (value === undefined) throw source.fail`the npy header has no valid ${name}: ${quote(header)}`;
     return value;
   };
-  if (header.includes("'descr':[")) throw source.fail`arrays of records are not supported`;
   return {
-    descr: field("descr", "'([^']{1,16})'"),
+    descr: header.includes("'descr':[") ? RECORDS : field("descr", "'([^']{1,16})'"),
     shape: field("shape", "\\(((?:\\d{1,20}L?,){0,64}(?:\\d{1,20}L?)?)\\)"),
     order: field("fortran_order", "(True|False)"),
     end: position + length,
   };
 }
 
-/** Whether the array holds strings, bytes, dates or durations, which no tensor can. */
-export function* holdsLabels(source: Source): Reading<boolean> {
-  return /^[<>|=]?[USMm]/.test((yield* readHeader(source)).descr);
+/** What arrays hold that no tensor can, by the letter of their type. */
+const NON_NUMBERS: Readonly<Partial<Record<string, string>>> = {
+  U: "text",
+  S: "text",
+  M: "dates",
+  m: "durations",
+  O: "Python objects",
+};
+
+/** What the array holds, unless that is numbers. */
+export function* nonNumbersIn(source: Source): Reading<string | undefined> {
+  const { descr } = yield* readHeader(source);
+  return descr === RECORDS ? RECORDS : NON_NUMBERS[descr.replace(/^[<>|=]/, "")[0]];
 }
 
 /** Reads the array. */
 export function* readNpy(source: Source): Reading<Tensor> {
   const { descr, order, end, ...header } = yield* readHeader(source);
   const type = TYPES.get(descr.replace(/^[<>|=]/, ""));
+  if (descr === RECORDS) throw source.fail`arrays of records are not supported`;
   if (/^.?O/.test(descr)) {
     throw source.fail`the array holds Python objects as a pickle, which could run code and is never loaded`;
   }
@@ -82,7 +95,8 @@ function descrOf(op: string, dtype: DType): string {
 
 /** The pieces of the file for a tensor. */
 export function writeNpy(op: string, x: Tensor): Uint8Array[] {
-  const fields = `{'descr': '${descrOf(op, x.dtype)}', 'fortran_order': False, 'shape': (${x.shape.join(", ")}${x.ndim === 1 ? "," : ""}), }`;
+  const shape = x.shape.join(", ") + (x.ndim === 1 ? "," : "");
+  const fields = `{'descr': '${descrOf(op, x.dtype)}', 'fortran_order': False, 'shape': (${shape}), }`;
   // The data starts at a multiple of 64 bytes.
   const length = 64 * Math.ceil((fields.length + 11) / 64) - 10;
   const header = new TextEncoder().encode(`${fields.padEnd(length - 1)}\n`);

@@ -3,30 +3,30 @@ import { zipSync } from "fflate";
 import { misuse, quote } from "../../core/errors.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import type { StateDict } from "../../ops/state.js";
-import { holdsLabels, readNpy, writeNpy } from "./npy.js";
+import { nonNumbersIn, readNpy, writeNpy } from "./npy.js";
 import { chosen, joined, type Keys, type Reading, readFromMemory, Source } from "./reading.js";
 import { checkExpansion, ELSEWHERE, readEntry, type ZipEntry } from "./zip.js";
 
-/** Reads the arrays. Those of text or dates are skipped, unless they were asked for. */
+/** Reads the arrays. Those that hold no numbers are skipped, unless they were asked for or are all that there is. */
 export function* readNpz(source: Source, all: readonly ZipEntry[], keys: Keys): Reading<StateDict> {
-  const entries = chosen(
-    source,
-    all.map((entry) => [entry.name.replace(/\.npy$/, ""), entry] as const),
-    keys,
-  );
-  checkExpansion(
-    source,
-    entries.map(([, entry]) => entry),
-  );
+  const named = all.map((entry) => [entry.name.replace(/\.npy$/, ""), entry] as const);
+  const entries = chosen(source, named, keys);
+  const wanted = entries.map(([, entry]) => entry);
+  checkExpansion(source, wanted);
+  const skipped: string[] = [];
   const tensors = new Map<string, Tensor>();
   for (const [key, entry] of entries) {
     if (tensors.has(key)) throw source.fail`the key ${quote(key)} is there twice`;
     const bytes = yield* readEntry(source, entry);
     const npy = new Source(`${source.op}, entry ${quote(key)}`, bytes.length, source.limits);
-    if (!keys && readFromMemory(holdsLabels(npy), bytes))
-      source.warn(`skipped ${quote(key)}, which holds text or dates`);
+    const kind = keys ? undefined : readFromMemory(nonNumbersIn(npy), bytes);
+    if (kind) skipped.push(`${quote(key)} holds ${kind}`);
     else tensors.set(key, readFromMemory(readNpy(npy), bytes));
   }
+  if (skipped.length > 0 && tensors.size === 0) {
+    throw source.fail`there are no arrays of numbers, and a pickle is never loaded: ${skipped.join(", ")}`;
+  }
+  for (const entry of skipped) source.warn(`${entry}, so it was skipped`);
   return Object.fromEntries(tensors);
 }
 

@@ -1,6 +1,7 @@
 // Replacing a file so that its path always holds a whole one: the old or the new.
 import { builtin } from "../../core/platform.js";
-import { CHUNK_BYTES, type FileSystem } from "./locations.js";
+import { CHUNK_BYTES } from "./locations.js";
+import type { FileSystem } from "./paths.js";
 
 /** The name of a draft tells the machine and the process that write it. */
 const DRAFT = /^\.pullback-(?:(\w*)-(\d+)-)?[\da-f-]{36}\.tmp$/;

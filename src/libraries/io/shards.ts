@@ -1,11 +1,8 @@
 // The index of a checkpoint that is split into several files: JSON whose weight_map gives the file of each key.
 import { isPlainObject } from "../../core/checks.js";
 import { quote } from "../../core/errors.js";
+import { isBelow } from "./paths.js";
 import { chosen, type Keys, type Reading, type Source } from "./reading.js";
-
-/** An index may only name files in its own folder or below, so that it cannot make a server read others. */
-const isBelow = (name: unknown): name is string =>
-  typeof name === "string" && name.split("/").every((part) => /^[^\\:]+$/.test(part) && !/^\.\.\s*$/.test(part));
 
 /** The keys to read from each file. */
 export function* readShardIndex(source: Source, keys: Keys): Reading<Map<string, string[]>> {
@@ -14,7 +11,8 @@ export function* readShardIndex(source: Source, keys: Keys): Reading<Map<string,
     throw source.fail`this is JSON, but has no weight_map as an index of shards does`;
   const shards = new Map<string, string[]>();
   for (const [key, name] of chosen(source, Object.entries(index.weight_map), keys)) {
-    if (!isBelow(name)) throw source.fail`the shard of ${quote(key)} must be in the index's folder, got ${quote(name)}`;
+    if (typeof name !== "string" || !isBelow(name))
+      throw source.fail`the shard of ${quote(key)} must be in the index's folder, got ${quote(name)}`;
     if (!shards.has(name)) shards.set(name, []);
     shards.get(name)?.push(key);
   }

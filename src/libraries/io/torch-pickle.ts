@@ -44,6 +44,8 @@ const STORAGE_CLASSES: Readonly<Record<string, ElementType>> = {
   "torch.ComplexDoubleStorage": "complex128",
 };
 
+const BUILTINS = ["dict", "list", "set", "frozenset", "int", "long", "float", "complex", "bytes", "bytearray"];
+
 /** No name that is allowed is longer, and a longer one is not worth hashing. */
 const LONGEST_NAME = 64;
 
@@ -79,11 +81,8 @@ function constructorsFor(source: Source): Map<string, Constructor> {
       "torch._utils._rebuild_tensor_v3",
       ([bytes, offset, shape, steps, , , dtype, flags]) => {
         const isValid = bytes instanceof StorageRecord && dtype instanceof TorchType;
-        return tensorRecord(
-          source,
-          [isValid && new StorageRecord(bytes.file, dtype.type), offset, shape, steps],
-          flags,
-        );
+        const storage = isValid && new StorageRecord(bytes.file, dtype.type);
+        return tensorRecord(source, [storage, offset, shape, steps], flags);
       },
     ],
     ["torch._utils._rebuild_parameter", first],
@@ -103,15 +102,11 @@ function constructorsFor(source: Source): Map<string, Constructor> {
     ["torch.device", first],
     ["collections.Counter", first],
     ["collections.defaultdict", () => new Map()],
-    // What a defaultdict makes its entries with.
-    ...["builtins", "__builtin__"].flatMap((module) =>
-      ["dict", "list", "int", "long", "float"].map((name) => [`${module}.${name}`, first] as const),
-    ),
-    ["builtins.set", first],
-    ["__builtin__.set", first],
+    ["collections.deque", first],
+    // Plain values and containers, and what a defaultdict makes its entries with. Protocol 2 has the old module name.
+    ...["builtins", "__builtin__"].flatMap((module) => BUILTINS.map((name) => [`${module}.${name}`, first] as const)),
     // Protocol 2 has no instruction for bytes, and writes them as text to encode.
     ["_codecs.encode", first],
-    ["__builtin__.bytes", () => ""],
   ]);
 }
 

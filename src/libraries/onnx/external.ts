@@ -1,7 +1,8 @@
 // Weights that lie in other files than the graph.
 import { misuse, quote } from "../../core/errors.js";
 import { builtin } from "../../core/platform.js";
-import { at, beside, fileSystem, isRemote, readRaw } from "../io/locations.js";
+import { at, readRaw } from "../io/locations.js";
+import { beside, fileSystem, isBelow, isRemote } from "../io/paths.js";
 import type { Reading, Source } from "../io/reading.js";
 import type { StoredTensor } from "./format/tensors.js";
 
@@ -26,11 +27,8 @@ async function checkInFolder(op: string, model: string, name: string): Promise<v
 function* fillFrom(source: Source, tensors: readonly StoredTensor[]): Reading<void> {
   let total = 0;
   for (const stored of tensors) {
-    const bytes = yield* source.bytes(
-      `the tensor ${quote(stored.name)}`,
-      stored.external?.offset ?? 0,
-      stored.byteLength,
-    );
+    const { name, external, byteLength } = stored;
+    const bytes = yield* source.bytes(`the tensor ${quote(name)}`, external?.offset ?? 0, byteLength);
     total += bytes.length;
     if (total > MOST_REUSE * source.size) throw source.fail`the tensors are far larger than the file that holds them`;
     stored.fill(source.op, bytes);
@@ -47,9 +45,7 @@ export async function fillExternal(
   for (const stored of tensors) {
     if (!stored.external) continue;
     const name = stored.external.location;
-    if (!name || /^\/|[:\\\0]/.test(name) || name.split("/").includes("..")) {
-      throw misuse(op)`the external file ${quote(name)} is not in the model's folder`;
-    }
+    if (!isBelow(name)) throw misuse(op)`the external file ${quote(name)} is not in the model's folder`;
     if (!byFile.get(name)?.push(stored)) byFile.set(name, [stored]);
   }
   for (const [name, own] of byFile) {

@@ -4,6 +4,7 @@ import { misuse, quote } from "../../../core/errors.js";
 import { readFrom } from "../locations.js";
 import type { Limits } from "../reading.js";
 import { Column, SEPARATOR } from "./column.js";
+import { GROUP_MARKS } from "./numerals.js";
 import { forEachRow, guessDelimiter, type Parser } from "./records.js";
 import { type Spelling, Table } from "./table.js";
 
@@ -35,14 +36,8 @@ function checked(options?: TableOptions): TableOptions {
     throw misuse(OP)`delimiter must be text without a quote or a line break, got ${quote(delimiter)}`;
   }
   if (decimal !== undefined) checkChoice(OP, "decimal", decimal, [".", ","]);
-  if (thousands !== undefined) {
-    checkChoice(
-      OP,
-      "thousands",
-      thousands,
-      [",", ".", " ", "'", "\u2019", "_"].filter((mark) => mark !== decimal),
-    );
-  }
+  const groupMarks = GROUP_MARKS.filter((mark) => mark !== decimal);
+  if (thousands !== undefined) checkChoice(OP, "thousands", thousands, groupMarks);
   if (!Array.isArray(missing) || missing.some((cell) => typeof cell !== "string")) {
     throw misuse(OP)`missing must be an array of strings, got ${quote(missing)}`;
   }
@@ -59,10 +54,8 @@ function decoded(op: string, bytes: Uint8Array, encoding = "utf-8"): string {
   } catch (error) {
     if (!(error instanceof TypeError)) throw error;
   }
-  throw misuse(
-    op,
-  )`the file is not ${encoding} text, or holds a NUL. Give its encoding, such as { encoding: "windows-1252" } or
-    { encoding: "utf-16le" }. A workbook must be saved as CSV first.`;
+  throw misuse(op)`the file is not ${encoding} text, or holds a NUL. Give its encoding, such as
+    { encoding: "windows-1252" } or { encoding: "utf-16le" }. A workbook must be saved as CSV first.`;
 }
 
 function withoutLines(text: string, count: number): string {

@@ -5,6 +5,9 @@ import type { Column } from "./column.js";
 /** What comes before the fraction. */
 export type DecimalMark = "." | ",";
 
+/** What may group the digits of a large number. */
+export const GROUP_MARKS = [",", ".", " ", "'", "\u2019", "_"];
+
 /** A cell whose mark can only be a decimal one: unlike 1.234, which may also be a grouped whole number. */
 const plainlyDecimal = (mark: DecimalMark): RegExp =>
   new RegExp(`(?:^|\\0)[-+]?(?![1-9]\\d{0,2}[${mark}]\\d{3}(?:\\0|$))\\d*[${mark}]\\d+(?:e[-+]?\\d+)?(?:\\0|$)`, "i");
@@ -39,7 +42,7 @@ export function numeralOf(cell: string, decimal: DecimalMark, thousands?: string
 /** The options under which a cell that is no number would be one, as a sentence of an error. */
 export function adviceFor(cell: string, decimal: DecimalMark): string | null {
   const other = decimal === "." ? "," : ".";
-  const groups = [other, " ", "'", "\u2019", "_"].find((mark) => numeralOf(cell, decimal, mark));
+  const groups = GROUP_MARKS.find((mark) => mark !== decimal && numeralOf(cell, decimal, mark));
   const ways = [
     groups && `If its digits are grouped, give the option { thousands: ${quote(groups)} }.`,
     numeralOf(cell, other) && `If ${quote(other)} is its decimal mark, give the option { decimal: ${quote(other)} }.`,

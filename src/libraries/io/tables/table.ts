@@ -82,11 +82,8 @@ export class Table {
         const numeral = numeralOf(cell, decimal, thousands);
         if (numeral === null) {
           const asHeader = `If that row is the header, give the option { skipRows: ${this.#rows[i] - 1} }.`;
-          throw refusal(
-            cell,
-            i,
-            `is not a number. ${adviceFor(cell, decimal) ?? (i === 0 ? `${asHeader} ${AS_GAP}` : AS_GAP)}`,
-          );
+          const advice = adviceFor(cell, decimal) ?? (i === 0 ? `${asHeader} ${AS_GAP}` : AS_GAP);
+          throw refusal(cell, i, `is not a number. ${advice}`);
         }
         const value = values instanceof Float64Array ? Number(numeral) : wholeIn(dtype, numeral);
         if (value === null) throw refusal(cell, i, `does not fit in ${dtype}`);
