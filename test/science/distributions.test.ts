@@ -245,3 +245,21 @@ test("under vmap each entry gets draws of its own, or the same ones, and a bad p
     expect(() => wrap(pb.vmap(draws, { randomness: "same" }))(double([3, -1]))).toThrow(/concentration must be/);
   }
 });
+
+test("densities keep their digits far out and at many degrees of freedom", () => {
+  const student = (df: number) => new dist.StudentT(double(df));
+  const values = [
+    student(3).logProb(-1e200),
+    student(1e12).logProb(1),
+    student(1e12).entropy(),
+    student(1000).entropy(),
+  ];
+  const expected = [-1840.871738667524, -1.4189385332051727, 1.4189385332056728, 1.4199387830378813]; // From mpmath.
+  for (const [i, x] of values.entries()) expect(x.item() / expected[i]).toBeCloseTo(1, 12);
+  expect(new dist.Normal(0, 1).logProb(2e19).item() / -2e38).toBeCloseTo(1, 5);
+});
+
+test("the divergence from Poisson to bounded counts is infinite, unless the rate is 0", () => {
+  const divergence = dist.klDivergence(new dist.Poisson(double([0, 1])), new dist.Binomial(3, 0.5));
+  assertClose(divergence, double([3 * Math.LN2, Infinity]), 1e-12);
+});

@@ -7,21 +7,17 @@ import { gather } from "../../primitives/indexing.js";
 import { stopGradient } from "../../primitives/layout.js";
 import type { Chances } from "./counts.js";
 import { Distribution, type DistributionOptions } from "./distribution.js";
-import { type Constraint, type Family, formula, guardedLog, NONNEGATIVE, onSupport, timesLog } from "./family.js";
+import { type Constraint, entropyTerm, type Family, formula, guardedLog, NONNEGATIVE } from "./family.js";
 import { spelled } from "./spellings.js";
 
 const logOf = /* @__PURE__ */ formula("logits", guardedLog);
-const entropyTerm = /* @__PURE__ */ formula("Categorical.entropy", (log) => timesLog(log.exp(), log).neg());
 
 /** A value as an index that can be trusted: 0 unless it is one of the classes. */
 const nearestClass = /* @__PURE__ */ formula("Categorical.logProb", (x, count) =>
   x.greaterEqual(0).and(x.less(count)).select(x, 0).cast("int32"),
 );
 const ofClassOnly = /* @__PURE__ */ formula("Categorical.logProb", (x, index, log) =>
-  x.isNaN().select(
-    Number.NaN,
-    onSupport(log, x.equal(index).not(), 0, (same) => same),
-  ),
+  x.isNaN().select(Number.NaN, x.equal(index).select(log, -Infinity)),
 );
 
 function logProbOf(value: Tensor, logs: Tensor): Tensor {

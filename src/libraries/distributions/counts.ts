@@ -10,6 +10,7 @@ import { Distribution, type DistributionOptions, widestOn } from "./distribution
 import {
   type Constraint,
   constraint,
+  entropyTerm,
   type Family,
   formula,
   guardedLog,
@@ -30,8 +31,6 @@ const isNoCount = (x: Expr): Expr => isOffHalfLine(x).or(x.call("floor").less(x)
 
 /** How many counts on each side of the mean enter an entropy. They span at least ten standard deviations. */
 const REACH = 40;
-
-const entropyTerm = /* @__PURE__ */ formula("entropy", (logProb) => timesLog(logProb.exp(), logProb).neg());
 
 /**
  * An entropy that has no closed form. Over a wide bell, a sum of every so many counts is as good as one of all, to

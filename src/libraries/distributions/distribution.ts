@@ -75,14 +75,8 @@ export abstract class Distribution {
     );
     this.eventShape = family.isMultivariate ? tensors[0].shape.slice(-1) : [];
     for (const [i, [name, { demand, holds }]] of validates ? parameters.entries() : []) {
-      checkEverywhere(
-        op,
-        filledWith(
-          noGrad(() => holds(tensors[i], tensors)),
-          1,
-        ),
-        `${name} must be ${demand}`,
-      );
+      const isValid = noGrad(() => holds(tensors[i], tensors));
+      checkEverywhere(op, filledWith(isValid, 1), `${name} must be ${demand}`);
     }
     this.stored = family.prepare?.(...tensors) ?? tensors.map((x, i) => (typeof given[i] === "number" ? given[i] : x));
   }

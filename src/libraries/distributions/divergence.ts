@@ -7,6 +7,7 @@ import { broadcastShapes } from "../../core/shape.js";
 import type { Tensor } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
 import { sub } from "../../ops/binary.js";
+import { zerosLike } from "../../ops/creation.js";
 import { filledWith } from "../../ops/masks.js";
 import { workingDtype } from "../../ops/operands.js";
 import { where } from "../../ops/selection.js";
@@ -145,6 +146,10 @@ function between(p: Family, own: Tensor[], q: Family, other: Tensor[]): Tensor |
   if (p.name === "Bernoulli" && q.name === "Poisson") {
     return other[0].sub(p.mean(...own).xlogy(other[0])).sub(p.entropy(...own));
   }
+  if (p.name === "Poisson" && ["Bernoulli", "Binomial"].includes(q.name)) {
+    // A count without bound has a chance under q only if it is always 0.
+    return where(own[0].equal(0), q.logProb(zerosLike(own[0]), ...other).neg(), Infinity);
+  }
   const [inner, outer] = [OUTLINES[p.name]?.(...own), OUTLINES[q.name]?.(...other)];
   const crossEntropy = CROSS_ENTROPIES[q.name];
   if (!inner || !outer || !crossEntropy) return null;
@@ -159,8 +164,8 @@ const unlessOutside = /* @__PURE__ */ formula(OP, (divergence, low, high, least,
 
 /**
  * The divergence KL(p ‖ q) for each pair in the batches, which broadcast. It is known for two of one kind, but for
- * `StudentT`; between `Normal`, `Uniform`, `Exponential`, `Gamma` and `Beta`, and to those from `LogNormal`; and from
- * `Bernoulli` to `Poisson`. Other pairs throw.
+ * `StudentT`; between `Normal`, `Uniform`, `Exponential`, `Gamma` and `Beta`, and to those from `LogNormal`; from
+ * `Bernoulli` to `Poisson`, and from that to `Bernoulli` and `Binomial`. Other pairs throw.
  */
 export const klDivergence = /* @__PURE__ */ strict(OP, (p: Distribution, q: Distribution): Tensor => {
   if (!(p instanceof Distribution && q instanceof Distribution)) {

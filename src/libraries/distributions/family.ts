@@ -63,8 +63,11 @@ export function constraint(demand: string, test: (x: Expr) => Expr): Constraint 
 /** Whether a number is neither infinite nor NaN. */
 export const isBounded = (x: Expr): Expr => x.abs().less(Infinity);
 
+/** Any number but NaN and the infinities. */
 export const FINITE = /* @__PURE__ */ constraint("finite", isBounded);
+/** Such a number above 0. */
 export const POSITIVE = /* @__PURE__ */ constraint("finite and above 0", (x) => x.greater(0).and(isBounded(x)));
+/** Such a number from 0 up. */
 export const NONNEGATIVE = /* @__PURE__ */ constraint("finite and from 0 up", (x) =>
   x.greaterEqual(0).and(isBounded(x)),
 );
@@ -79,6 +82,9 @@ export const isOffHalfLine = (x: Expr): Expr => x.less(0).or(x.equal(Infinity));
 /** A weight times a logarithm, where 0 × −∞ is 0. */
 export const timesLog = (weight: Expr, logarithm: Expr): Expr =>
   weight.mul(weight.equal(0).and(logarithm.equal(-Infinity)).select(0, logarithm));
+
+/** −p ln p, from ln p. */
+export const entropyTerm = /* @__PURE__ */ formula("entropy", (log) => timesLog(log.exp(), log).neg());
 
 /** ln x, with a gradient of 0 rather than NaN where it is −∞ and unused. */
 export const guardedLog = (x: Expr): Expr => onSupport(x, x.equal(0), 1, (y) => y.log());

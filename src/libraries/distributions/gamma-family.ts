@@ -2,12 +2,10 @@
 // gives variates far below the smallest float, whose ratios still matter.
 import { type DType, epsilonOf } from "../../core/dtype.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { randn } from "../../ops/random.js";
 import { where } from "../../ops/selection.js";
 import { type DistributionOptions, ReparameterizedDistribution } from "./distribution.js";
 import {
   type Family,
-  FINITE,
   formula,
   guardedLog,
   guardedLogComplement,
@@ -17,7 +15,6 @@ import {
   timesLog,
 } from "./family.js";
 import { drawLogGamma } from "./samplers/primitives.js";
-import { shifted } from "./simple.js";
 
 /** Draws stay above 0 and below 1 once they are rounded, so that their log-densities are finite. */
 const leastOf = (dtype: DType): number => 2 ** (dtype === "float64" ? -1022 : dtype === "float16" ? -14 : -126);
@@ -141,60 +138,5 @@ export class Dirichlet extends ReparameterizedDistribution {
 
   get concentration(): Tensor {
     return this.summary((concentration) => concentration);
-  }
-}
-
-const studentDensity = /* @__PURE__ */ formula("StudentT.logProb", (x, df, loc, scale, normalizer) =>
-  x.sub(loc).div(scale).square().div(df).call("log1p").mul(df.add(1)).mul(-0.5).sub(normalizer),
-);
-
-/** ln(scale × √df × B(df / 2, ½)). */
-const studentNormalizer = (df: Tensor, scale: Tensor): Tensor =>
-  df.mul(Math.PI).log().div(2).add(df.div(2).lgamma()).sub(df.add(1).div(2).lgamma()).add(scale.log());
-
-const STUDENT: Family = {
-  name: "StudentT",
-  parameters: { df: POSITIVE, loc: FINITE, scale: POSITIVE },
-  cancels: true,
-  draw(request, df, loc, scale) {
-    const widening = df
-      .div(2)
-      .log()
-      .sub(drawLogGamma(request, df.div(2)))
-      .div(2)
-      .exp();
-    return shifted(randn(request.shape, request.options).mul(widening), loc, scale);
-  },
-  logProb: (x, df, loc, scale) => studentDensity(x, df, loc, scale, studentNormalizer(df, scale)),
-  entropy(df, _, scale) {
-    const half = df.add(1).div(2);
-    return studentNormalizer(df, scale).sub(half.mul(meanLogShare(df.div(2), half)));
-  },
-  mean: (df, loc) => where(df.greater(1), loc, Number.NaN),
-  variance: /* @__PURE__ */ formula("StudentT.variance", (df, _, scale) => {
-    const finite = scale
-      .square()
-      .mul(df)
-      .div(df.greater(2).select(df.sub(2), 1));
-    return df.greater(1).select(df.greater(2).select(finite, Infinity), Number.NaN);
-  }),
-};
-
-/** Student's t distribution with `df` degrees of freedom, around `loc` (0) and with a `scale` (1). */
-export class StudentT extends ReparameterizedDistribution {
-  constructor(df: TensorLike, loc: TensorLike = 0, scale: TensorLike = 1, options?: DistributionOptions) {
-    super(STUDENT, [df, loc, scale], options);
-  }
-
-  get df(): Tensor {
-    return this.summary((df) => df);
-  }
-
-  get loc(): Tensor {
-    return this.summary((_, loc) => loc);
-  }
-
-  get scale(): Tensor {
-    return this.summary((_df, _loc, scale) => scale);
   }
 }

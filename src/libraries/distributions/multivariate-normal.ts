@@ -4,6 +4,7 @@ import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { randn } from "../../ops/random.js";
 import { eye } from "../../ops/ranges.js";
 import { swapLast } from "../../primitives/layout.js";
+import { diagonalOf } from "../linalg/algebra.js";
 import { cholesky, solveTriangular } from "../linalg/index.js";
 import { type DistributionOptions, ReparameterizedDistribution } from "./distribution.js";
 import { type Constraint, type Family, FINITE, LOG_ROOT_TWO_PI } from "./family.js";
@@ -13,8 +14,6 @@ const SPELLINGS = ["covarianceMatrix", "precisionMatrix", "scaleTril"] as const;
 
 /** One of `{ covarianceMatrix }`, `{ precisionMatrix }` and `{ scaleTril }`. A bare value is the covariance. */
 export type Covariance = OneOf<"covarianceMatrix" | "precisionMatrix" | "scaleTril">;
-
-const diagonalOf = (a: Tensor): Tensor => a.diagonal({ axis1: -2, axis2: -1 });
 
 /** Half the logarithm of the covariance's determinant. */
 export const logVolume = (factor: Tensor): Tensor => diagonalOf(factor).log().sum(-1);

@@ -8,8 +8,11 @@ import { where } from "../../ops/selection.js";
 import { type DistributionOptions, ReparameterizedDistribution } from "./distribution.js";
 import { type Family, FINITE, formula, isOffHalfLine, LOG_ROOT_TWO_PI, onSupport, POSITIVE } from "./family.js";
 
+/** −z² / 2, which may fit where z² does not. */
+const bell = (z: Expr): Expr => z.mul(-0.5).mul(z);
+
 const normalDensity = /* @__PURE__ */ formula("Normal.logProb", (x, loc, scale, normalizer) =>
-  x.sub(loc).div(scale).square().mul(-0.5).sub(normalizer),
+  bell(x.sub(loc).div(scale)).sub(normalizer),
 );
 const normalizerOf = /* @__PURE__ */ formula("Normal.logProb", (scale) => scale.log().add(LOG_ROOT_TWO_PI));
 
@@ -45,7 +48,7 @@ export class Normal extends ReparameterizedDistribution {
 }
 
 const logNormalDensity = /* @__PURE__ */ formula("LogNormal.logProb", (x, loc, scale, normalizer) =>
-  onSupport(x, x.lessEqual(0), 1, (y) => y.log().sub(loc).div(scale).square().mul(-0.5).sub(normalizer).sub(y.log())),
+  onSupport(x, x.lessEqual(0), 1, (y) => bell(y.log().sub(loc).div(scale)).sub(normalizer).sub(y.log())),
 );
 
 const LOG_NORMAL: Family = {
