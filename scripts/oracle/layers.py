@@ -32,6 +32,7 @@ for shape, how in [
     ((1, 1, 7, 3), dict(size=[3, 4], mode="area")),
     ((1, 1, 9, 3), dict(size=[2, 5], mode="bilinear", antialias=True)),
     ((1, 1, 9, 3), dict(size=[4, 5], mode="bicubic", antialias=True)),
+    ((1, 1, 2, 14), dict(scale_factor=[1.1, 0.6], mode="bicubic", antialias=True)),
 ]:
     grad = not (how.get("scale_factor", [0]) == [1.7, 0.6] or shape == (1, 1, 2, 14))
     group.add(f"nn.interpolate(x, {options(**how)})", lambda x: F.interpolate(x, **how), grad, x=normal(*shape))

@@ -1,5 +1,6 @@
 import * as pb from "pullback";
 import * as nn from "pullback/nn";
+import { clipGradNorm } from "pullback/optim";
 import { afterEach, expect, test, vi } from "vitest";
 
 afterEach(() => vi.restoreAllMocks());
@@ -255,4 +256,23 @@ test("init fills with constants and orthogonal matrices, and refuses what has no
   for (const m of [wide, tall.T]) expect(pb.allclose(m.matmul(m.T), pb.eye(3).mul(4), { atol: 1e-5 })).toBe(true);
   expect(() => nn.init.xavierNormal(x)).toThrow(/two or more axes/);
   expect(() => nn.init.normal(pb.arange(3))).toThrow(/real floats/);
+});
+
+test.each(["uniform", "normal", "truncNormal", "xavierUniform", "kaimingNormal", "orthogonal"] as const)(
+  "init.%s draws from a generator, and leaves the default stream",
+  (name) => {
+    pb.manualSeed(4);
+    const expected = nn.init[name](pb.zeros([3, 2])).toArray();
+    const state = pb.getRngState().toArray();
+    expect(nn.init[name](pb.zeros([3, 2]), { generator: new pb.Generator(4) }).toArray()).toEqual(expected);
+    expect(pb.getRngState().toArray()).toEqual(state);
+  },
+);
+
+test.each<[string, (...args: any[]) => unknown, unknown[]]>([
+  ["oneHot", nn.oneHot, [[1], 3]],
+  ["init.zeros", nn.init.zeros, [pb.ones([1])]],
+  ["clipGradNorm", clipGradNorm, [[], 1]],
+])("%s refuses options", (name, f, args) => {
+  expect(() => f(...args, { other: 1 })).toThrow(`${name}: it does not take the options`);
 });

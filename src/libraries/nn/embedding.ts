@@ -1,4 +1,5 @@
 // From ids to vectors.
+import { strict } from "../../core/calls.js";
 import { checkInteger, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
@@ -71,11 +72,8 @@ export class Embedding extends Module {
 }
 
 /** Int32 vectors of length `n` with a 1 at each id. */
-export function oneHot(ids: TensorLike, n: number): Tensor {
-  const places = asIndices(
-    ids,
-    { op: "oneHot", length: checkInteger("oneHot", "n", n, 1), wraps: false },
-    deviceAmong([ids]),
-  );
+export const oneHot = /* @__PURE__ */ strict("oneHot", (ids: TensorLike, n: number): Tensor => {
+  const length = checkInteger("oneHot", "n", n, 1);
+  const places = asIndices(ids, { op: "oneHot", length, wraps: false }, deviceAmong([ids]));
   return cast(equal(reshape(places, [...places.shape, 1]), iota(n, places.device)), "int32");
-}
+});

@@ -113,8 +113,9 @@ function resizer(op: string, given?: InterpolateOptions): (x: TensorLike) => Ten
     const source = asTensor(op, input);
     const resizings = resizingsOf(source);
     checkSize(op, [...source.shape.slice(0, 2), ...resizings.map(({ to }) => to)]);
-    // As in PyTorch, only the cubic mode moves the pixels of an axis whose length stays.
-    const changes = ({ from, to, spacing }: Resizing): boolean => to !== from || (mode === "bicubic" && spacing !== 1);
+    // As in PyTorch, only the plain cubic mode moves the pixels of an axis whose length stays.
+    const changes = ({ from, to, spacing }: Resizing): boolean =>
+      to !== from || (mode === "bicubic" && !antialias && spacing !== 1);
     const changed = range(resizings.length).filter((i) => changes(resizings[i]));
     // The last axis is the dearest to resample, so it goes when the tensor is smallest.
     const shrinks = (i: number): boolean => resizings[i].to < resizings[i].from;

@@ -1,4 +1,5 @@
 import { reachedGradient } from "../../autodiff/gradients.js";
+import { strict } from "../../core/calls.js";
 import { checkNumber } from "../../core/checks.js";
 import { realOf } from "../../core/dtype.js";
 import { unrecorded } from "../../dispatch/no-grad.js";
@@ -22,7 +23,7 @@ const scaling = perDtype((dtype) =>
 );
 
 /** Scales the gradients down, in place, so that their joint norm is at most `max`. Returns the norm that they had. */
-export function clipGradNorm(params: Iterable<Tensor>, max: number): Tensor {
+export const clipGradNorm = /* @__PURE__ */ strict("clipGradNorm", (params: Iterable<Tensor>, max: number): Tensor => {
   checkNumber("clipGradNorm", "max", max, 0);
   const tensors = checkParameters("clipGradNorm", params instanceof Tensor ? [params] : params);
   const gradients = tensors.map(variableOf).flatMap((variable) => (variable && reachedGradient(variable)) ?? []);
@@ -31,12 +32,9 @@ export function clipGradNorm(params: Iterable<Tensor>, max: number): Tensor {
     const norm = stack(gradients.map((gradient) => gradient.norm())).norm();
     const factor = div(max, norm.add(1e-6)).clip(null, 1);
     for (const gradient of gradients) {
-      mapInto(
-        { formula: scaling(gradient.dtype), scalars: NO_SCALARS },
-        [gradient, cast(factor, realOf(gradient.dtype))],
-        [gradient],
-      );
+      const { dtype } = gradient;
+      mapInto({ formula: scaling(dtype), scalars: NO_SCALARS }, [gradient, cast(factor, realOf(dtype))], [gradient]);
     }
     return norm;
   });
-}
+});
