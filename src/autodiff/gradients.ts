@@ -12,6 +12,12 @@ import { addition } from "../primitives/arithmetic.js";
 import { mapInto } from "../primitives/in-place.js";
 import { copy, fill } from "../primitives/map.js";
 
+/** A body is traced once, whether it then runs never or many times, so it cannot replace a gradient. */
+function refuseInBody(action: string): void {
+  if (context.tracer?.hasTape !== false) return;
+  throw misuse("grad")`a gradient cannot be ${action} inside a loop or a branch. Do that outside, or use grad.set().`;
+}
+
 /** Whether a pass or a write has given the variable a gradient since it was last reset. */
 export const isReached = ({ wasReached, gradient }: Variable): boolean =>
   wasReached || (gradient?.storage.version ?? 0) > 0;
@@ -30,8 +36,10 @@ export function exposedGradient(variable: Variable): Tensor {
     throw misuse("grad")`the backward pass reached a parameter, and so let go of the gradient of this intermediate
       ${variable}. Call retainGrad() on it before backward().`;
   }
-  if (!gradient) variable.gradient = fill(variable, 0, device);
-  else if (node && !isExposed) variable.gradient = unrecorded(() => copy(gradient));
+  if (!gradient || (node && !isExposed)) {
+    refuseInBody("read for the first time");
+    variable.gradient = gradient ? unrecorded(() => copy(gradient)) : fill(variable, 0, device);
+  }
   variable.isExposed = true;
   expose((variable.gradient as Tensor).storage);
   return variable.gradient as Tensor;
@@ -39,6 +47,7 @@ export function exposedGradient(variable: Variable): Tensor {
 
 /** Replaces the gradient. A leaf's must be all of a storage that nothing else refers to. */
 export function setGradient(variable: Variable, gradient: Tensor | null): void {
+  refuseInBody("assigned or reset");
   context.watcher?.touchGradient(variable, false);
   if (variable.gradient && !context.tracer) release(variable.gradient.storage, variable);
   variable.gradient = gradient;

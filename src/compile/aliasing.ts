@@ -24,7 +24,7 @@ export class Aliasing {
   }
 
   /** Why the graph would not do what the function does, or `null`. `inputs` are those that are not captured. */
-  objectionTo(tensors: readonly Tensor[], inputs: readonly Tensor[]): string | null {
+  whyUnsafeFor(tensors: readonly Tensor[], inputs: readonly Tensor[]): string | null {
     const isShared = (i: number): boolean =>
       this.captured.has(inputs[i].storage) || inputs.some((x, j) => j !== i && x.storage === inputs[i].storage);
     if (inputs.some(({ storage }) => this.overwrittenCaptures.has(storage)) || this.overwrittenInputs.some(isShared)) {

@@ -89,20 +89,20 @@ export function compile<Args extends unknown[], Result>(
   /** Why the latest call had no kernels of its own. */
   let reason: string | null = null;
 
-  const plainly = (args: Args, why: string): Result => {
+  const uncompiled = (args: Args, why: string): Result => {
     reason = why;
     return f(...args);
   };
 
   const call = (...args: Args): Result => {
-    if (context.tracer) return plainly(args, "It was traced as a part of the compiled function or loop around it.");
-    if (context.observer) return plainly(args, `It ran uncompiled: ${context.observer.name} must see each op.`);
-    const [{ substitute }, inputs] = traces.find(args);
-    if (typeof substitute === "string") return plainly(args, `It ran uncompiled: ${substitute}.`);
-    const objection = substitute.objectionTo(inputs);
-    if (objection) return plainly(args, `It ran uncompiled: ${objection}.`);
+    if (context.tracer) return uncompiled(args, "It was traced as a part of the compiled function or loop around it.");
+    if (context.observer) return uncompiled(args, `It ran uncompiled: ${context.observer.name} must see each op.`);
+    const [{ compiled }, inputs] = traces.find(args);
+    if (typeof compiled === "string") return uncompiled(args, `It ran uncompiled: ${compiled}.`);
+    const hazard = compiled.whyUnsafeFor(inputs);
+    if (hazard) return uncompiled(args, `It ran uncompiled: ${hazard}.`);
     reason = null;
-    return substitute.run(inputs, workspace) as Result;
+    return compiled.run(inputs, workspace) as Result;
   };
 
   return Object.assign(call, {

@@ -1,5 +1,6 @@
 // Arrays, maps, sets and objects as flat lists of their contents, so that all can be compared, copied and refilled alike.
 import { isBuiltin, isPlainObject } from "../core/checks.js";
+import type { NumberArray } from "../core/dtype.js";
 import { Tensor } from "../dispatch/tensor.js";
 import { isWatchedObject } from "./watched.js";
 
@@ -11,6 +12,9 @@ export const isComposite = (value: unknown): value is object =>
   !ArrayBuffer.isView(value) &&
   !isWatchedObject(value);
 
+/** Whether a value is a typed array. */
+export const isTypedArray = (value: unknown): value is NumberArray => ArrayBuffer.isView(value) && "length" in value;
+
 /** Whether a value is no more than its contents, unlike an instance of a class, which may have private state. */
 export function isContainer(value: unknown): value is object {
   if (!isComposite(value)) return false;
@@ -20,7 +24,7 @@ export function isContainer(value: unknown): value is object {
 /** The elements of an array or set, or the keys and values of a map or object in turn. No getter is called. */
 export function contentsOf(holder: object): readonly unknown[] {
   if (Array.isArray(holder)) return holder;
-  if (isBuiltin<Set<unknown>>(holder, Set)) return [...holder];
+  if (isTypedArray(holder) || isBuiltin<Set<unknown>>(holder, Set)) return [...holder];
   if (isBuiltin<Map<unknown, unknown>>(holder, Map)) return [...holder].flat();
   const contents: unknown[] = [];
   const isPlain = isPlainObject(holder);
@@ -34,7 +38,8 @@ export function contentsOf(holder: object): readonly unknown[] {
 export function refill(holder: object, contents: readonly unknown[]): object {
   if (Array.isArray(holder)) return Object.assign(holder, contents, { length: contents.length });
   const old = contentsOf(holder);
-  if (isBuiltin<Set<unknown>>(holder, Set)) {
+  if (isTypedArray(holder)) holder.set(contents as number[]);
+  else if (isBuiltin<Set<unknown>>(holder, Set)) {
     holder.clear();
     for (const member of contents) holder.add(member);
   } else if (isBuiltin<Map<unknown, unknown>>(holder, Map)) {
@@ -50,6 +55,12 @@ export function refill(holder: object, contents: readonly unknown[]): object {
   }
   return holder;
 }
+
+/** The keys of a map, or the members of a set: what a container finds by identity. */
+export const keysOf = (container: object): unknown[] =>
+  isBuiltin<Set<unknown>>(container, Set) || isBuiltin<Map<unknown, unknown>>(container, Map)
+    ? [...container.keys()]
+    : [];
 
 /** Makes empty containers of the kind that this one is. */
 export function makerOf(container: object): () => object {

@@ -2,7 +2,7 @@
 // containers and class instances that it reaches through those or through its arguments.
 import { sameKey } from "../dispatch/key.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { contentsOf, holds, isComposite, isContainer, refill } from "./containers.js";
+import { contentsOf, holds, isComposite, isContainer, isTypedArray, refill } from "./containers.js";
 import { isWatchedObject } from "./watched.js";
 
 /** The key of the place that is all of a container's contents. */
@@ -60,18 +60,19 @@ export const holdsData = (value: unknown): boolean =>
     ? !value.variable?.isParameter
     : isContainer(value) && holds(value, (part) => part instanceof Tensor && holdsData(part));
 
-/** More than settings would take: such a container is a vocabulary or a data set, too long to compare in each call. */
+/** More than settings would take: such an object is a vocabulary or a data set, too long to compare in each call. */
 const MOST_PLAIN_CONTENTS = 256;
 
-/** Whether an object that a field holds is part of the model's state. A logger or a tokenizer is not. */
+/** Whether an object that a field holds is part of the model's state: it has tensors or modules in it, or is small. */
 export function isState(value: unknown): value is object {
+  if (isTypedArray(value)) return value.length <= MOST_PLAIN_CONTENTS;
   if (!isComposite(value)) return false;
   let count = 0;
   const isLive = (part: unknown): boolean => {
     count++;
     return part instanceof Tensor || (typeof part === "object" && part !== null && isWatchedObject(part));
   };
-  return holds(value, isLive) || (isContainer(value) && count <= MOST_PLAIN_CONTENTS);
+  return holds(value, isLive) || count <= MOST_PLAIN_CONTENTS;
 }
 
 /** Whether reading a key runs a getter, whose own reads are what counts. */
@@ -81,31 +82,4 @@ export function isAccessor(holder: object, key: PropertyKey): boolean {
     if (descriptor) return !("value" in descriptor);
   }
   return false;
-}
-
-const PRIVATE_ASSIGNMENT = /\.(#[\w$]+)\s*(?:[-+*/?|&]{0,2}=(?![=>])|\+\+|--)/;
-
-/** A #private field that a method of an object assigns. No proxy sees those, so only the source can tell. */
-export function assignedPrivateField(holder: object): string | undefined {
-  const prototype: object | null = Object.getPrototypeOf(holder);
-  if (!prototype) return undefined;
-  const { constructor: _, ...members } = Object.getOwnPropertyDescriptors(prototype);
-  const methods = Object.values<PropertyDescriptor>(members).map(({ value, set }) => value ?? set);
-  const source = methods.filter((method) => typeof method === "function").join();
-  return source.match(PRIVATE_ASSIGNMENT)?.[1] ?? assignedPrivateField(prototype);
-}
-
-/** A reader for each getter of an instance's class that gives the same thing twice, as one over a #private field does. */
-export function steadyGettersOf(instance: object): (() => unknown)[] {
-  const prototype: object = Object.getPrototypeOf(instance) ?? {};
-  return Object.values(Object.getOwnPropertyDescriptors(prototype)).flatMap(({ get }) => {
-    const read = (): unknown => {
-      try {
-        return get?.call(instance);
-      } catch {
-        return ABSENT;
-      }
-    };
-    return get && Object.is(read(), read()) ? read : [];
-  });
 }

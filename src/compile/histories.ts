@@ -9,7 +9,7 @@ import { Uncompilable } from "./uncompilable.js";
 import type { StateWatcher } from "./watcher.js";
 
 /** The history of a result that no graph differentiates. Its parameter is what a backward pass throws, if anything. */
-const spentPrimitive: Primitive<TensorError | null> = /* @__PURE__ */ viewPrimitive("compiled function", {
+const releasedPrimitive: Primitive<TensorError | null> = /* @__PURE__ */ viewPrimitive("compiled function", {
   view: (x) => [x],
   gradient(_, { params }) {
     if (params) throw params;
@@ -24,13 +24,13 @@ export type HistoryMaker = (y: Tensor, tensors: readonly Tensor[]) => Variable;
 
 const newLeaf: HistoryMaker = (y) => new Variable(y);
 
-function spentHistory(
+function releasedHistory(
   staleError: TensorError | null,
   finders: readonly ((tensors: readonly Tensor[]) => Variable)[],
 ): HistoryMaker {
   return (y, tensors) => {
     const sources = finders.map((find) => find(tensors));
-    return new TapeNode(spentPrimitive, { inputs: [], outputs: [y], params: staleError }, sources).outputs[0];
+    return new TapeNode(releasedPrimitive, { inputs: [], outputs: [y], params: staleError }, sources).outputs[0];
   };
 }
 
@@ -52,7 +52,7 @@ export class Histories {
     const leaves = [...ancestryOf([variable], watcher.firstTapeId).leaves].filter((leaf) =>
       watcher.isFromOutside(leaf),
     );
-    return spentHistory(
+    return releasedHistory(
       staleError,
       leaves.map((leaf) => watcher.finderOf(leaf)),
     );

@@ -1,8 +1,10 @@
 // What a call of a compiled function is given: its arguments, and the fields that hold another tensor each time.
+
 import { misuse } from "../core/errors.js";
 import type { Key } from "../dispatch/key.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { contentsOf, isContainer, makerOf, refill } from "./containers.js";
+import { contentsOf, isContainer, isTypedArray, keysOf, makerOf, refill } from "./containers.js";
+import { Uncompilable } from "./uncompilable.js";
 
 const MOST_DEPTH = 100;
 
@@ -35,16 +37,20 @@ export class Inputs {
    * counts by its identity, as optimizers need. With a substitution, it returns a copy around stand-ins.
    */
   add(tree: unknown, signature: Key, pinsParameters: boolean, substitution?: Substitution): unknown {
+    const isInput = (value: unknown): value is Tensor =>
+      value instanceof Tensor && !(pinsParameters && value.variable?.isParameter);
     const visit = (value: unknown, depth: number): unknown => {
-      if (value instanceof Tensor && !(pinsParameters && value.variable?.isParameter)) {
+      if (isInput(value)) {
         const { dtype, device, variable, invalid, shape } = value;
         signature.push(Tensor, dtype, device, variable?.isParameter, invalid === null, shape.length, ...shape);
         this.tensors.push(value);
         return substitution?.standInFor(value);
       }
       if (!isContainer(value)) {
-        if (ArrayBuffer.isView(value)) signature.push(value.constructor, String(value));
-        else signature.push(value);
+        if (isTypedArray(value)) {
+          signature.push(value.constructor, value.length);
+          for (const entry of value) signature.push(entry);
+        } else signature.push(value);
         substitution?.meet(value);
         return value;
       }
@@ -55,6 +61,9 @@ export class Inputs {
         return substitution?.copyOf(earlier);
       }
       const contents = contentsOf(value);
+      if (substitution && keysOf(value).some(isInput)) {
+        throw new Uncompilable("it is given a Map or a Set whose keys are tensors, which a trace would not find");
+      }
       const copy = substitution && makerOf(value)();
       if (copy) substitution.copied(copy, this.containers.size);
       this.containers.set(value, this.containers.size);

@@ -17,10 +17,10 @@ import { type Feed, StateWatcher } from "./watcher.js";
 
 /** A trace that says when a call comes that may throw. */
 class FunctionTrace extends Trace {
-  beforeThrower = (): void => {};
+  beforeCheck = (): void => {};
 
   override add(call: TensorCall): void {
-    if (call.primitive.kind !== "view" && call.primitive.mayThrow?.(call.params)) this.beforeThrower();
+    if (call.primitive.kind !== "view" && call.primitive.mayThrow?.(call.params)) this.beforeCheck();
     super.add(call);
   }
 }
@@ -38,7 +38,7 @@ class Progress {
 }
 
 /** A graph with all that it takes to run it in a function's place. */
-class Substitute {
+class CompiledTrace {
   private readonly progress = new Progress();
   private readonly closure: Closure;
   private readonly feeds: readonly Feed[];
@@ -49,7 +49,7 @@ class Substitute {
 
   constructor(call: () => unknown, trace: FunctionTrace, watcher: StateWatcher) {
     const outputs = new Outputs(trace, watcher);
-    trace.beforeThrower = () => {
+    trace.beforeCheck = () => {
       const writes = withContext({ watcher: null, observer: null }, () => outputs.writes(false));
       if (writes.length > 0) withContext({ observer: null }, () => this.progress.mark(writes));
     };
@@ -67,8 +67,8 @@ class Substitute {
     );
   }
 
-  objectionTo({ tensors }: Inputs): string | null {
-    return this.aliasing.objectionTo(
+  whyUnsafeFor({ tensors }: Inputs): string | null {
+    return this.aliasing.whyUnsafeFor(
       tensors,
       this.feeds.map((feed) => feed(tensors)),
     );
@@ -104,7 +104,7 @@ class Substitute {
 export interface Specialization {
   readonly guards: Guards;
   /** What runs in the function's place, or the reason why nothing can. */
-  readonly substitute: Substitute | string;
+  readonly compiled: CompiledTrace | string;
 }
 
 /** Traces a function. The places in which it leaves other tensors are added to `changing`. */
@@ -118,14 +118,14 @@ export function specialize(
   const { guards, inputs } = watcher;
   try {
     const standIns = watcher.take(args, [], false) as never[];
-    const substitute = new Substitute(() => callSynchronously("compile", () => f(...standIns)), trace, watcher);
+    const compiled = new CompiledTrace(() => callSynchronously("compile", () => f(...standIns)), trace, watcher);
     for (const { place, found, original } of watcher.places) {
       if (!place.has(found) && holdsData(original)) changing.set(place, true);
     }
-    return [{ guards, substitute }, inputs];
+    return [{ guards, compiled }, inputs];
   } catch (error) {
     if (!(error instanceof Uncompilable)) throw error;
-    return [{ guards, substitute: error.message }, inputs];
+    return [{ guards, compiled: error.message }, inputs];
   } finally {
     watcher.restore();
   }

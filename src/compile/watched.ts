@@ -15,6 +15,10 @@ const HANDLER: ProxyHandler<object> = {
     context.watcher?.touchField(holder, key, true);
     return Reflect.get(holder, key, receiver);
   },
+  has(holder, key) {
+    context.watcher?.touchField(holder, key, true);
+    return Reflect.has(holder, key);
+  },
   ownKeys(holder) {
     context.watcher?.guard(() => Object.keys(holder).join("\0"));
     return Reflect.ownKeys(holder);

@@ -6,11 +6,12 @@ import { nextTapeId, type TapeNode, Variable } from "../dispatch/tape.js";
 import { nextTensorId, type Tensor } from "../dispatch/tensor.js";
 import type { Watcher } from "../dispatch/tracing.js";
 import type { Trace } from "../graph/trace.js";
-import { isComposite } from "./containers.js";
-import { assignedPrivateField, holdsData, isAccessor, isState, Place, PlaceMap, steadyGettersOf } from "./fields.js";
+import { contentsOf, isComposite, isTypedArray } from "./containers.js";
+import { holdsData, isAccessor, isState, Place, PlaceMap } from "./fields.js";
 import { conditionOf, TracedGradient } from "./gradient-state.js";
 import { Guards } from "./guards.js";
 import { Inputs, type Substitution } from "./inputs.js";
+import { changedPrivateField, usedPrivateField } from "./private-fields.js";
 import { Uncompilable } from "./uncompilable.js";
 
 /** Finds an input of the graph, in a call that has these tensors. */
@@ -25,7 +26,10 @@ export interface UsedPlace {
   isAssigned: boolean;
 }
 
-/** What stands by while a compiled function is traced. */
+/** Comparing more than this in each call could take longer than running the function uncompiled. */
+const MOST_ARGUMENT_PARTS = 2 ** 12;
+
+/** The `Watcher` of one trace of a compiled function. */
 export class StateWatcher implements Watcher, Substitution {
   readonly guards: Guards;
   /** The real tensors and containers of this call. */
@@ -46,6 +50,7 @@ export class StateWatcher implements Watcher, Substitution {
   /** Each tensor from outside, and each stand-in, with a copy of its fields. */
   private readonly noticed = new Map<Tensor, Tensor>();
   private readonly standInVariables = new Map<Variable, number>();
+  private argumentParts = 0;
 
   /** The `changing` places are those whose tensors are taken as arguments are. */
   constructor(
@@ -86,9 +91,7 @@ export class StateWatcher implements Watcher, Substitution {
   }
 
   meet(leaf: unknown): void {
-    if (!isComposite(leaf)) return;
-    this.read(new Place(leaf));
-    for (const getter of steadyGettersOf(leaf)) this.guard(getter);
+    if (isComposite(leaf)) this.readArgument(leaf);
   }
 
   ignore(holder: object): void {
@@ -164,8 +167,8 @@ export class StateWatcher implements Watcher, Substitution {
   private checkClassOf(holder: object): void {
     if (this.classes.has(holder.constructor)) return;
     this.classes.add(holder.constructor);
-    const field = assignedPrivateField(holder);
-    if (field) throw new Uncompilable(`${holder.constructor.name} assigns to ${field}, which only it can see`);
+    const field = changedPrivateField(holder);
+    if (field) throw new Uncompilable(`${holder.constructor.name} changes ${field}, which only it can see`);
   }
 
   private declare(like: Pick<Tensor, "shape" | "dtype" | "device">, feed: Feed): Tensor {
@@ -183,7 +186,17 @@ export class StateWatcher implements Watcher, Substitution {
     return used;
   }
 
-  private read(place: Place): void {
+  /** Unlike a model's fields, all that is inside an instance among the arguments counts. */
+  private readArgument(value: object): void {
+    if (this.knows(value)) return;
+    const field = usedPrivateField(value);
+    if (field) throw new Uncompilable(`it is given a ${value.constructor.name} that hides ${field}`);
+    this.argumentParts += isTypedArray(value) ? value.length : contentsOf(value).length;
+    if (this.argumentParts > MOST_ARGUMENT_PARTS) throw new Uncompilable("it is given an object too large to watch");
+    this.read(new Place(value), true);
+  }
+
+  private read(place: Place, isArgument = false): void {
     if (this.ignored.has(place.holder) || this.known.get(place)) return;
     const used = this.use(place);
     const { original } = used;
@@ -195,8 +208,10 @@ export class StateWatcher implements Watcher, Substitution {
       return;
     }
     this.guards.addPlace(place, original);
-    for (const part of place.isContents ? (original as unknown[]) : [original])
-      if (isState(part)) this.read(new Place(part));
+    for (const part of place.isContents ? (original as unknown[]) : [original]) {
+      if (isArgument && (isComposite(part) || isTypedArray(part))) this.readArgument(part);
+      else if (isState(part)) this.read(new Place(part));
+    }
   }
 }
 

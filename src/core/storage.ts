@@ -78,9 +78,9 @@ export class Storage {
   address = 0;
   /** What a device other than the CPU keeps the values in. */
   handle: Handle | null = null;
-  /** Gives it its array, if computing the values has been put off. */
+  /** Set while the call that gives its values is deferred. `settle` runs that call. */
   deferred: { settle(): void } | null = null;
-  /** What calls that were put off read in its place. */
+  /** What deferred calls read in its place. `preserve` keeps the present values for them. */
   snapshot: { preserve(): void } | null = null;
   /** Whether another storage may have the same array. */
   private isCopiedOnWrite = false;
@@ -115,7 +115,7 @@ export class Storage {
     this.array = this.values.slice();
   }
 
-  /** Takes the values of a storage like it, which are not copied until either is written. Neither may change unseen. */
+  /** Takes the values of a storage like it, which are not copied until either is written. Neither may have untracked writes. */
   copyLazily(source: Storage): void {
     this.address = 0;
     this.array = source.array;

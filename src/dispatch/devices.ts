@@ -65,7 +65,7 @@ export function checkDevice(op: string, value: unknown = "cpu"): Device {
 }
 
 /** The row-major tensor that is all of a storage. */
-export const wholeTensor = (storage: Storage, shape: Shape): Tensor =>
+const wholeTensor = (storage: Storage, shape: Shape): Tensor =>
   new Tensor(storage, shape, rowMajorSteps(shape), 0, storage.dtype);
 
 /** A row-major tensor that has no memory. */

@@ -1,4 +1,5 @@
-// What may stand by while a program runs: a tracer, an observer and a watcher. Without them, each costs a null check.
+// The hooks that may be installed while a program runs: a tracer, an observer and a watcher.
+// Without them, each costs a null check.
 import { context, withContext } from "../context.js";
 import type { Storage } from "../core/storage.js";
 import type { Application, Primitive } from "./primitive.js";

@@ -16,9 +16,7 @@ export const NO_SCALARS: readonly number[] = [];
 /** What copies, or converts between two dtypes. */
 export const copying = (from: DType, to = from): Mapping => ({ formula: conversion(from, to), scalars: NO_SCALARS });
 
-const filling = perDtype((dtype) => {
-  return defineFormula("fill", [], () => [castValue(scalar(0, realOf(dtype)), dtype)]);
-});
+const filling = perDtype((dtype) => defineFormula("fill", [], () => [castValue(scalar(0, realOf(dtype)), dtype)]));
 
 /** The parameters of a map that gives one number. */
 export const fillingWith = (value: number, dtype: DType): Mapping => ({ formula: filling(dtype), scalars: [value] });

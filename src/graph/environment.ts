@@ -16,9 +16,9 @@ export class Environment extends Map<Value, Tensor> {
     return x;
   }
 
-  /** Makes a call, as the program did. */
-  replay({ primitive, params, inputs, outputs, isInPlace, isMuted }: GraphCall): void {
-    const given = inputs.map((value) => this.tensorOf(value));
+  /** Makes a call, as the program did, or on other inputs. */
+  replay(call: GraphCall, given = call.inputs.map((value) => this.tensorOf(value))): void {
+    const { primitive, params, outputs, isInPlace, isMuted } = call;
     if (isInPlace) {
       const targets = outputs.map((value) => unboxed("set", this.tensorOf(value)));
       unrecorded(() =>

@@ -115,7 +115,11 @@ export class Linearized {
   }
 
   /** What `Backward.gives` lists, from residuals and cotangents. `run` gives the outputs of a graph. */
-  pullBack(kept: readonly Tensor[], cotangents: Derivatives, run: typeof replay = replay): Derivatives {
+  pullBack(
+    kept: readonly Tensor[],
+    cotangents: Derivatives,
+    run = (graph: Graph, inputs: Tensor[]): Tensor[] => replay(graph, inputs),
+  ): Derivatives {
     const { graph, gives } = this.backward(cotangents);
     const seeds = cotangents.flatMap((cotangent, i) => (cotangent && this.varies[i] ? cotangent : []));
     return distribute(gives, run(graph, [...kept, ...seeds]));

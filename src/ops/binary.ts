@@ -40,6 +40,7 @@ export const squaredDifference: BinaryOp = binary(
   "numeric",
   (a, b) => a.sub(b).square(),
   (a, b) => a.sub(b).square(),
+  { estimate: (a, b) => a.sub(b).square() },
 );
 /** The angle of the point whose y is a and whose x is b. */
 export const arctan2: BinaryOp = fromTable("arctan2", "inexact");
@@ -69,7 +70,9 @@ export const logicalXor: BinaryOp = binary("logicalXor", "logical", (a, b) => a.
 /** The complex numbers with these real and imaginary parts. */
 export const complex: BinaryOp = binary("complex", "inexact", (re, im) => new Complex(re, im));
 
-const anyPower = fromTable("pow", undefined, (a, b) => a.pow(b));
+const anyPower = fromTable("pow", undefined, (a, b) => a.pow(b), {
+  estimate: (a, b) => a.call("pow", b.call("maximum", 0)),
+});
 
 /** Powers that arithmetic gives sooner and more exactly. Complex numbers have the same methods. */
 const SHORTCUTS: readonly [number, (x: Expr) => Expr][] = [

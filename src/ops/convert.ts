@@ -1,6 +1,6 @@
 // From JavaScript's numbers and arrays to tensors.
 import { isPlainObject } from "../core/checks.js";
-import { DTYPES, type DType, isComplex, type TypedArray } from "../core/dtype.js";
+import { DTYPES, type DType, isComplex, promote, type TypedArray } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { firstMisfit, isInteger } from "../core/limits.js";
 import { checkSize, MOST_AXES, type Shape, sizeOf } from "../core/shape.js";
@@ -49,15 +49,23 @@ const isList = (value: unknown): value is ArrayLike<unknown> =>
 const isComplexNumber = (value: unknown): value is { re: number; im: number } =>
   isPlainObject(value) && typeof value.re === "number" && typeof value.im === "number";
 
-function shapeOf(op: string, data: unknown): [shape: number[], innermost: unknown] {
+function shapeOf(op: string, data: unknown): number[] {
   const shape: number[] = [];
-  let innermost = data;
-  for (let item = data; isList(item) && shape.length <= MOST_AXES; item = item[0]) {
-    shape.push(item.length);
-    innermost = item;
-  }
+  for (let item = data; isList(item) && shape.length <= MOST_AXES; item = item[0]) shape.push(item.length);
   checkSize(op, shape);
-  return [shape, innermost];
+  return shape;
+}
+
+/** The dtype that holds all the rows of data with this many axes, or `null` unless each is a typed array. */
+function dtypeOfRows(data: unknown, rank: number): DType | null {
+  if (rank <= 1 || !Array.isArray(data)) return dtypeOfArray(data) ?? null;
+  let dtype: DType | null = null;
+  for (const part of data) {
+    const own = dtypeOfRows(part, rank - 1);
+    if (!own) return null;
+    dtype = promote(dtype ?? own, own);
+  }
+  return dtype;
 }
 
 function forEachLeaf(
@@ -103,13 +111,13 @@ function copyNumbers(item: unknown, shape: Shape, axis: number, values: Float64A
 
 function flattenNested(op: string, data: unknown): FlatData {
   if (typeof data === "number") return { shape: [], held: "float64", values: Float64Array.of(data), dtype: null };
-  const [shape, innermost] = shapeOf(op, data);
-  const typed = dtypeOfArray(innermost) ?? null;
+  const shape = shapeOf(op, data);
+  const typed = dtypeOfRows(data, shape.length);
   const wraps = typed !== null && isInteger(typed);
   const numbers = allocateArray("float64", sizeOf(shape)) as Float64Array;
   if (copyNumbers(data, shape, 0, numbers, 0) >= 0)
     return { shape, held: "float64", values: numbers, dtype: typed, wraps };
-  const found = { number: false, boolean: false, bigint: false, object: false, fraction: false };
+  const found = { number: false, boolean: false, bigint: false, object: false, inexact: false };
   let gaps: Uint8Array | undefined;
   forEachLeaf(op, data, shape, (leaf, path) => {
     if (leaf === null && path.length > 0) {
@@ -126,9 +134,9 @@ function flattenNested(op: string, data: unknown): FlatData {
       throw misuse(op)`${leaf} does not fit in int64`;
     }
     found[type as keyof typeof found] = true;
-    found.fraction ||= type === "number" && !Number.isInteger(leaf);
+    found.inexact ||= type === "number" && !Number.isSafeInteger(leaf);
   });
-  const held = found.object ? "complex128" : found.bigint && !found.fraction ? "int64" : "float64";
+  const held = found.object ? "complex128" : found.bigint && !found.inexact ? "int64" : "float64";
   const values = held === "float64" ? numbers : allocateArray(held, sizeOf(shape));
   let next = 0;
   forEachLeaf(op, data, shape, (leaf) => {

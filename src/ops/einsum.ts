@@ -1,4 +1,5 @@
 // Einstein summation, as a series of matrix products.
+
 import { type DType, promote } from "../core/dtype.js";
 import { misuse, quote } from "../core/errors.js";
 import { range, sizeOf } from "../core/shape.js";
@@ -11,6 +12,7 @@ import { diagonal } from "./diagonals.js";
 import { OVER_VALID_TERMS, underMasks } from "./masks.js";
 import { promoted } from "./operands.js";
 import { asFactors, multiplyStacks } from "./products.js";
+import { throughFloat64 } from "./promotion.js";
 
 /** A tensor with a label for each axis. Those under an ellipsis are numbers, counted from the last. */
 interface Term {
@@ -149,6 +151,8 @@ function contractAll(given: readonly Term[], output: readonly string[], sizes: R
  * @example pb.einsum("bhqd,bhkd->bhqk", queries, keys)
  */
 export function einsum(subscripts: string, ...operands: readonly TensorLike[]): Tensor {
+  const precise = throughFloat64("einsum", operands, (...wide) => einsum(subscripts, ...wide));
+  if (precise) return precise;
   // With more than two, the first product would be rounded to the dtype of its own factors.
   const tensors = (operands.length === 2 ? asFactors : promoted)("einsum", operands);
   const { inputs, output } = parse(subscripts, tensors);

@@ -39,6 +39,8 @@ export interface Definition {
   readonly complex?: (...operands: Complex[]) => Value;
   /** Whether a bare number that an integer dtype cannot hold wraps round. If not, the result is exact or an error. */
   readonly wraps?: boolean;
+  /** For a result that can outgrow int64 too, and wrap round into range: what it is in float64, roughly. */
+  readonly estimate?: (...operands: Expr[]) => Expr;
   /** The operands that only bound the result. Beyond that end of an integer dtype, they bound nothing. */
   readonly bounds?: readonly ("lower" | "upper" | null)[];
   /** By default, the result is invalid where any operand is. */
@@ -46,7 +48,7 @@ export interface Definition {
 }
 
 /** How an op treats bare numbers beyond the range of an integer dtype. */
-export type Traits = Pick<Definition, "wraps" | "bounds">;
+export type Traits = Pick<Definition, "wraps" | "bounds" | "estimate">;
 
 /** How an op runs on operands of some roles. */
 interface Variant {
@@ -89,13 +91,26 @@ const survives = mapper("fits", (narrow: Expr, wide: Expr) => narrow.cast(wide.d
 
 /** Computes in int64 what has a number that does not fit the dtype, and checks that the result does. */
 function throughInt64(op: Op, definition: Definition, operands: TensorLike[], dtype: DType, misfit: number): Tensor {
-  const { name, conditions = 0 } = definition;
+  const { name, conditions = 0, estimate } = definition;
   const problem = `${misfit} does not fit in ${dtype}`;
   if (deviceAmong(operands) !== "cpu" || kindOf(misfit) === "huge") throw misuse(name)`${problem}. Use astype() first.`;
-  const wide = op(...operands.map((x, i) => (i < conditions ? x : asDtype(name, x, "int64", "cpu"))));
+  const widened = operands.map((x, i) => (i < conditions ? x : asDtype(name, x, "int64", "cpu")));
+  const wide = op(...widened);
   const result = converted(wide, dtype);
-  const fits = filledWith(masked(survives([result, wide]), wide.invalid), 1);
-  checkEverywhere(name, fits, `${problem}, and neither does the result. Use astype("int64") first.`);
+  const check = (fits: Tensor): void =>
+    checkEverywhere(
+      name,
+      filledWith(masked(fits, wide.invalid), 1),
+      `${problem}, and neither does the result. Use astype("int64") first.`,
+    );
+  check(survives([result, wide]));
+  if (estimate) {
+    const isSmall = (...values: Expr[]): Expr =>
+      estimate(...values.map((x) => x.cast("float64")))
+        .abs()
+        .less(2 ** 62);
+    check(mapper("fits", isSmall)(widened as Tensor[]));
+  }
   return result;
 }
 

@@ -3,6 +3,7 @@
 import { backwardFrom, resetGraph } from "../autodiff/backward.js";
 import { exposedGradient, setGradient } from "../autodiff/gradients.js";
 import { context } from "../context.js";
+import { strict } from "../core/calls.js";
 import { callSynchronously, checkFlag, checkOptions, isPlainObject } from "../core/checks.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
@@ -128,4 +129,7 @@ export function zeroGradAll(x: Tensor): void {
  * Runs a function without recording it for `backward`, and returns its result.
  * @example const predictions = pb.noGrad(() => model.forward(x));
  */
-export const noGrad = <T>(work: () => T): T => unrecorded(() => callSynchronously("noGrad", work));
+export const noGrad = /* @__PURE__ */ strict(
+  "noGrad",
+  <T>(work: () => T): T => unrecorded(() => callSynchronously("noGrad", work)),
+);

@@ -1,5 +1,7 @@
 // The graph behind a tensor, for Graphviz and Mermaid.
+
 import { ancestryOf } from "../autodiff/propagate.js";
+import { strict } from "../core/calls.js";
 import { misuse, quote, show } from "../core/errors.js";
 import { nameOf } from "../dispatch/primitive.js";
 import { Variable } from "../dispatch/tape.js";
@@ -29,7 +31,7 @@ function drawingOf(op: string, x: Tensor): Drawing {
 }
 
 /** The tensors that require a gradient and lead to `x`, with their names, ops and shapes, in Graphviz's language. */
-export function toDot(x: Tensor): string {
+export const toDot = /* @__PURE__ */ strict("toDot", (x: Tensor): string => {
   const { boxes, arrows } = drawingOf("toDot", x);
   // Graphviz reads HTML entities even in a plain label.
   const escaped = (line: string): string =>
@@ -47,10 +49,10 @@ export function toDot(x: Tensor): string {
     ...arrows.map(([from, to]) => `  n${from} -> n${to};`),
     "}\n",
   ].join("\n");
-}
+});
 
 /** The graph of `toDot`, as a Mermaid flowchart. */
-export function toMermaid(x: Tensor): string {
+export const toMermaid = /* @__PURE__ */ strict("toMermaid", (x: Tensor): string => {
   const { boxes, arrows } = drawingOf("toMermaid", x);
   const escaped = (line: string): string => line.replace(/[^\p{L}\p{N} _.,]/gu, (sign) => `#${sign.codePointAt(0)};`);
   // The last line is the shape, which is ours and harmless.
@@ -62,4 +64,4 @@ export function toMermaid(x: Tensor): string {
     ...arrows.map(([from, to]) => `  n${from} --> n${to}`),
     "",
   ].join("\n");
-}
+});

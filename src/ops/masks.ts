@@ -11,7 +11,7 @@ import { mayBeDifferentiated } from "../dispatch/no-grad.js";
 import { alias, type Tensor, type TensorLike } from "../dispatch/tensor.js";
 import { Complex, type Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
-import { choose, replaceWhere } from "../primitives/arithmetic.js";
+import { choose, chooseWhere, not, replaceWhere } from "../primitives/arithmetic.js";
 import { broadcastConstant } from "../primitives/constants.js";
 import { broadcast, reshape } from "../primitives/layout.js";
 import { cast, copy, mapper } from "../primitives/map.js";
@@ -30,11 +30,10 @@ export function refuseMask(op: string, x: Tensor): Tensor {
 }
 
 const either = mapper("logicalOr", (a: Expr, b: Expr) => a.or(b));
-const opposite = mapper("logicalNot", (a: Expr) => a.not());
 
 /** True where the entry is valid. */
 export const validityOf = (x: Tensor): Tensor =>
-  x.invalid ? opposite([x.invalid]) : broadcastConstant({ shape: x.shape, dtype: "bool" }, 1, x.device);
+  x.invalid ? not(x.invalid) : broadcastConstant({ shape: x.shape, dtype: "bool" }, 1, x.device);
 
 /** A tensor's mask, or one that marks nothing. */
 export const fullMaskOf = (x: Tensor): Tensor =>
@@ -57,7 +56,7 @@ export const stopGradientWhere = (x: Tensor, mask: Tensor): Tensor =>
 /** The values with a number for each invalid entry. */
 export const filledWith = (x: Tensor, value: number): Tensor => (x.invalid ? replaceWhere(x, x.invalid, value) : x);
 
-/** The values, with the end of the dtype's range that a "max" or "min" shuns for each invalid entry. */
+/** The values, with each invalid entry at the end of the dtype's range that a "max" or "min" never prefers. */
 export function filledForExtreme(x: Tensor, kind: "max" | "min"): Tensor {
   if (!x.invalid || isInexact(x.dtype)) return filledWith(x, kind === "max" ? -Infinity : Infinity);
   const [least, beyond] = x.dtype === "bool" ? [0, 2] : integerRangeOf(x.dtype);
@@ -85,7 +84,7 @@ export function underMasks(rule: MaskRule, operands: readonly Tensor[], compute:
 }
 
 /** For an op that only moves entries about: their masks move with them. */
-export const MOVING: MaskRule = {
+const MOVING: MaskRule = {
   maskOf: (operands, move) => move(...operands.map(fullMaskOf)),
   lower: (x) => masked(x, null),
 };
@@ -147,14 +146,11 @@ export const withMask = /* @__PURE__ */ strict("withMask", (x: TensorLike, mask:
   return masked(values === source ? copy(source) : values, union);
 });
 
-/** Of [x, mask, value]: the value where the mask is set, else x. */
-const substitute = mapper("filled", (x: Value, mask: Expr, value: Value) => choose(mask, value, x));
-
 /** A copy without a mask, with `value` for each invalid entry. */
 export const filled = /* @__PURE__ */ strict("filled", (x: TensorLike, value: TensorLike): Tensor => {
   const source = asTensor("filled", x);
   const filler = refuseMask("filled", asDtype("filled", value, source.dtype, source.device));
-  const result = substitute([source, fullMaskOf(source), filler]);
+  const result = chooseWhere(fullMaskOf(source), filler, source);
   if (!sameShape(result.shape, source.shape)) throw misuse("filled")`${filler} does not broadcast to ${source}`;
   return result;
 });

@@ -7,6 +7,7 @@ import { noticeOtherCopy } from "../core/duplicate-package.js";
 import { misuse } from "../core/errors.js";
 import type { Device } from "../core/storage.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
+import { assignData, set } from "./assignment.js";
 import type { ByDtype, Elements } from "./elements.js";
 import {
   backward,
@@ -21,7 +22,6 @@ import {
 } from "./gradients.js";
 import * as ops from "./index.js";
 import type { Index } from "./index-plan.js";
-import { assignData, set } from "./indexing.js";
 import type { Parts } from "./joining.js";
 import { checkMask } from "./masks.js";
 import { asText, describe } from "./print.js";

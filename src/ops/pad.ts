@@ -92,6 +92,7 @@ export const pad = /* @__PURE__ */ strict("pad", (x: TensorLike, widths: Widths,
   const shape = source.shape.map((length, axis) => pairs[axis][0] + length + pairs[axis][1]);
   checkSize("pad", shape);
   if (mode === "constant") return paddedWith(source, value, pairs, shape);
+  if (value !== 0) throw misuse("pad")`only the mode "constant" takes a value, not ${quote(mode)}`;
   const axes = range(source.ndim).filter((axis) => shape[axis] > source.shape[axis]);
   return rearranged(source, (y) =>
     joinAlongAxes(y, axes, (piece, axis) => piecesAlong(piece, mode, pairs[axis], axis)),

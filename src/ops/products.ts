@@ -1,4 +1,5 @@
 // Products of vectors, matrices and tensors. Invalid entries count as zero.
+
 import { strict } from "../core/calls.js";
 import { checkInteger } from "../core/checks.js";
 import { DTYPES, Kind } from "../core/dtype.js";
@@ -10,6 +11,7 @@ import { product } from "../primitives/matmul.js";
 import { mul } from "./binary.js";
 import { OVER_VALID_TERMS, reshapeMasked, underMasks } from "./masks.js";
 import { promoted } from "./operands.js";
+import { throughFloat64 } from "./promotion.js";
 
 const isFloatTensor = (x: TensorLike): x is Tensor => x instanceof Tensor && DTYPES[x.dtype].kind === Kind.float;
 
@@ -37,6 +39,8 @@ function multiplyMatrices(a: Tensor, b: Tensor): Tensor {
 
 /** The matrix product. Leading axes broadcast, and a vector counts as a row on the left and a column on the right. */
 export const matmul = /* @__PURE__ */ strict("matmul", (a: TensorLike, b: TensorLike): Tensor => {
+  const precise = throughFloat64("matmul", [a, b], matmul);
+  if (precise) return precise;
   const [x, y] = asFactors("matmul", [a, b]);
   if (x.ndim === 0 || y.ndim === 0) throw misuse("matmul")`cannot multiply ${x} by ${y}: use mul() for a number`;
   const columns = x.shape[x.ndim - 1];
@@ -77,30 +81,23 @@ function contractAxes(op: string, x: Tensor, y: Tensor, own: readonly number[], 
 export const tensordot = /* @__PURE__ */ strict(
   "tensordot",
   (a: TensorLike, b: TensorLike, axes?: number | readonly (number | readonly number[])[]): Tensor => {
+    const precise = throughFloat64("tensordot", [a, b], (x, y) => tensordot(x, y, axes));
+    if (precise) return precise;
     const [x, y] = asFactors("tensordot", [a, b]);
     if (Array.isArray(axes) && axes.length === 2) {
-      return contractAxes(
-        "tensordot",
-        x,
-        y,
-        checkAxes("tensordot", [axes[0]].flat(), x),
-        checkAxes("tensordot", [axes[1]].flat(), y),
-      );
+      const [own, others] = [x, y].map((z, i) => checkAxes("tensordot", [axes[i]].flat(), z));
+      return contractAxes("tensordot", x, y, own, others);
     }
     const count = checkInteger("tensordot", "axes, unless it is two lists,", axes ?? 2, 0);
     if (count > Math.min(x.ndim, y.ndim)) throw misuse("tensordot")`${x} and ${y} do not both have ${count} axes`;
-    return contractAxes(
-      "tensordot",
-      x,
-      y,
-      range(count).map((i) => x.ndim - count + i),
-      range(count),
-    );
+    return contractAxes("tensordot", x, y, range(x.ndim).slice(x.ndim - count), range(count));
   },
 );
 
 /** NumPy's `dot`: sums products over the last axis of `a` and the last but one of `b`. Nothing is conjugated. */
 export const dot = /* @__PURE__ */ strict("dot", (a: TensorLike, b: TensorLike): Tensor => {
+  const precise = throughFloat64("dot", [a, b], dot);
+  if (precise) return precise;
   const [x, y] = asFactors("dot", [a, b]);
   if (x.ndim === 0 || y.ndim === 0) return mul(x, y);
   if (x.ndim <= 2 && y.ndim <= 2 && x.shape[x.ndim - 1] === y.shape[0]) return matmul(x, y);

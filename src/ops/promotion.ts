@@ -1,9 +1,12 @@
 // The dtypes of an elementwise op: that of its operands once promoted, and the one that it computes in.
+
 import { DTYPES, type DType, getDefaultDtype, inexactOf, isInexact, promote } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
+import { isInteger } from "../core/limits.js";
 import type { Device } from "../core/storage.js";
-import { type FlatData, isAllWhole } from "./convert.js";
-import { withBareNumbers, workingDtype } from "./operands.js";
+import { Tensor, type TensorLike } from "../dispatch/tensor.js";
+import { type FlatData, flattenData, isAllWhole } from "./convert.js";
+import { asDtype, converted, deviceAmong, withBareNumbers, workingDtype } from "./operands.js";
 
 /**
  * What becomes of the promoted dtype. "inexact": integers become the default dtype. "numeric": bool is refused.
@@ -63,4 +66,21 @@ export function computingDtype(dtype: DType, roles: readonly Role[], device: Dev
   const tensors = roles.filter(isDtype);
   const areWideIntegers = !tensors.some(isInexact) && tensors.some((own) => DTYPES[own].itemsize >= 4);
   return areWideIntegers && isInexact(dtype) && device === "cpu" ? "float64" : workingDtype(dtype);
+}
+
+/**
+ * Runs an op in float64 if it has integer tensors that float32 would round, and a float result only because plain
+ * numbers beside them have fractions. For other operands it gives `null`.
+ */
+export function throughFloat64(
+  op: string,
+  operands: readonly TensorLike[],
+  compute: (...operands: Tensor[]) => Tensor,
+): Tensor | null {
+  if (operands.every((x) => x instanceof Tensor)) return null;
+  if (!operands.some((x) => x instanceof Tensor && isInteger(x.dtype))) return null;
+  const roles = operands.map((x) => (x instanceof Tensor ? x.dtype : roleOfData(flattenData(op, x))));
+  const [dtype, device] = [commonDtype(op, undefined, roles), deviceAmong(operands)];
+  if (computingDtype(dtype, roles, device) === workingDtype(dtype)) return null;
+  return converted(compute(...operands.map((x) => asDtype(op, x, "float64", device))), dtype);
 }

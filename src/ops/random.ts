@@ -14,7 +14,7 @@ import {
   realOf,
 } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { isInteger } from "../core/limits.js";
+import { floatRangeOf, isInteger } from "../core/limits.js";
 import { checkShape, type Shape, sizeOf } from "../core/shape.js";
 import type { Device } from "../core/storage.js";
 import { fromArray } from "../dispatch/devices.js";
@@ -143,7 +143,9 @@ export function randint(low: number, high: number, shape: Shape | number, option
   return createRandom("randint", options, "int32", (dtype, device, stream) => {
     const bits = dtype === "bool" ? 1 : isInexact(dtype) ? 64 : 8 * DTYPES[dtype].itemsize;
     const least = dtype === "bool" || dtype === "uint8" ? 0 : -(2 ** (bits - 1));
-    if (low < least || high > least + 2 ** bits) throw misuse("randint")`${low} to ${high} does not fit in ${dtype}`;
+    const isInfinite = isInexact(dtype) && Math.max(-low, high - 1) > floatRangeOf(dtype).max;
+    if (low < least || high > least + 2 ** bits || isInfinite)
+      throw misuse("randint")`${low} to ${high} does not fit in ${dtype}`;
     // Up to 2^16, a remainder of 32 bits favours no value by more than a part in 65,536. It also runs on a GPU.
     const isNarrow = span <= 2 ** 16 || (device !== "cpu" && span < 2 ** 31);
     const drawn = draw(own, isNarrow ? "int32" : "float64", device, stream);

@@ -46,22 +46,26 @@ interface Spacing {
   readonly start: number;
   readonly step: number;
   readonly last: number;
+  /** What `step` is counted in: 1, or 2 where the distance from first to last would overflow. */
+  readonly unit?: number;
 }
 
 const spacing = /* @__PURE__ */ perDtype((dtype) =>
   defineFormula("range", ["int32"], (place: Expr) => {
-    const [start, step, last, lastPlace] = [0, 1, 2, 3].map((i) => scalar(i, "float64"));
+    const [start, step, last, lastPlace, origin, unit] = [0, 1, 2, 3, 4, 5].map((i) => scalar(i, "float64"));
     const i = place.cast("float64");
-    return [castValue(i.equal(0).select(start, i.equal(lastPlace).select(last, start.add(i.mul(step)))), dtype)];
+    const inner = origin.add(i.mul(step)).mul(unit);
+    return [castValue(i.equal(0).select(start, i.equal(lastPlace).select(last, inner)), dtype)];
   }),
 );
 
 function spaced(op: string, numbers: Spacing, dtype: DType, device: Device): Tensor {
-  const { length, start, step, last } = numbers;
+  const { length, start, step, last, unit = 1 } = numbers;
   const shape = checkShape(op, [length]);
   if (isInteger(dtype) && length > 0) checkFit(op, [start, last], dtype);
   if (dtype === "int32" && start === 0 && step === 1) return iota(length, device);
-  if (device === "cpu") return tabulate(length, { formula: spacing(dtype), scalars: [start, step, last, length - 1] });
+  const scalars = [start, step, last, length - 1, start / unit, unit];
+  if (device === "cpu") return tabulate(length, { formula: spacing(dtype), scalars });
   // A GPU has no float64 to compute them in.
   const { storage } = withContext({ tracer: null }, () => spaced(op, numbers, dtype, "cpu"));
   return fromArray(storage.array, dtype, shape, device);
@@ -86,10 +90,12 @@ export function linspace<Grad extends boolean = false>(
   const { endpoint, ...others } = checkOptions("linspace", options, [...CREATION_KEYS, "endpoint"]);
   const length = checkInteger("linspace", "n", n, 0);
   const steps = checkFlag("linspace", "endpoint", endpoint, true) ? length - 1 : length;
-  const step = (checkFinite("linspace", "stop", stop) - checkFinite("linspace", "start", start)) / steps;
-  const last = length === 1 ? start : steps < length ? stop : start + (length - 1) * step;
+  const distance = checkFinite("linspace", "stop", stop) - checkFinite("linspace", "start", start);
+  const unit = Number.isFinite(distance) ? 1 : 2;
+  const step = (stop / unit - start / unit) / steps;
+  const last = length === 1 ? start : steps < length ? stop : (start / unit + (length - 1) * step) * unit;
   return create("linspace", others as Making<Grad>, { dtype: getDefaultDtype() }, (dtype, device) =>
-    spaced("linspace", { length, start, step, last }, dtype, device),
+    spaced("linspace", { length, start, step, last, unit }, dtype, device),
   );
 }
 

@@ -44,12 +44,12 @@ function emptinessOf(x: Tensor, axes: readonly number[]): Tensor | null {
 }
 
 /**
- * Makes a reduction from a function that keeps the axes. A result that has no mask yet is invalid if all its inputs
- * were.
+ * Makes a reduction from a function that keeps the axes, which it gets in ascending order and then as they were given.
+ * A result that has no mask yet is invalid if all its inputs were.
  */
 export function reduction<Options extends ReduceOptions = ReduceOptions>(
   op: string,
-  compute: (x: Tensor, axes: readonly number[], options: Partial<Options>) => Tensor,
+  compute: (x: Tensor, axes: readonly number[], options: Partial<Options>, given?: Axes) => Tensor,
   extraOptions: readonly (keyof Options & string)[] = [],
 ): ReductionOp<Options> {
   const known = ["keepdims" as const, ...extraOptions];
@@ -58,7 +58,7 @@ export function reduction<Options extends ReduceOptions = ReduceOptions>(
     const axes = reducedAxes(op, axis, x);
     const checked = checkOptions<Options>(op, options, known);
     const keepdims = checkFlag(op, "keepdims", checked.keepdims);
-    const values = compute(x, axes, checked);
+    const values = compute(x, axes, checked, axis);
     const kept = x.invalid ? masked(values, values.invalid ?? emptinessOf(x, axes)) : values;
     if (keepdims) return kept;
     return reshapeMasked(kept, axes.length === x.ndim ? [] : x.shape.filter((_, i) => !axes.includes(i)));
@@ -95,7 +95,7 @@ export const prod: ReductionOp = reduction("prod", (x, axes) =>
 );
 
 /** The dtype in which long products are least likely to overflow on the way to a result that fits. */
-export function widestLike(x: Tensor): Tensor["dtype"] {
+function widestLike(x: Tensor): Tensor["dtype"] {
   return isInexact(x.dtype) && x.device === "cpu" ? widestOf(x.dtype) : sumDtypeOf(x);
 }
 

@@ -59,7 +59,8 @@ function drawByWeights(op: string, weights: Tensor, n: number, replaces: boolean
   if (!(needed <= shape[shape.length - 1])) {
     throw misuse(op)`cannot draw ${n} from ${weights} without replacement`;
   }
-  checkEverywhere(op, isWithin([weights], [3e38]), "weights must be finite and from 0 up");
+  const most = dtype === "float64" ? 1e290 : 3e38;
+  checkEverywhere(op, isWithin([weights], [most]), `weights must be finite and from 0 up to ${most}`);
   checkEverywhere(
     op,
     greater(sum(greater(weights, 0), -1), needed - 1),
@@ -110,6 +111,7 @@ export function choice(x: TensorLike, second?: ChoiceOptions | Shape | number | 
   const [given, options] = isPlainObject(second) ? [null, second as ChoiceOptions] : [second, third];
   const known = ["size", "replace", "p", "axis", "generator"] as const;
   const { size = given, replace, p = null, axis = 0, generator } = checkOptions("choice", options, known);
+  if (size !== given && given !== null && given !== undefined) throw misuse("choice")`the size is given twice`;
   const source = typeof x === "number" ? null : asTensor("choice", x);
   const along = source ? checkAxis("choice", axis, source) : 0;
   const length = source ? source.shape[along] : checkInteger("choice", "the number of entries", x, 0);

@@ -1,5 +1,5 @@
 // Keeps sums and products in range on the way to a result that fits. Scaling by a power of two changes no digit, but it
-// costs passes over the data, so the plain way is tried first wherever its result can be looked at.
+// costs passes over the data, so the plain way is tried first wherever its result can be read.
 import { context } from "../context.js";
 import { type DType, epsilonOf } from "../core/dtype.js";
 import { floatRangeOf } from "../core/limits.js";
@@ -28,7 +28,7 @@ export function isInRange(x: Tensor, least = -Number.MAX_VALUE): boolean {
   return true;
 }
 
-/** The result of `plainly`, if it can be looked at and is ordinary. */
+/** The result of `plainly`, if its values can be read and are in range. */
 export function ifInRange(x: Tensor, plainly: () => Tensor, least?: number): Tensor | null {
   const result = hasValuesNow(x) ? plainly() : null;
   return result && isInRange(result, least) ? result : null;

@@ -8,14 +8,14 @@ import { replaceWhere } from "../primitives/arithmetic.js";
 import { stopGradient } from "../primitives/layout.js";
 import { cast, mapper } from "../primitives/map.js";
 import { formulaSum, reduce, reduceAs } from "../primitives/reduce.js";
-import { div, lessEqual, mul, notEqual, pow, sub } from "./binary.js";
+import { div, lessEqual, mul, sub } from "./binary.js";
 import { filledWith, masked, validityOf } from "./masks.js";
 import { converted, refuseComplex } from "./operands.js";
 import { computingDtype } from "./promotion.js";
-import { extremeOf, type ReduceOptions, type ReductionOp, reduction, termsOf } from "./reductions.js";
+import { type ReduceOptions, type ReductionOp, reduction, termsOf } from "./reductions.js";
 import { hasValuesNow, ifInRange, isInRange, leastSafeSum, scaleAlong, scaleForCount } from "./scaling.js";
 import { sumOfShiftedExp } from "./softmax.js";
-import { abs, log } from "./unary.js";
+import { log } from "./unary.js";
 
 const floatsFor = (x: Tensor): DType => computingDtype(inexactOf(x.dtype), [x.dtype], x.device);
 
@@ -34,7 +34,7 @@ export function asShiftedFloats(x: Tensor, axes: readonly number[]): Tensor {
 }
 
 /** A reduction that works in floats. With `isReal`, complex input gives a real result. */
-function statistic<Options extends ReduceOptions = ReduceOptions>(
+export function statistic<Options extends ReduceOptions = ReduceOptions>(
   op: string,
   isReal: boolean,
   compute: (x: Tensor, axes: readonly number[], options: Partial<Options>) => Tensor,
@@ -74,14 +74,16 @@ export function deviationsOf(x: Tensor, axes: readonly number[]): Tensor {
 
 const sizeSquared = (x: Value): Expr => (x instanceof Complex ? x.re.square().add(x.im.square()) : x.square());
 const totalSquare = formulaSum("square", sizeSquared);
-const sumOfSquares = (x: Tensor, axes: readonly number[]): Tensor => totalSquare([filledWith(x, 0)], axes);
+/** Of the sizes of the valid entries along axes, which stay. */
+export const sumOfSquares = (x: Tensor, axes: readonly number[]): Tensor => totalSquare([filledWith(x, 0)], axes);
 const squaredDeviations = formulaSum("square", (x: Value, center: Value) =>
   sizeSquared(x instanceof Complex ? x.sub(center as Complex) : x.cast(center.dtype).sub(center as Expr)),
 );
 
 /** The slope of a root is infinite at 0. As in PyTorch, a norm or deviation of 0 has a gradient of 0. */
 const flatRoot = mapper("sqrt", (x: Expr) => x.equal(0).select(0, x.equal(0).select(1, x).sqrt()));
-const rootOf = (x: Tensor): Tensor => masked(flatRoot([x]), x.invalid);
+/** The square root of a sum of squares, with its mask. */
+export const rootOf = (x: Tensor): Tensor => masked(flatRoot([x]), x.invalid);
 
 /** The options of `var` and `std`. */
 export interface VarianceOptions extends ReduceOptions {
@@ -137,43 +139,6 @@ export const mean: ReductionOp = statistic("mean", false, meanOf);
 export const variance: ReductionOp<VarianceOptions> = spread("var");
 /** The standard deviation. */
 export const std: ReductionOp<VarianceOptions> = spread("std");
-
-/** The options of `norm`. */
-export interface NormOptions extends ReduceOptions {
-  /** The order: 2 by default, 0 to count entries that are not 0, and ±Infinity for the largest or smallest size. */
-  ord?: number;
-}
-
-function lengthOf(x: Tensor, axes: readonly number[]): Tensor {
-  const squares = ifInRange(x, () => sumOfSquares(x, axes), leastSafeSum(x.dtype));
-  if (squares) return rootOf(squares);
-  const scale = scaleAlong(x, axes);
-  return div(rootOf(sumOfSquares(mul(x, scale), axes)), scale);
-}
-
-const totalSize = formulaSum("abs", (x: Value) => x.abs());
-const ordinaryOrOne = mapper("scale", (x: Expr) => x.greater(0).and(x.less(Infinity)).select(x, 1));
-
-function normOf(given: Tensor, axes: readonly number[], { ord = 2 }: NormOptions): Tensor {
-  const x = asFloats(given);
-  if (checkNumber("norm", "ord", ord) === 2) return lengthOf(x, axes);
-  if (ord === 1) return totalSize([filledWith(x, 0)], axes);
-  const sizes = abs(x);
-  const total = (terms: Tensor): Tensor => reduce("sum", filledWith(terms, 0), axes);
-  if (ord === 0) return total(converted(notEqual(sizes, 0), sizes.dtype));
-  if (termsOf(x, axes) === 0) return pow(total(sizes), Math.sign(ord));
-  const extreme = extremeOf("norm", ord > 0 ? "max" : "min", sizes, axes);
-  if (Math.abs(ord) === Infinity) return extreme;
-  // In units of the entry that counts most, no power is above 1.
-  const unit = ordinaryOrOne([stopGradient(extreme)]);
-  const powers = total(pow(div(sizes, unit), ord));
-  if (ord < 0) return mul(pow(powers, 1 / ord), unit);
-  const isZero = lessEqual(powers, 0);
-  return mul(replaceWhere(pow(replaceWhere(powers, isZero, 1), 1 / ord), isZero, 0), unit);
-}
-
-/** The vector norm of the elements along some axes, or of all of them. */
-export const norm: ReductionOp<NormOptions> = statistic<NormOptions>("norm", true, normOf, ["ord"]);
 
 const finiteOrZero = mapper("shift", (x: Expr) => x.abs().less(Infinity).select(x, 0));
 const shiftedLog = mapper("log", (x: Expr, shift: Expr) => x.log().add(shift));

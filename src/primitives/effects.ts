@@ -1,4 +1,4 @@
-// The primitives that a graph holds for what they do, not for what they give.
+// The primitives that a graph holds for their side effects: running JavaScript, and checking values.
 import { context } from "../context.js";
 import type { DType, NumberArray } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";

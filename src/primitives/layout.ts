@@ -31,7 +31,7 @@ export function reshape(x: Tensor, shape: Shape): Tensor {
   return apply(reshapePrimitive, [x], shape)[0];
 }
 
-/** `reshape` on the way to a result. No program can ask for its gradient, so a read of a few entries need not form that. */
+/** `reshape` inside an op. No program can ask for its gradient, so the gradient of a few entries skips forming it. */
 export function internalReshape(x: Tensor, shape: Shape): Tensor {
   const y = reshape(x, shape);
   if (y !== x && y.variable) y.variable.isInternal = true;
@@ -46,7 +46,7 @@ const permutePrimitive: Primitive<readonly number[]> = /* @__PURE__ */ viewPrimi
 });
 
 /** The order of axes that undoes another. */
-export const inverseOrder = (order: readonly number[]): number[] => order.map((_, axis) => order.indexOf(axis));
+const inverseOrder = (order: readonly number[]): number[] => order.map((_, axis) => order.indexOf(axis));
 
 /** A view with the axes in another order. */
 export function permute(x: Tensor, order: readonly number[]): Tensor {

@@ -83,12 +83,12 @@ export function formulaByDtypes<Inputs extends Value[]>(
   return (inputs) => {
     const dtypes = inputs.map((x) => x.dtype);
     const key = dtypes.join();
-    if (!formulas.has(key))
-      formulas.set(
-        key,
-        defineFormula(name, dtypes, (...values: Inputs) => [define(...values)]),
-      );
-    return formulas.get(key) as Formula;
+    let formula = formulas.get(key);
+    if (!formula) {
+      formula = defineFormula(name, dtypes, (...values: Inputs) => [define(...values)]);
+      formulas.set(key, formula);
+    }
+    return formula;
   };
 }
 

@@ -1,16 +1,14 @@
-import { isComplex, isHalf, promote } from "../core/dtype.js";
+import { isHalf, promote } from "../core/dtype.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import type { Complex } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
 import { defineFormula, perDtype } from "../formulas/formula.js";
 import { type Mapping, NO_SCALARS } from "../formulas/mapping.js";
 import { matmulKernel } from "../kernels/matmul/matmul.js";
-import { addition, plus, total } from "./arithmetic.js";
+import { addition, conjugated, plus, total } from "./arithmetic.js";
 import { kernelPrimitive } from "./define.js";
 import { allBatched, swapLast } from "./layout.js";
-import { mapper } from "./map.js";
 
 /** How a product is made. */
 export interface MatmulParams {
@@ -23,16 +21,13 @@ export interface MatmulParams {
   readonly isTransposed?: boolean;
 }
 
-const conjugate = /* @__PURE__ */ mapper("conj", (z: Complex) => z.conj());
-const conjugated = (x: Tensor): Tensor => (isComplex(x.dtype) ? conjugate([x]) : x);
-
 /** Adds a 16-bit bias to float32 sums, which are then rounded only once. */
 const halfBias = /* @__PURE__ */ perDtype((dtype) =>
   defineFormula("add", ["float32", dtype], (sum: Expr, bias: Expr) => [sum.add(bias.cast("float32")).cast(dtype)]),
 );
 
 /** Products of stacks of matrices with equal leading axes. The factors have one dtype, or are both real floats. */
-export const matmulPrimitive: Primitive<MatmulParams> = /* @__PURE__ */ kernelPrimitive("matmul", {
+const matmulPrimitive: Primitive<MatmulParams> = /* @__PURE__ */ kernelPrimitive("matmul", {
   describe: ({ epilogue }) => (epilogue ? `matmul, ${epilogue.formula.name}` : "matmul"),
   infer: ([a, b]) => [{ shape: a.shape.with(-1, b.shape[b.ndim - 1]), dtype: promote(a.dtype, b.dtype) }],
   kernel: ([a, b, ...inputs], outputs, { epilogue }) =>

@@ -27,15 +27,10 @@ export const cut = (x: Tensor, axis: number, lengths: readonly number[]): readon
 
 /** Joins its inputs along an axis. */
 const joinPrimitive: Primitive<Partition> = /* @__PURE__ */ kernelPrimitive("concatenate", {
-  infer: ([{ shape, dtype }], { axis, lengths }) => [
-    {
-      shape: shape.with(
-        axis,
-        lengths.reduce((a, b) => a + b),
-      ),
-      dtype,
-    },
-  ],
+  infer([{ shape, dtype }], { axis, lengths }) {
+    const length = lengths.reduce((a, b) => a + b);
+    return [{ shape: shape.with(axis, length), dtype }];
+  },
   kernel: (inputs, [y], partition) => joinKernel(partition, inputs, y),
   gradient: ([dy], { params }) => cut(dy as Tensor, params.axis, params.lengths),
   tangent: (tangents, { inputs, params }) => [

@@ -40,7 +40,7 @@ function share(d: Tensor, x: Tensor, extreme: Tensor, axes: readonly number[]): 
 }
 
 /** Sums, maxima and minima. Its rules know neither prologues nor products, which are for what no transform follows. */
-export const reducePrimitive: Primitive<ReduceParams> = /* @__PURE__ */ kernelPrimitive("reduce", {
+const reducePrimitive: Primitive<ReduceParams> = /* @__PURE__ */ kernelPrimitive("reduce", {
   describe: ({ kind, prologue }) => (prologue ? `${kind} of ${prologue.formula.name}` : kind),
   infer(inputs, { kind, axes, prologue }) {
     const shape = prologue ? broadcastShapes(kind, inputs) : inputs[0].shape;

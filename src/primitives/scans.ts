@@ -3,10 +3,9 @@ import { isInexact } from "../core/dtype.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import { Complex, type Value } from "../formulas/complex.js";
 import type { Expr } from "../formulas/expr.js";
 import { type Scan, type ScanKind, scanKernel } from "../kernels/scan.js";
-import { plus, total } from "./arithmetic.js";
+import { conjugated, plus, total } from "./arithmetic.js";
 import type { Kernels } from "./catalog.js";
 import { broadcastConstant } from "./constants.js";
 import { alongAxis } from "./families.js";
@@ -27,7 +26,6 @@ export const runningSum = (x: Tensor, axis: number, backward = false): Tensor =>
   apply(cumsumPrimitive, [x.device === "cpu" ? x : cast(x, sumDtypeOf(x))], { axis, backward })[0];
 
 const times = /* @__PURE__ */ mapper("mul", (a: Expr, b: Expr) => a.mul(b));
-const conjugate = /* @__PURE__ */ mapper("conj", (x: Value) => (x instanceof Complex ? x.conj() : x));
 const larger = /* @__PURE__ */ mapper("maximum", (a: Expr, b: Expr) => a.call("maximum", b));
 const smaller = /* @__PURE__ */ mapper("minimum", (a: Expr, b: Expr) => a.call("minimum", b));
 const logSum = /* @__PURE__ */ mapper("logaddexp", (a: Expr, b: Expr) => a.call("logaddexp", b));
@@ -83,9 +81,9 @@ const scanPrimitive: Primitive<Scan> = /* @__PURE__ */ alongAxis("scan", {
   gradient([dy], { params, kept: [x, y], inputs }) {
     const { axis, backward } = params;
     const [carried, own] = slopesOf(params, x, y);
-    const factors = previous(conjugate([carried]), 0, axis, !backward);
+    const factors = previous(conjugated(carried), 0, axis, !backward);
     const passed = scanned([factors, dy as Tensor], { kind: "recurrence", axis, backward: !backward });
-    return own.map((slope, i) => inputs[i] && (slope ? times([passed, conjugate([slope])]) : passed));
+    return own.map((slope, i) => inputs[i] && (slope ? times([passed, conjugated(slope)]) : passed));
   },
   tangent(tangents, { params, inputs: [x], outputs: [y] }) {
     const [carried, own] = slopesOf(params, x, y);

@@ -7,11 +7,10 @@ import { commonDevice, perform } from "../dispatch/devices.js";
 import { mayBeDifferentiated } from "../dispatch/no-grad.js";
 import type { Computed, Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";
-import type { Value } from "../formulas/complex.js";
 import { type Expr, scalar } from "../formulas/expr.js";
 import { copyKernel } from "../kernels/map.js";
 import { otherAxesOf, type Selection, selectionKernel } from "../kernels/selection.js";
-import { choose, replaceWhere } from "./arithmetic.js";
+import { chooseWhere, replaceWhere } from "./arithmetic.js";
 import type { Kernels } from "./catalog.js";
 import { broadcastConstant, zerosFor } from "./constants.js";
 import { kernelPrimitive } from "./define.js";
@@ -79,7 +78,6 @@ function flattened(selection: Selection, picks: readonly Tensor[], values: Tenso
   return [reshape(values, selectedShape(selection, lines)), ...lines];
 }
 
-const where = /* @__PURE__ */ mapper("where", (holds: Expr, a: Value, b: Value) => choose(holds, a, b));
 const isPlace = /* @__PURE__ */ mapper("index", (place: Expr) => place.greaterEqual(0));
 const orFirst = /* @__PURE__ */ mapper("index", (place: Expr) => place.call("maximum", 0));
 const differs = /* @__PURE__ */ mapper("notEqual", (a: Expr, b: Expr) => a.equal(b).not());
@@ -92,13 +90,13 @@ function replacedEverywhere([x, values, ...picks]: readonly Tensor[], selection:
     const { stretches } = selection;
     const inner = stretches.map(({ length }) => length);
     const marks = embed(broadcastConstant({ shape: inner, dtype: "bool" }, 1, device), { shape, stretches });
-    return where([marks, embed(reshape(values, inner), { shape, stretches }), x]);
+    return chooseWhere(marks, embed(reshape(values, inner), { shape, stretches }), x);
   }
   const places = reshape(select(reshape(iota(size, device), shape), selection, picks), [values.size]);
   const none = broadcastConstant({ shape: [size], dtype: "int32" }, -1, device);
   const winners = scatter(none, places, iota(values.size, device), 0, "max");
   const written = gather(reshape(values, [values.size]), orFirst([winners]), 0);
-  return where([reshape(isPlace([winners]), shape), reshape(written, shape), x]);
+  return chooseWhere(reshape(isPlace([winners]), shape), reshape(written, shape), x);
 }
 
 /** Its inputs are the tensor, and what `flattened` gives. */

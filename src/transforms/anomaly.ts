@@ -1,4 +1,5 @@
 import { context, withContext } from "../context.js";
+import { strict } from "../core/calls.js";
 import { callSynchronously } from "../core/checks.js";
 import { isInexact } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
@@ -28,7 +29,7 @@ function inspect(call: TensorCall): void {
  * Runs a function, and throws at the first op, forward or backward, that makes a NaN. Compiled functions run
  * uncompiled.
  */
-export function detectAnomaly<T>(work: () => T): T {
+export const detectAnomaly = /* @__PURE__ */ strict("detectAnomaly", <T>(work: () => T): T => {
   const outer = context.observer;
   const observer: Observer = {
     name: "detectAnomaly",
@@ -40,4 +41,4 @@ export function detectAnomaly<T>(work: () => T): T {
     handOut: (storage) => outer?.handOut?.(storage),
   };
   return withContext({ observer }, () => callSynchronously("detectAnomaly", work));
-}
+});

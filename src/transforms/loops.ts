@@ -1,4 +1,5 @@
 // Loops and branches that are part of a graph: their functions are traced once, however often they run.
+import { strict } from "../core/calls.js";
 import { callSynchronously, checkFlag, checkFunction, checkInteger, checkOptions } from "../core/checks.js";
 import { misuse, quote } from "../core/errors.js";
 import { sameShape } from "../core/shape.js";
@@ -11,7 +12,8 @@ import { asDtype, asTensor } from "../ops/operands.js";
 import { cast } from "../primitives/map.js";
 import { flattenTree, leavesLike, type MapTree, mapLeaves } from "./tree.js";
 
-const isData = (leaf: unknown): boolean => ["number", "boolean"].includes(typeof leaf) || ArrayBuffer.isView(leaf);
+const isData = (leaf: unknown): boolean =>
+  ["number", "boolean", "bigint"].includes(typeof leaf) || ArrayBuffer.isView(leaf);
 
 /** A tree as unmasked tensors: its own, and then their masks. Numbers in it become tensors. */
 class Packed {
@@ -37,15 +39,21 @@ class Packed {
 
   /** The tensors of another tree, which must be like this one. `names` says what the two are. */
   pack(other: unknown, names: string): Tensor[] {
+    const fail = misuse(this.op);
     const unlike = (): Error =>
-      misuse(
-        this.op,
-      )`${names} must have the same form, shapes, dtypes and masks: ${quote(this.tree)} and ${quote(other)}`;
+      fail`${names} must have the same form, and may differ only in tensors and numbers: ${quote(this.tree)} and
+        ${quote(other)}`;
     const leaves = leavesLike(this.tree, other, unlike).map((leaf, i) => {
-      const { shape, dtype, device, invalid } = this.leaves[i];
-      const x = isData(leaf) ? asDtype(this.op, leaf as TensorLike, dtype, device) : leaf;
-      const isLike = x instanceof Tensor && sameShape(x.shape, shape) && x.dtype === dtype && x.device === device;
-      if (!isLike || (x.invalid && !invalid)) throw unlike();
+      const own = this.leaves[i];
+      const x = isData(leaf) ? asDtype(this.op, leaf as TensorLike, own.dtype, own.device) : leaf;
+      if (!(x instanceof Tensor) || !sameShape(x.shape, own.shape) || x.device !== own.device) throw unlike();
+      if (x.dtype !== own.dtype) {
+        throw fail`${names} must have the same dtypes, got ${own} and ${x}. A bare number has the default dtype, so
+          write pb.tensor(0, { dtype }) for another.`;
+      }
+      if (x.invalid && !own.invalid) {
+        throw fail`of ${names}, only the second has a mask on ${x}. Use filled(), or give the first a mask too.`;
+      }
       return x;
     });
     return this.withMasks(leaves);
@@ -67,7 +75,10 @@ function lengthOf(sequences: readonly Tensor[], given: number | undefined): numb
   if (given !== undefined) lengths.add(checkInteger("scan", "length", given, 0));
   if (lengths.size === 0)
     throw misuse("scan")`with no tensor in xs, the option length must say how many passes to make`;
-  if (lengths.size > 1 || sequences.some((x) => x.ndim === 0)) {
+  if (sequences.some((x) => x.ndim === 0)) {
+    throw misuse("scan")`each of xs needs an axis, got ${sequences}. An array of numbers is a tree: use pb.tensor().`;
+  }
+  if (lengths.size > 1) {
     throw misuse("scan")`the first axes of ${sequences} and any option length must be one length, got ${[...lengths]}`;
   }
   return [...lengths][0];
@@ -114,23 +125,28 @@ export function scan<Carry, Xs, Y>(
  * gradient: use `scan` for that.
  * @example pb.whileLoop((x) => x.less(100), (x) => x.mul(2), pb.tensor(1)); // 128
  */
-export function whileLoop<Carry>(
-  test: (carry: MapTree<Carry, Tensor>) => Tensor,
-  body: (carry: MapTree<Carry, Tensor>) => NoInfer<MapTree<Carry, Tensor>>,
-  init: Carry,
-): MapTree<Carry, Tensor> {
-  for (const f of [test, body]) checkFunction("whileLoop", f);
-  const carry = new Packed("whileLoop", init);
-  const call = (f: (carry: never) => unknown, state: readonly Tensor[]): unknown =>
-    callSynchronously("whileLoop", () => f(carry.unpack(state) as never));
-  const tested = (state: readonly Tensor[]): Tensor[] => [asTest("whileLoop", call(test, state)), ...state];
-  const initial = tested(carry.tensors);
-  if (initial[0].device !== "cpu") {
-    throw misuse("whileLoop")`its test is on ${initial[0].device}, where it cannot be read without waiting. Use scan.`;
-  }
-  const step = ([, ...state]: Tensor[]): Tensor[] => tested(carry.pack(call(body, state), "init and the next carry"));
-  return carry.unpack(whileTensors(step, initial).slice(1)) as never;
-}
+export const whileLoop = /* @__PURE__ */ strict(
+  "whileLoop",
+  <Carry>(
+    test: (carry: MapTree<Carry, Tensor>) => Tensor,
+    body: (carry: MapTree<Carry, Tensor>) => NoInfer<MapTree<Carry, Tensor>>,
+    init: Carry,
+  ): MapTree<Carry, Tensor> => {
+    for (const f of [test, body]) checkFunction("whileLoop", f);
+    const carry = new Packed("whileLoop", init);
+    const call = (f: (carry: never) => unknown, state: readonly Tensor[]): unknown =>
+      callSynchronously("whileLoop", () => f(carry.unpack(state) as never));
+    const tested = (state: readonly Tensor[]): Tensor[] => [asTest("whileLoop", call(test, state)), ...state];
+    const initial = tested(carry.tensors);
+    if (initial[0].device !== "cpu") {
+      throw misuse(
+        "whileLoop",
+      )`its test is on ${initial[0].device}, where it cannot be read without waiting. Use scan.`;
+    }
+    const step = ([, ...state]: Tensor[]): Tensor[] => tested(carry.pack(call(body, state), "init and the next carry"));
+    return carry.unpack(whileTensors(step, initial).slice(1)) as never;
+  },
+);
 
 /**
  * What `ifTrue` or `ifFalse` makes of the operands, as a 0-d tensor decides. Both are traced, and one is run.
@@ -144,18 +160,13 @@ export function cond<Operands extends unknown[], Result>(
 ): MapTree<Result, Tensor> {
   for (const f of [ifTrue, ifFalse]) checkFunction("cond", f);
   let result = new Packed("cond", null);
+  const call = (branch: (...operands: Operands) => unknown): unknown =>
+    callSynchronously("cond", () => branch(...operands));
   const first = (): Tensor[] => {
-    result = new Packed(
-      "cond",
-      callSynchronously("cond", () => ifTrue(...operands)),
-    );
+    result = new Packed("cond", call(ifTrue));
     return result.tensors;
   };
-  const second = (): Tensor[] =>
-    result.pack(
-      callSynchronously("cond", () => ifFalse(...operands)),
-      "the results of the branches",
-    );
+  const second = (): Tensor[] => result.pack(call(ifFalse), "the results of the branches");
   const outputs = condTensors(asTest("cond", test), [first, second]);
   return result.unpack(outputs) as never;
 }

@@ -54,11 +54,11 @@ function rebuilder(op: string, skeleton: unknown, hole: symbol): Flattened["rebu
 
 const isBranching = (tree: unknown): tree is Record<string, unknown> => Array.isArray(tree) || isPlainObject(tree);
 
-/** What another tree has in the place of each tensor of this one. Throws `unlike()` if it has another form. */
+/** What another tree has in the place of each tensor of this one. Throws `unlike()` if it differs anywhere else. */
 export function leavesLike(tree: unknown, other: unknown, unlike: () => Error): unknown[] {
   if (tree instanceof Tensor) return [other];
   if (!isBranching(tree)) {
-    if (other instanceof Tensor || isBranching(other)) throw unlike();
+    if ((other ?? null) !== (tree ?? null)) throw unlike();
     return [];
   }
   const keys = Object.keys(tree);

@@ -168,6 +168,15 @@ test.each<[() => unknown, string]>([
       ),
     "the results of the branches",
   ],
+  [() => pb.scan((c) => [c, null], 0, [1, 2]), "use pb.tensor()"],
+  [() => pb.scan((c, x) => [c.add(x), null], 0, pb.array([1, 2])), "A bare number has the default dtype"],
+  [() => pb.scan((c, x) => [c.add(x), null], 0, pb.tensor([1, null])), "only the second has a mask"],
+  [() => pb.cond(false, String, () => "other"), "may differ only in tensors and numbers"],
+  [
+    () => pb.cond(false, () => nn.parameter([1]).zeroGrad(), Function.prototype as () => void),
+    "cannot be assigned or reset",
+  ],
+  [() => ((w) => pb.scan((c) => [c, w.grad], 0, null, { length: 1 }))(nn.parameter([1])), "read for the first time"],
 ])("misuse %# is refused", (misuse, message) => expect(misuse).toThrow(message));
 
 test("under vmap, a branch may write to a tensor that it made", () => {
@@ -193,4 +202,27 @@ test("an Op under vmap in a body has what it kept for its backward", () => {
       .grad(fourthPowers)(pb.tensor([1, 2]))
       .toArray(),
   ).toEqual([4, 32]);
+});
+
+test("under vmap, an entry is not checked by a branch or a pass that it does not take", () => {
+  const table = pb.tensor([1, 2, 3]);
+  const lookUp = pb.vmap((i) =>
+    pb.cond(
+      i.less(3),
+      () => table.get(i),
+      () => pb.tensor(0),
+    ),
+  );
+  const sumFrom = pb.vmap(
+    (start) =>
+      pb.whileLoop(
+        ({ i }) => i.less(3),
+        ({ i, sum }) => ({ i: i.add(1), sum: sum.add(table.get(i)) }),
+        { i: start, sum: 0 },
+      ).sum,
+  );
+  const places = pb.tensor([0, 2, 5]);
+  expect(lookUp(places).toArray()).toEqual([1, 3, 0]);
+  expect(pb.compile(sumFrom)(places).toArray()).toEqual([6, 3, 0]);
+  expect(() => lookUp(pb.tensor([0, -4]))).toThrow("out of range");
 });

@@ -123,6 +123,82 @@ const PROGRAMS: Record<string, [run: (wrap: Wrap) => unknown, expected: unknown]
     },
     [11, 22],
   ],
+  "an instance changes inside": [
+    (wrap) => {
+      class Scale {
+        factor = 1;
+      }
+      const settings = new (class Settings {
+        scale = new Scale();
+        typed = Float32Array.of(1);
+        long = Array(300).fill(1);
+      })();
+      const f = wrap(({ scale, typed, long }) => pb.tensor(scale.factor * typed[0] * long[0]));
+      const changes = [
+        () => {},
+        () => (settings.scale.factor = 2),
+        () => settings.typed.fill(3),
+        () => settings.long.fill(5),
+      ];
+      return changes.map((change) => (change(), f(settings).item()));
+    },
+    [1, 2, 6, 30],
+  ],
+  "a module's settings change inside, and it gains a field": [
+    (wrap) => {
+      const module = new (class extends nn.Module {
+        config = new (class Config {
+          factor = 1;
+        })();
+        typed = Float32Array.of(1);
+      })();
+      const f = wrap(() => pb.tensor(module.config.factor * module.typed[0] * ("extra" in (module as object) ? 5 : 1)));
+      const changes = [
+        () => {},
+        () => (module.config.factor = 2),
+        () => module.typed.fill(3),
+        () => Object.assign(module, { extra: 1 }),
+      ];
+      return changes.map((change) => (change(), f().item()));
+    },
+    [1, 2, 6, 30],
+  ],
+  "an argument has #private state": [
+    (wrap) => {
+      const counter = new (class {
+        #count = 1;
+        next() {
+          return this.#count++;
+        }
+      })();
+      const f = wrap((own) => pb.tensor(own.next()));
+      return [1, 2, 3].map(() => f(counter).item());
+    },
+    [1, 2, 3],
+  ],
+  "a module's #private list grows": [
+    (wrap) => {
+      const module = new (class extends nn.Module {
+        #parts = [pb.ones([1])];
+        grow() {
+          this.#parts.push(pb.ones([1]));
+        }
+        total() {
+          return pb.stack(this.#parts).sum();
+        }
+      })();
+      const f = wrap(() => module.total());
+      return [1, 2].map(() => (module.grow(), f().item()));
+    },
+    [2, 3],
+  ],
+  "a Map is keyed by parameters": [
+    (wrap) => {
+      const weight = nn.parameter([1]);
+      return wrap((rates) => weight.mul(rates.get(weight) ?? 0))(new Map([[weight, 3]])).item();
+    },
+    3,
+  ],
   "one module's state is loaded into another": [
     (wrap) => {
       const [online, target] = [new nn.Linear(1, 1), new nn.Linear(1, 1)];

@@ -70,6 +70,35 @@ test("every function refuses options that it does not take", () => {
   expect(ignoring.map(([name]) => name).join(" ")).toBe("");
 });
 
+test("so do the functions of functions and of graphs", () => {
+  const x = pb.tensor(1);
+  const calls: [unknown, ...unknown[]][] = [
+    [pb.compile, pb.exp],
+    [pb.checkpoint, pb.exp],
+    [pb.jvp, pb.exp, [x], [x]],
+    [pb.whileLoop, pb.isnan, pb.exp, x],
+    [pb.noGrad, () => x],
+    [pb.detectAnomaly, () => x],
+    [pb.toDot, x],
+    [pb.toMermaid, x],
+  ];
+  for (const [f, ...args] of calls) expect(() => (f as any)(...args, { unheardOf: 1 })).toThrow("does not take");
+});
+
+test("an argument that would have no effect is refused", () => {
+  expect(() => pb.pad([1, 2], 1, { mode: "edge", value: 7 })).toThrow('only the mode "constant"');
+  expect(() => pb.choice(5, [2], { size: 3 })).toThrow("twice");
+  expect(() => pb.cov([1, 2], [2, 5], { y: [1, 0] })).toThrow("twice");
+});
+
+test("every result that is no view is contiguous, and so has live data", () => {
+  const x = pb.array([
+    [3, 1, 3],
+    [2, null, 2],
+  ]);
+  for (const y of [pb.unique(x.filled(0), 1), pb.nanquantile(x, [0, 1], 0).mask!]) expect(y.contiguous()).toBe(y);
+});
+
 test("every method refuses extra arguments", () => {
   const x: any = pb.ones([2, 2]);
   const names = Object.keys(pb).filter((name) => typeof x[name] === "function");

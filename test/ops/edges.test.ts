@@ -25,6 +25,16 @@ const ROWS: [string, Op, (keyof typeof INPUTS)[]][] = [
   ["the gradient of layerNorm", pb.grad((x) => nn.layerNorm(x, 4).get(0).mul(1e20)), ["large"]],
   ["rmsNorm", (x) => nn.rmsNorm(x, 4), ["large", "largest"]],
   ["groupNorm", (x) => nn.groupNorm(x.reshape(1, 2, 2), 1), ["seconds", "large"]],
+  ["matmul with fractions", (x) => x.matmul([0.5, -0.5, 0.5, -0.5]), ["seconds"]],
+  ["dot with fractions", (x) => x.dot([0.5, -0.5, 0.5, -0.5]), ["seconds"]],
+  ["tensordot with fractions", (x) => x.tensordot([0.5, -0.5, 0.5, -0.5], 1), ["seconds"]],
+  ["einsum with fractions", (x) => pb.einsum("i,i", x, [0.5, -0.5, 0.5, -0.5]), ["seconds"]],
+  ["cross with fractions", (x) => pb.cross(x.get(":3"), [0.5, 0.5, 0.5]), ["seconds"]],
+  ["convolve with fractions", (x) => pb.convolve(x, [0.5, -0.5], { mode: "valid" }), ["seconds"]],
+  ["correlate with fractions", (x) => pb.correlate(x, [0.5, -0.5]), ["seconds"]],
+  ["polyval with fractions", (x) => pb.polyval([0.5, -850000000], x), ["seconds"]],
+  ["diff from a fraction", (x) => pb.diff(x, 0, { prepend: 1700000000.5 }), ["seconds"]],
+  ["polyfit to larger numbers", (x) => pb.polyfit(x, [300, -400, 500, 600], 1), ["pixels"]],
   ["matrixRank", (x) => linalg.matrixRank(x.reshape(2, 2)), ["largest"]],
   ["Normal", (x) => new dist.Normal(x, 10).logProb(x.flip()), ["seconds"]],
   ["Uniform.entropy", (x) => new dist.Uniform(x.min(), x.max()).entropy(), ["largest"]],
@@ -71,8 +81,53 @@ test("what a distribution gives has a mask of its own", () => {
   expect(loc.toArray()).toEqual([1, null, 3]);
 });
 
-test("compile and checkpoint refuse options", () => {
-  for (const wrap of [pb.compile, pb.checkpoint] as ((...args: unknown[]) => unknown)[]) {
-    expect(() => wrap(pb.exp, { staticArgnums: 0 })).toThrow(/does not take the options/);
+test("a result that wraps round int64 does not pass for one that fits", () => {
+  const ints = (value: number) => pb.tensor([value], { dtype: "int8" });
+  for (const call of [
+    () => pb.pow(ints(2), 300),
+    () => pb.pow(256, ints(8)),
+    () => pb.squaredDifference(ints(0), 2 ** 32),
+    () => pb.leftShift(2 ** 40, ints(30)),
+  ]) {
+    expect(call).toThrow("neither does the result");
   }
+  expect([pb.pow(ints(-1), 301), pb.pow(300, ints(0)), pb.leftShift(ints(1), 300)].map((x) => x.item())).toEqual([
+    -1, 1, 0,
+  ]);
+  expect(() => pb.randint(0, 100_000, [1], { dtype: "float16" })).toThrow("does not fit");
+});
+
+test("linspace spans a distance that overflows", () => {
+  expect(pb.linspace(-1e308, 1e308, 5, { dtype: "float64" }).toArray()).toEqual([-1e308, -5e307, 0, 5e307, 1e308]);
+});
+
+test("rows of several kinds take a dtype that holds them all", () => {
+  expect(pb.array([Int32Array.of(1), Float64Array.of(0.5)]).toArray()).toEqual([[1], [0.5]]);
+  expect(pb.array([Uint8Array.of(1), [300]]).toArray()).toEqual([[1], [300]]);
+  expect(pb.array([Uint8Array.of(200), Int8Array.of(-1)]).dtype).toBe("int16");
+  expect(pb.array([1e30, 1n]).toArray()).toEqual([1e30, 1]);
+});
+
+test("a masked NaN among the places of interp leaves the gradient of the points alone", () => {
+  const places = pb.array([0.25, Number.NaN], { mask: [0, 1] });
+  expect(
+    pb
+      .grad((heights) => pb.interp(places, [0, 1], heights).sum())(pb.array([1, 2]))
+      .toArray(),
+  ).toEqual([0.75, 0.25]);
+});
+
+test("an entry of 0 has a gradient of 0 in a norm of order below 1", () => {
+  const slopes = (ord: number) => pb.grad((x) => x.norm(null, { ord }))(pb.array([0, 4]));
+  assertClose(slopes(0.5), pb.array([0, 1]), 1e-12);
+  assertClose(slopes(-2), pb.array([0, 0]), 1e-12);
+});
+
+test("the weights of average follow its axes in the order given", () => {
+  const weights = pb.zeros([2, 2]).with(1, 0, 1);
+  expect(pb.average(pb.arange(8).reshape(2, 2, 2), [2, 0], { weights }).toArray()).toEqual([4, 6]);
+});
+
+test("float64 weights may be beyond the range of float32", () => {
+  expect(pb.multinomial(pb.array([1, 1e200]), 1).toArray()).toEqual([1]);
 });

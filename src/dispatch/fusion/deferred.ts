@@ -16,14 +16,14 @@ const LONGEST_CHAIN = 8;
 const MOST_WAITING = 3;
 
 const waiting = new Set<Deferred>();
-let isTaskWatched = false;
+let isFlushScheduled = false;
 
 function settleWaiting(most: number): void {
   for (const deferred of waiting) if (waiting.size > most) deferred.settle();
 }
 
-function endTask(): void {
-  isTaskWatched = false;
+function flush(): void {
+  isFlushScheduled = false;
   try {
     settleWaiting(0);
   } catch {
@@ -119,7 +119,7 @@ export function runOrDefer(given: Call): void {
   const deferred = new Deferred(call, length);
   call.outputs[0].storage.deferred = deferred;
   waiting.add(deferred);
-  if (!isTaskWatched) Promise.resolve().then(endTask);
-  isTaskWatched = true;
+  if (!isFlushScheduled) Promise.resolve().then(flush);
+  isFlushScheduled = true;
   settleWaiting(MOST_WAITING);
 }

@@ -1,3 +1,4 @@
+import type { Expr } from "../expr.js";
 import { erf, logaddexp } from "../scalar-math.js";
 import { hypot } from "../vector/arithmetic.js";
 import * as exponential from "../vector/exponential.js";
@@ -10,6 +11,9 @@ export type ElementaryName =
   | ("arctan2" | "hypot" | "logaddexp" | "sqrt" | "exp" | "exp2" | "expm1" | "log" | "log2")
   | ("log10" | "log1p" | "sin" | "cos" | "tan" | "arcsin" | "arccos" | "arctan" | "sinh")
   | ("cosh" | "tanh" | "sigmoid" | "normalCdf" | "erf");
+
+/** exp(−rate x²). */
+const bell = (x: Expr, rate: number): Expr => x.square().mul(-rate).exp();
 
 /** Roots, exponentials, logarithms and angles, which take floats only. */
 export const ELEMENTARY: Record<ElementaryName, Row> = {
@@ -97,28 +101,12 @@ export const ELEMENTARY: Record<ElementaryName, Row> = {
     plain: (a) => (1 + erf(a * Math.SQRT1_2)) / 2,
     vector: (a) => exponential.erf(a.mul(Math.SQRT1_2)).mulAdd(0.5, 0.5),
     cost: 27,
-    derivative: (d, _, a) => [
-      d.mul(
-        a
-          .square()
-          .mul(-0.5)
-          .exp()
-          .mul(1 / Math.sqrt(2 * Math.PI)),
-      ),
-    ],
+    derivative: (d, _, a) => [d.mul(bell(a, 0.5).mul(1 / Math.sqrt(2 * Math.PI)))],
   },
   erf: {
     plain: erf,
     vector: exponential.erf,
     cost: 25,
-    derivative: (d, _, a) => [
-      d.mul(
-        a
-          .square()
-          .neg()
-          .exp()
-          .mul(2 / Math.sqrt(Math.PI)),
-      ),
-    ],
+    derivative: (d, _, a) => [d.mul(bell(a, 1).mul(2 / Math.sqrt(Math.PI)))],
   },
 };

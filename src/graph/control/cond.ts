@@ -1,10 +1,12 @@
 // A choice between two graphs. Its first input, a 0-d bool, decides; both graphs take all the others.
+
 import { pushForwardThrough } from "../../autodiff/forward.js";
 import { isInexact } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
 import { apply } from "../../dispatch/apply.js";
 import { type Derivatives, distribute, type GraphPrimitive } from "../../dispatch/primitive.js";
 import type { Tensor } from "../../dispatch/tensor.js";
+import { chooseWhere, not } from "../../primitives/arithmetic.js";
 import { stopGradient } from "../../primitives/layout.js";
 import { executableOf } from "../executable.js";
 import type { Graph } from "../graph.js";
@@ -14,7 +16,6 @@ import { replay } from "../replay.js";
 import { reachedByGradients, varyingOutputs } from "../split.js";
 import { rowMajorLike, traceClosure, traceGraph } from "../trace.js";
 import { chosenOrZeros, graphPrimitive, inParts, placedSpecOf } from "./define.js";
-import { select } from "./select.js";
 
 interface CondParams {
   /** The one for true, then the one for false. */
@@ -47,14 +48,13 @@ function runBoth(branches: readonly Graph[], [holds, ...inputs]: readonly Tensor
   }
   const [ifTrue, ifFalse] = branches.map((branch, side) => {
     const reached = reachedByGradients(branch);
-    const shielded = (x: Tensor): Tensor =>
-      side === 0 ? select(holds, x, stopGradient(x)) : select(holds, stopGradient(x), x);
-    return replay(
-      branch,
-      inputs.map((x, i) => (isInexact(x.dtype) && reached.has(branch.inputs[i]) ? shielded(x) : x)),
+    const isIdle = side === 0 ? not(holds) : holds;
+    const own = inputs.map((x, i) =>
+      isInexact(x.dtype) && reached.has(branch.inputs[i]) ? chooseWhere(isIdle, stopGradient(x), x) : x,
     );
+    return replay(branch, own, isIdle);
   });
-  return ifTrue.map((y, i) => select(holds, y, ifFalse[i]));
+  return ifTrue.map((y, i) => chooseWhere(holds, y, ifFalse[i]));
 }
 
 const condPrimitive: GraphPrimitive<CondParams> = /* @__PURE__ */ graphPrimitive<CondParams>("cond", {

@@ -1,9 +1,11 @@
 // A loop that runs while the first value of its carry, a 0-d bool, holds. Its other inputs are constants.
+
 import { pushForwardThrough } from "../../autodiff/forward.js";
 import { misuse } from "../../core/errors.js";
 import { apply } from "../../dispatch/apply.js";
 import { distribute, type GraphPrimitive } from "../../dispatch/primitive.js";
 import type { Tensor } from "../../dispatch/tensor.js";
+import { chooseWhere, not } from "../../primitives/arithmetic.js";
 import { allBatched, reshape } from "../../primitives/layout.js";
 import { reduce } from "../../primitives/reduce.js";
 import { executableOf } from "../executable.js";
@@ -13,7 +15,6 @@ import { rowMajorLike } from "../trace.js";
 import { traceBody, varyingInputs } from "./body.js";
 import { Carry, refuseWrittenCarry } from "./carry.js";
 import { chosenOrZeros, graphPrimitive, inParts, placedSpecOf } from "./define.js";
-import { select } from "./select.js";
 
 interface WhileParams {
   /** From the carry and the constants to the next carry. */
@@ -66,7 +67,7 @@ const whilePrimitive: GraphPrimitive<WhileParams> = /* @__PURE__ */ graphPrimiti
     const [initial, constants] = inParts(inputs, carried);
     const isEntryBatched = isBatched.map((flag, i) => flag || i < carried);
     const passOrKeep = (all: readonly Tensor[]): Tensor[] =>
-      replay(body, all).map((next, i) => select(all[0], next, all[i]));
+      replay(body, all, not(all[0])).map((next, i) => chooseWhere(all[0], next, all[i]));
     const withAny = (carry: Tensor[]): Tensor[] => [anyOf(carry[0]), ...carry];
     const step = ([, ...carry]: Tensor[]): Tensor[] =>
       withAny(vmap.lift(passOrKeep, [...carry, ...constants], isEntryBatched));

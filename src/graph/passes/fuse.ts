@@ -13,7 +13,7 @@ class Fuser {
   private readonly madeAt = new Map<Storage, number>();
   private readonly readAt = new Map<Storage, number[]>();
   private readonly writtenAt = new Map<Storage, number>();
-  private lastThrower = -1;
+  private lastCheck = -1;
   /** The last of the given calls that reads each storage. */
   private readonly neededUntil = new Map<Storage, number>();
   private readonly isKept: (storage: Storage) => boolean;
@@ -41,7 +41,7 @@ class Fuser {
         else this.madeAt.set(storage, at);
         this.readAt.set(storage, []);
       }
-      if (hasTrait("mayThrow", call)) this.lastThrower = at;
+      if (hasTrait("mayThrow", call)) this.lastCheck = at;
       this.done.push(call);
     }
     return this.done.filter((call) => call !== null);
@@ -71,7 +71,7 @@ class Fuser {
     if (outputs.some((storage) => this.graph.overwritten.has(storage) || this.isRead(storage))) return false;
     if (inputs.some((storage) => (this.writtenAt.get(storage) ?? -1) > from)) return false;
     // What the function did before a call that throws must have been done by then.
-    if (this.lastThrower > from && outputs.some(this.isKept)) return false;
+    if (this.lastCheck > from && outputs.some(this.isKept)) return false;
     const held = inputs.reduce((sum, storage) => sum + (this.madeAt.has(storage) ? storage.size : 0), 0);
     const isCheap = fusionOf(producer)?.kind === "elementwise" && held <= 2 * outputs[0].size;
     return isCheap || to - from <= FURTHEST_COSTLY_MOVE;

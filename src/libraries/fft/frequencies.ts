@@ -6,8 +6,8 @@ import { misuse } from "../../core/errors.js";
 import { type Axes, checkAxes, checkShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { type Expr, scalar } from "../../formulas/expr.js";
-import { roll } from "../../ops/joining.js";
 import { asTensor } from "../../ops/operands.js";
+import { roll } from "../../ops/repeating.js";
 import { cast, mapper } from "../../primitives/map.js";
 import { iota } from "../../primitives/sequences.js";
 

@@ -5,9 +5,9 @@ import { type Axes, broadcastShapes, checkAxis } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { elementwise } from "../../ops/elementwise.js";
 import { masked, unionOf } from "../../ops/masks.js";
+import { norm } from "../../ops/norm.js";
 import { promoted } from "../../ops/operands.js";
 import { broadcastTo } from "../../ops/shape.js";
-import { norm } from "../../ops/statistics.js";
 import { vecdot } from "../linalg/measures.js";
 import { inFloats } from "./floats.js";
 

@@ -1,4 +1,5 @@
 // Differences, slopes and integrals of sampled functions. They are made of public ops, and take their masks from those.
+
 import { checkChoice, checkInteger, checkOptions } from "../../core/checks.js";
 import { inexactOf, isInexact, promote } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
@@ -14,6 +15,7 @@ import { elementwise } from "../elementwise.js";
 import { concatenate } from "../joining.js";
 import { rearranged, reshapeMasked } from "../masks.js";
 import { asDtype, asTensor, converted, promoted } from "../operands.js";
+import { throughFloat64 } from "../promotion.js";
 import { sum } from "../reductions.js";
 import { broadcastTo } from "../shape.js";
 import { asFloats } from "../statistics.js";
@@ -46,13 +48,14 @@ export function diff(x: TensorLike, axis?: number, options?: DiffOptions): Tenso
   const along = checkAxisOrLast("diff", axis, source);
   const { n = 1, prepend, append } = checkOptions("diff", options, ["n", "prepend", "append"]);
   if (checkInteger("diff", "n", n, 0) === 0) return clone(source);
-  const parts = promoted(
-    "diff",
-    [prepend, source, append].filter((part) => part !== undefined),
-  ).map((part) => (part.ndim === 0 ? broadcastTo(part, source.shape.with(along, 1)) : part));
-  let result = parts.length > 1 ? concatenate(parts, along) : source;
-  for (let left = Math.min(n, result.shape[along] + 1); left > 0; left--) result = differences(result, along);
-  return result;
+  const ofJoined = (...parts: Tensor[]): Tensor => {
+    const full = parts.map((part) => (part.ndim === 0 ? broadcastTo(part, source.shape.with(along, 1)) : part));
+    let result = parts.length > 1 ? concatenate(full, along) : source;
+    for (let left = Math.min(n, result.shape[along] + 1); left > 0; left--) result = differences(result, along);
+    return result;
+  };
+  const given = [prepend, source, append].filter((part) => part !== undefined);
+  return throughFloat64("diff", given, ofJoined) ?? ofJoined(...promoted("diff", given));
 }
 
 /** Differences as floats. Integers are subtracted first, in a dtype in which they do not wrap round. */

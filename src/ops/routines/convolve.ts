@@ -1,4 +1,5 @@
 // Convolution and correlation of vectors.
+
 import { checkChoice, checkOptions } from "../../core/checks.js";
 import { isComplex, isInexact } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
@@ -9,6 +10,7 @@ import { padLast, slidingSums } from "../../primitives/sliding.js";
 import { add, complex, sub } from "../binary.js";
 import { refuseMask } from "../masks.js";
 import { promoted, workingDtype } from "../operands.js";
+import { throughFloat64 } from "../promotion.js";
 import { flip } from "../shape.js";
 import { conj, imag, real } from "../unary.js";
 
@@ -56,12 +58,16 @@ function prepare(
  * @example pb.convolve(signal, [0.25, 0.5, 0.25], { mode: "same" })
  */
 export function convolve(a: TensorLike, v: TensorLike, options?: ConvolveOptions): Tensor {
+  const precise = throughFloat64("convolve", [a, v], (x, y) => convolve(x, y, options));
+  if (precise) return precise;
   const [x, y, mode] = prepare("convolve", [a, v], options, "full");
   return x.size >= y.size ? slideAlong(x, flip(y), mode) : slideAlong(y, flip(x), mode);
 }
 
 /** Σ a[n + k] × conj(v[n]) for each shift k. The mode is "valid" by default. */
 export function correlate(a: TensorLike, v: TensorLike, options?: ConvolveOptions): Tensor {
+  const precise = throughFloat64("correlate", [a, v], (x, y) => correlate(x, y, options));
+  if (precise) return precise;
   const [x, given, mode] = prepare("correlate", [a, v], options, "valid");
   const y = isComplex(given.dtype) ? conj(given) : given;
   return x.size >= y.size ? slideAlong(x, y, mode) : copy(flip(slideAlong(y, x, mode)));

@@ -114,6 +114,7 @@ function pairwise<Options extends CorrelationOptions>(
   return (x: TensorLike, second?: TensorLike | Options | null, third?: Options) => {
     const given = isPlainObject(second) && third === undefined ? (second as object as Options) : null;
     const options = given ? checkOptions(op, given, known) : { y: second, ...checkOptions(op, third, known) };
+    if (!given && second && third?.y) throw misuse(op)`y is given twice`;
     const [rows, dtype] = variablesOf(op, x, options as Options);
     return squeeze(converted(compute(rows, options as Options), dtype));
   };

@@ -15,7 +15,7 @@ import { cast, mapper } from "../../primitives/map.js";
 import { join } from "../../primitives/partition.js";
 import { narrow } from "../../primitives/slices.js";
 import { add, greater, less, lessEqual, mod, sub } from "../binary.js";
-import { pointwise, refuseMask, underMasks } from "../masks.js";
+import { refuseMask, skipping, underMasks } from "../masks.js";
 import { asDtype, asTensor, comparable, deviceAmong, refuseComplex } from "../operands.js";
 import { computingDtype } from "../promotion.js";
 import { hasValuesNow } from "../scaling.js";
@@ -98,7 +98,8 @@ export function interp(x: TensorLike, xp: TensorLike, fp: TensorLike, options?: 
   if (refuseMask(op, points).ndim !== 1 || points.size === 0 || !sameShape(points.shape, heights.shape)) {
     throw misuse(op)`xp and fp must be vectors of one length that are not empty, got ${points} and ${heights}`;
   }
-  return underMasks(pointwise(op), [at], (places) => {
+  // A NaN under the mask would reach the gradients of the points.
+  return underMasks(skipping(0), [at], (places) => {
     if (period !== undefined) {
       const length = checkNumber(op, "period", period, Number.MIN_VALUE, Number.MAX_VALUE);
       const [sorted, values] = periodic(points, heights, length);

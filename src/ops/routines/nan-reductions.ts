@@ -6,7 +6,8 @@ import type { Axes } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
 import type { Reduction } from "../../kernels/plain/reduce.js";
-import { formulaByDtypes } from "../../primitives/map.js";
+import { broadcast } from "../../primitives/layout.js";
+import { copy, formulaByDtypes } from "../../primitives/map.js";
 import { reduceFormula } from "../../primitives/reduce.js";
 import { filledWith, masked, unionOf } from "../masks.js";
 import { asTensor } from "../operands.js";
@@ -27,7 +28,8 @@ export function withoutNan(
 ): Tensor {
   if (!isInexact(x.dtype)) return reduceValid(x);
   const result = filledWith(reduceValid(masked(x, unionOf([isnan(masked(x, null)), x.invalid], x.shape))), otherwise);
-  return x.invalid && x.size > 0 ? masked(result, unionOf([all(x.invalid, axis, { keepdims })], result.shape)) : result;
+  if (!x.invalid || x.size === 0) return result;
+  return masked(result, copy(broadcast(all(x.invalid, axis, { keepdims }), result.shape)));
 }
 
 function skippingNan<Options extends ReduceOptions>(
@@ -40,7 +42,7 @@ function skippingNan<Options extends ReduceOptions>(
   );
 }
 
-/** A sum or an extreme, in one pass with a neutral number for NaN. An infinite result needs the second look. */
+/** A sum or an extreme, in one pass with a neutral number for NaN. A result that is not finite is found again with masks. */
 function neutralizing(op: string, kind: Reduction, whole: ReductionOp, neutral: number): ReductionOp {
   const formulaFor = formulaByDtypes(op, (x: Expr) => x.isNaN().select(neutral, x));
   const carefully = skippingNan(op, whole, kind === "sum" ? 0 : Number.NaN);

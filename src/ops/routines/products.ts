@@ -1,4 +1,5 @@
 // The products that are elementwise ones in disguise.
+
 import { strict } from "../../core/calls.js";
 import { misuse } from "../../core/errors.js";
 import { checkAxisOrLast, checkSize } from "../../core/shape.js";
@@ -8,6 +9,7 @@ import { elementwise } from "../elementwise.js";
 import { stack } from "../joining.js";
 import { reshapeMasked } from "../masks.js";
 import { promoted } from "../operands.js";
+import { throughFloat64 } from "../promotion.js";
 import { unstack } from "./stacking.js";
 
 /** The Kronecker product: a block for each element of `a`, which is that element times `b`. */
@@ -30,6 +32,8 @@ const minor = /* @__PURE__ */ elementwise({
 
 /** The cross product of vectors of length 3 along an axis, by default the last. The other axes broadcast. */
 export const cross = /* @__PURE__ */ strict("cross", (a: TensorLike, b: TensorLike, axis?: number): Tensor => {
+  const precise = throughFloat64("cross", [a, b], (x, y) => cross(x, y, axis));
+  if (precise) return precise;
   const [u, v] = promoted("cross", [a, b]).map((x) => {
     const along = checkAxisOrLast("cross", axis, x);
     if (x.shape[along] !== 3) throw misuse("cross")`axis ${along} of ${x} must have length 3`;

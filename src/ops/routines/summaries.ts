@@ -2,7 +2,7 @@
 
 import { type DType, inexactOf, promote } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
-import { broadcastsTo, sameShape } from "../../core/shape.js";
+import { broadcastsTo, checkAxes, sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { Complex, type Value } from "../../formulas/complex.js";
 import type { Expr } from "../../formulas/expr.js";
@@ -14,7 +14,7 @@ import { asDtype, asTensor, converted } from "../operands.js";
 import { computingDtype } from "../promotion.js";
 import { extremeOf, type ReduceOptions, type ReductionOp, reduction, sum, termsOf } from "../reductions.js";
 import { hasValuesNow, isInRange, leastSafeSum, scaleAlong, scaleForCount } from "../scaling.js";
-import { broadcastTo } from "../shape.js";
+import { broadcastTo, transpose } from "../shape.js";
 import { mean } from "../statistics.js";
 import { abs } from "../unary.js";
 
@@ -24,11 +24,15 @@ export interface AverageOptions extends ReduceOptions {
   weights?: TensorLike | null;
 }
 
-/** The weights with as many axes as `x`, and whole along those that are reduced. */
+/** The weights with as many axes as `x`, and whole along those that are reduced, in whose order they come. */
 function alignedWeights(x: Tensor, axes: readonly number[], weights: Tensor): Tensor {
+  if (sameShape(weights.shape, x.shape)) return weights;
   const lengths = axes.map((axis) => x.shape[axis]);
   const lined = x.shape.map((length, axis) => (axes.includes(axis) ? length : 1));
-  if (sameShape(weights.shape, lengths)) return reshapeMasked(weights, lined);
+  if (sameShape(weights.shape, lengths)) {
+    const order = axes.toSorted((a, b) => a - b).map((axis) => axes.indexOf(axis));
+    return reshapeMasked(transpose(weights, order), lined);
+  }
   if (weights.ndim === x.ndim && broadcastsTo(weights.shape, x.shape)) return broadcastTo(weights, x.shape);
   throw misuse("average")`the weights ${weights} must have the shape of ${x}, or that of its axes ${axes}`;
 }
@@ -56,13 +60,14 @@ function weightedMean(x: Tensor, axes: readonly number[], given: Tensor): Tensor
  */
 export const average: ReductionOp<AverageOptions> = /* @__PURE__ */ reduction<AverageOptions>(
   "average",
-  (x, axes, { weights }) => {
+  (x, axes, { weights }, given) => {
     if (weights === undefined || weights === null) return mean(x, axes, { keepdims: true });
     const dtypes: DType[] = [x.dtype, ...(Array.isArray(weights) ? [] : [asTensor("average", weights).dtype])];
     const dtype = inexactOf(dtypes.reduce(promote));
     const working = computingDtype(dtype, dtypes, x.device);
-    const spread = alignedWeights(x, axes, asDtype("average", weights, working, x.device));
-    return converted(weightedMean(converted(x, working), axes, spread), dtype);
+    const order = Array.isArray(given) ? checkAxes("average", given, x) : axes;
+    const aligned = alignedWeights(x, order, asDtype("average", weights, working, x.device));
+    return converted(weightedMean(converted(x, working), axes, aligned), dtype);
   },
   ["weights"],
 );

@@ -1,9 +1,7 @@
-// Polynomials, with coefficients from the highest power down.
-
-import { strict } from "../../core/calls.js";
 import { checkFlag, checkInteger, checkOptions } from "../../core/checks.js";
 import { epsilonOf, inexactOf, isComplex, realOf, widestOf } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
+import { sameShape } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { broadcastConstant } from "../../primitives/constants.js";
 import { checkEverywhere } from "../../primitives/effects.js";
@@ -13,38 +11,17 @@ import { reduce } from "../../primitives/reduce.js";
 import { narrow } from "../../primitives/slices.js";
 import { padLast } from "../../primitives/sliding.js";
 import { add, div, less, lessEqual, mul, sub } from "../binary.js";
-import { zerosLike } from "../creation.js";
 import { elementwise } from "../elementwise.js";
 import { stack } from "../joining.js";
 import { filledWith, masked, reshapeMasked, unionOf } from "../masks.js";
-import { asDtype, asTensor, converted, promoted, refuseComplex } from "../operands.js";
+import { norm } from "../norm.js";
+import { asDtype, deviceAmong } from "../operands.js";
 import { matmul } from "../products.js";
-import { computingDtype } from "../promotion.js";
 import { sum } from "../reductions.js";
 import { transpose } from "../shape.js";
-import { meanOf, norm } from "../statistics.js";
+import { meanOf } from "../statistics.js";
 import { logicalNot, square } from "../unary.js";
-import { unstack } from "./stacking.js";
-
-const hornerStep = /* @__PURE__ */ elementwise({
-  name: "polyval",
-  real: (sum, x, coefficient) => sum.mul(x).add(coefficient),
-  complex: (sum, x, coefficient) => sum.mul(x).add(coefficient),
-});
-
-/** The values at `x` of the polynomial whose coefficients lie along the first axis of `p`. */
-export const polyval = /* @__PURE__ */ strict("polyval", (p: TensorLike, x: TensorLike): Tensor => {
-  const [coefficients, points] = promoted("polyval", [p, x]);
-  if (coefficients.ndim === 0) throw misuse("polyval")`expected a vector of coefficients, got ${coefficients}`;
-  const { dtype, device } = points;
-  const [own, at] = [coefficients, points].map((y) => converted(y, computingDtype(dtype, [dtype], device)));
-  const [highest, ...rest] = unstack(own);
-  if (rest.length === 0) return converted(add(zerosLike(at, { mask: at.invalid }), highest ?? 0), dtype);
-  return converted(
-    rest.reduce((sum, coefficient) => hornerStep(sum, at, coefficient), highest),
-    dtype,
-  );
-});
+import { resultType } from "./dtypes.js";
 
 const lessMultiple = /* @__PURE__ */ elementwise({
   name: "polyfit",
@@ -144,27 +121,16 @@ export function polyfit(
 export function polyfit(x: TensorLike, y: TensorLike, degree: number, options?: PolyfitOptions): Tensor | Tensor[] {
   const { w, cov = false } = checkOptions("polyfit", options, ["w", "cov"]);
   if (cov !== "unscaled") checkFlag("polyfit", 'cov, unless it is "unscaled",', cov);
-  const [{ dtype, device }, given] = promoted("polyfit", [x, y]);
+  const [dtype, device] = [resultType(x, y), deviceAmong([x, y])];
   const working = device === "cpu" ? "float64" : "float32";
-  const points = asDtype(
-    "polyfit",
-    Array.isArray(x) ? x : refuseComplex("polyfit", asTensor("polyfit", x, device)),
-    working,
-    device,
-  );
+  const points = asDtype("polyfit", x, working, device);
   const values = asDtype("polyfit", y, isComplex(dtype) ? widestOf(dtype) : working, device);
   const weights = asDtype("polyfit", w ?? 1, working, device);
   const count = points.size;
-  if (
-    points.ndim !== 1 ||
-    given.ndim > 2 ||
-    given.shape[0] !== count ||
-    weights.ndim > 1 ||
-    (weights.ndim && weights.size !== count)
-  ) {
-    throw misuse(
-      "polyfit",
-    )`x and the weights must be vectors with an entry for each row of ${given}, got ${points} and ${weights}`;
+  const isColumn = ({ shape }: Tensor): boolean => sameShape(shape, values.shape.slice(0, 1));
+  if (![1, 2].includes(values.ndim) || !isColumn(points) || !(weights.ndim === 0 || isColumn(weights))) {
+    throw misuse("polyfit")`x and the weights must be vectors with an entry for each row of ${values}, got ${points}
+      and ${weights}`;
   }
   if (checkInteger("polyfit", "the degree", degree, 0) >= count) {
     throw misuse("polyfit")`degree ${degree} needs ${degree + 1} points, got ${count}`;
@@ -175,7 +141,7 @@ export function polyfit(x: TensorLike, y: TensorLike, degree: number, options?: 
   const valid = (part: Tensor, own = shape): Tensor =>
     masked(broadcast(masked(part, null), own), mask && broadcast(mask, own));
   const fit = fitRows(valid(points), filledWith(valid(rows, rows.shape), 0), filledWith(valid(weights), 0), degree);
-  const sizes = given.shape.with(0, degree + 1);
+  const sizes = values.shape.with(0, degree + 1);
   const coefficients = reshape(copy(transpose(fit.coefficients), inexactOf(dtype)), sizes);
   if (!cov) return coefficients;
   const freedom =
