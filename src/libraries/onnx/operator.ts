@@ -21,8 +21,8 @@ export type Value = Tensor | Sequence;
 export interface Traits {
   /** The inputs whose numbers are read on the host, such as shapes and axes. */
   readonly reads?: readonly number[];
-  /** The inputs that are never trained: statistics, and the scales of quantization. */
-  readonly fixed?: readonly number[];
+  /** Whether an input is never trained, as statistics and the scales of quantization are not. */
+  readonly isFixed?: (input: number) => boolean;
   /** Whether the result follows from the shapes of the inputs alone. */
   readonly isOfShapes?: boolean;
   /** Whether it must run each time, even if all its inputs are constant. */
@@ -44,6 +44,10 @@ export const withTraits = (traits: Traits, compute: Compute): Operator =>
 
 /** A row that reads the numbers in some of its inputs. */
 export const reading = (reads: readonly number[], compute: Compute): Operator => withTraits({ reads }, compute);
+
+/** A row some of whose inputs are never trained. */
+export const fixing = (inputs: readonly number[], compute: Compute): Operator =>
+  withTraits({ isFixed: (input) => inputs.includes(input) }, compute);
 
 /** A tensor of 16-bit floats as float32, and any other as it is. */
 export const widened = (x: Tensor): Tensor => (x && isHalf(x.dtype) ? cast(x, "float32") : x);
@@ -134,9 +138,9 @@ export class NodeCall {
     throw this.fail`the attribute ${name} must be a list`;
   }
 
-  /** The attribute "axis", counted from 0. */
-  axis(x: Tensor, fallback?: number, rank = x.ndim): number {
-    return checkAxis(this.operator, this.number("axis", fallback), x, rank);
+  /** An attribute that names one of `rank` axes, counted from 0. */
+  axis(x: Tensor, fallback?: number, rank = x.ndim, name = "axis"): number {
+    return checkAxis(this.operator, this.number(name, fallback), x, rank);
   }
 
   tensor(name: string): Tensor | undefined {

@@ -10,8 +10,12 @@ const SIGNATURE_KEY = "pkg.torch.export.ExportedProgram.graph_signature";
 const KIND_KEY = "pkg.torch.export.graph_signature.InputSpec.kind";
 const SOURCES_KEY = "pkg.onnxscript.optimizer.folded_from";
 
-/** Exporters store a number from the model's code, such as an epsilon, under a name that they make up. */
-const MADE_UP_NAME = /(^|[_/:])\d+$|constant|scalar_tensor|_default$/i;
+/**
+ * Exporters store a number from the model's code, such as an epsilon, under a name that they make up. A path through
+ * modules, such as "blocks.0.gamma_1", is the model's own.
+ */
+const isMadeUpName = (name: string): boolean =>
+  /(^|[_/:])\d+$|constant|scalar_tensor|_default$/i.test(name) && !/^\w+(\.\w+)+$/.test(name);
 
 /** The names that shapes, axes and the like are computed from, without the model's inputs. */
 function namesReadOnHost(nodes: readonly Node[], initializers: Iterable<string>): Set<string> {
@@ -36,9 +40,8 @@ function namesReadOnHost(nodes: readonly Node[], initializers: Iterable<string>)
 function namesFixed(nodes: readonly Node[]): Set<string> {
   const fixed = new Set<string>();
   for (const { operator, inputs, outputs } of nodes.toReversed()) {
-    for (const i of OPERATORS[operator].fixed ?? []) fixed.add(inputs[i]);
-    if (["Identity", "Cast", "Mul"].includes(operator) && fixed.has(outputs[0]))
-      for (const name of inputs) fixed.add(name);
+    const passesOn = ["Identity", "Cast", "Mul"].includes(operator) && fixed.has(outputs[0]);
+    for (const [i, name] of inputs.entries()) if (passesOn || OPERATORS[operator].isFixed?.(i)) fixed.add(name);
   }
   return fixed;
 }
@@ -63,17 +66,15 @@ export function rolesIn(graph: Graph): Map<StoredTensor, "parameter" | "buffer">
   const graphs = graphsIn(graph);
   const nodes = graphs.flatMap((each) => each.nodes);
   const initializers = graphs.flatMap((each) => [...each.initializers]);
-  const read = namesReadOnHost(
-    nodes,
-    initializers.map(([name]) => name),
-  );
+  const names = initializers.map(([name]) => name);
+  const read = namesReadOnHost(nodes, names);
   const [fixed, folded] = [namesFixed(nodes), namesFolded(graph)];
   const kinds = new Map(graph.innerValues.map(({ name, metadata }) => [name, metadata.get(KIND_KEY)]));
   const roles = new Map<StoredTensor, "parameter" | "buffer">();
   for (const [name, stored] of initializers) {
     if (read.has(name) || stored.narrowBytes) continue;
     const kind = kinds.get(name);
-    const isMadeUp = folded.has(name) || (stored.shape.length === 0 && MADE_UP_NAME.test(name));
+    const isMadeUp = folded.has(name) || (stored.shape.length === 0 && isMadeUpName(name));
     const isWeight = kind ? kind === "PARAMETER" : !isMadeUp;
     if (isWeight && isInexact(stored.dtype) && !fixed.has(name)) roles.set(stored, "parameter");
     else if (kind || fixed.has(name) || sizeOf(stored.shape) > 1) roles.set(stored, "buffer");

@@ -5,15 +5,51 @@ import { cast } from "../../../primitives/map.js";
 import * as nn from "../../nn/index.js";
 import { type NodeCall, type Operators, reading, roundingOnce } from "../operator.js";
 import { positionsAlong } from "./indexing.js";
+import { alongAxisOrRest } from "./reductions.js";
 
-/** From [batch, length, heads × width] to [batch, heads, length, width], and back. */
+/** From [batch, length, heads × width] to [batch, heads, length, width]. */
 export const splitHeads = (x: Tensor, heads: number): Tensor =>
   x.reshape(x.shape[0], x.shape[1], heads, x.shape[2] / heads).swapaxes(1, 2);
+
 /** The reverse of `splitHeads`. */
 export const mergeHeads = (x: Tensor): Tensor =>
   x.swapaxes(1, 2).reshape(x.shape[0], x.shape[2], x.shape[1] * x.shape[3]);
 
-/** Which keys each query may see by their positions, if that is not all. `offset` is the position of the first query. */
+/** The keys or values of earlier steps, if there are any, and then the new ones. */
+export const afterPast = (past: Tensor | undefined, x: Tensor): Tensor => (past ? pb.concatenate([past, x], 2) : x);
+
+/** How the products of queries and keys become scores. A cap of 0 is none. */
+interface Scoring {
+  readonly scale: number;
+  readonly cap: number;
+  readonly bias: Tensor | null;
+}
+
+/** The result, and then the scores at each stage: scaled, capped, biased, and as weights. */
+function attendInStages(q: Tensor, keys: Tensor, values: Tensor, { scale, cap, bias }: Scoring): Tensor[] {
+  const [k, v] = [keys, values].map((x) => x.repeat(q.shape[1] / x.shape[1], 1));
+  const scores = q.matmul(k.swapaxes(2, 3)).mul(scale);
+  const capped = cap > 0 ? scores.div(cap).tanh().mul(cap) : scores;
+  const biased = bias ? capped.add(bias) : capped;
+  const isBlind = biased.equal(-Infinity).all(-1, { keepdims: true });
+  const weights = pb.where(isBlind, 0, pb.where(isBlind, 0, biased).softmax());
+  return [weights.matmul(v), scores, capped, biased, weights];
+}
+
+const scoringOf = (node: NodeCall, q: Tensor, bias: Tensor | null): Scoring => ({
+  scale: node.number("scale", 0) || q.shape[3] ** -0.5,
+  cap: node.number("softcap", 0),
+  bias,
+});
+
+/** Attention over [batch, heads, length, width], with the node's scale and cap. Queries may share heads of keys. */
+export function attend(node: NodeCall, q: Tensor, k: Tensor, v: Tensor, bias: Tensor | null): Tensor {
+  const scoring = scoringOf(node, q, bias);
+  if (scoring.cap > 0) return attendInStages(q, k, v, scoring)[0];
+  return nn.scaledDotProductAttention(q, k, v, { scale: scoring.scale, attnMask: bias, enableGqa: true });
+}
+
+/** Which keys each query may see by their positions, if that is not all. The first query is at `offset`. */
 function visibility(node: NodeCall, q: Tensor, k: Tensor, offset: Tensor | number, counts?: Tensor): Tensor | null {
   const shape = [1, 1, q.shape[2], k.shape[2]];
   const keys = positionsAlong(shape, 3, q.device);
@@ -29,7 +65,7 @@ function visibility(node: NodeCall, q: Tensor, k: Tensor, offset: Tensor | numbe
 }
 
 /** What is added to the scores. A mask that is too short hides the remaining keys. */
-function biasFor(q: Tensor, keys: number, mask: Tensor | undefined, isVisible: Tensor | null): Tensor | null {
+export function biasFor(q: Tensor, keys: number, mask: Tensor | undefined, isVisible: Tensor | null): Tensor | null {
   const zero = pb.zeros([], { dtype: q.dtype, device: q.device });
   let bias = mask?.dtype === "bool" ? pb.where(mask, zero, -Infinity) : mask;
   if (bias && bias.ndim > 0 && bias.shape[bias.ndim - 1] < keys) {
@@ -45,29 +81,14 @@ function attention(node: NodeCall, ...inputs: Tensor[]): Tensor[] {
   const [q, newKeys, newValues] = inputs
     .slice(0, 3)
     .map((x, i) => (isFlat ? splitHeads(x, node.number(i === 0 ? "q_num_heads" : "kv_num_heads")) : x));
-  const present = [
-    pastKeys ? pb.concatenate([pastKeys, newKeys], 2) : newKeys,
-    pastValues ? pb.concatenate([pastValues, newValues], 2) : newValues,
-  ];
-  const [k, v] = present.map((x) => (x.shape[1] === q.shape[1] ? x : x.repeat(q.shape[1] / x.shape[1], 1)));
+  const [k, v] = [afterPast(pastKeys, newKeys), afterPast(pastValues, newValues)];
   const ends = counts?.reshape(-1, 1, 1, 1);
   const isVisible = visibility(node, q, k, pastKeys?.shape[2] ?? ends?.sub(q.shape[2]) ?? 0, ends);
   const bias = biasFor(q, k.shape[2], mask, isVisible);
-  const [scale, cap] = [node.number("scale", q.shape[3] ** -0.5), node.number("softcap", 0)];
-  const shaped = (y: Tensor): Tensor => (isFlat ? mergeHeads(y) : y);
-  if (cap <= 0 && !node.wants(3))
-    return [shaped(nn.scaledDotProductAttention(q, k, v, { scale, attnMask: bias })), ...present];
-
-  const scores = q.matmul(k.swapaxes(2, 3)).mul(scale);
-  const capped = cap > 0 ? scores.div(cap).tanh().mul(cap) : scores;
-  const biased = bias ? capped.add(bias) : capped;
-  const isBlind = biased.equal(-Infinity).all(-1, { keepdims: true });
-  const weights = pb.where(isBlind, 0, pb.where(isBlind, 0, biased).softmax());
-  return [
-    shaped(weights.matmul(v)),
-    ...present,
-    [scores, capped, biased, weights][node.number("qk_matmul_output_mode", 0)],
-  ];
+  const [y, ...stages] = node.wants(3)
+    ? attendInStages(q, k, v, scoringOf(node, q, bias))
+    : [attend(node, q, k, v, bias)];
+  return [isFlat ? mergeHeads(y) : y, k, v, ...stages.slice(node.number("qk_matmul_output_mode", 0))];
 }
 
 /** Turns the first entries of each head of [batch, heads, length, width] in pairs, by angles [batch, length, pairs]. */
@@ -117,8 +138,7 @@ function joinedAttention(
   const [qScale, kScale, scale, divisor] = factors.map((x) => (x ? (around.placed(x) as Tensor) : 1));
   const product = q.mul(qScale).matmul(k.mul(kScale)).mul(scale).div(divisor);
   const scores = mask ? product.add(mask) : product;
-  const rows = node.opset < 13 ? scores.reshape([...scores.shape.slice(0, axis), -1]) : scores;
-  const weights = rows.softmax(node.opset < 13 ? -1 : axis).reshape(scores.shape);
+  const weights = alongAxisOrRest(pb.softmax, scores, axis, node.opset);
   return cast(pb.where(scores.equal(-Infinity), 0, weights).matmul(v), v.dtype);
 }
 

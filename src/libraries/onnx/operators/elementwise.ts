@@ -3,7 +3,7 @@ import type { Tensor } from "../../../index.js";
 import * as pb from "../../../index.js";
 import { cast } from "../../../primitives/map.js";
 import * as nn from "../../nn/index.js";
-import { type NodeCall, type Operator, type Operators, roundingOnce, withTraits } from "../operator.js";
+import { fixing, type NodeCall, type Operator, type Operators, roundingOnce } from "../operator.js";
 
 const unary =
   (op: (x: Tensor) => Tensor): Operator =>
@@ -97,7 +97,7 @@ export const ELEMENTWISE: Operators = {
   Sum: variadic(pb.add),
   Mean: roundingOnce((_, ...inputs) => inputs.reduce((a, b) => a.add(b)).div(inputs.length)),
   Where: (_, condition, a, b) => pb.where(condition, a, b),
-  Clip: withTraits({ fixed: [1, 2] }, clipped),
+  Clip: fixing([1, 2], clipped),
 
   Identity: unary((x) => x),
   Cast: (node, x) => cast(x, node.dtype("to")),

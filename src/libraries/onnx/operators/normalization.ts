@@ -4,7 +4,7 @@ import * as pb from "../../../index.js";
 import { cast } from "../../../primitives/map.js";
 import { narrow } from "../../../primitives/slices.js";
 import * as nn from "../../nn/index.js";
-import { type NodeCall, type Operator, type Operators, roundingOnce, widened, withTraits } from "../operator.js";
+import { fixing, type NodeCall, type Operator, type Operators, roundingOnce, widened } from "../operator.js";
 
 const KEEP = { keepdims: true };
 const epsilonOf = (node: NodeCall): number => node.number("epsilon", 1e-5);
@@ -49,7 +49,7 @@ function skipLayerNorm(
   terms: readonly (Tensor | undefined)[],
   weight: Tensor,
   bias?: Tensor,
-) {
+): (Tensor | undefined)[] {
   const sum = terms.filter((term) => term !== undefined).reduce((a, b) => a.add(b));
   const options = { weight, eps: node.number("epsilon", 1e-12) };
   const y = centers ? nn.layerNorm(sum, weight.shape, { ...options, bias }) : nn.rmsNorm(sum, weight.shape, options);
@@ -63,19 +63,27 @@ function localResponse(node: NodeCall, x: Tensor): Tensor {
   const sums = range(size)
     .map((i) => narrow(squares, 1, i, x.shape[1]))
     .reduce((a, b) => a.add(b));
-  return x.div(
-    sums
-      .mul(node.number("alpha", 1e-4) / size)
-      .add(node.number("bias", 1))
-      .pow(node.number("beta", 0.75)),
-  );
+  const base = sums.mul(node.number("alpha", 1e-4) / size).add(node.number("bias", 1));
+  return x.div(base.pow(node.number("beta", 0.75)));
+}
+
+/** BERT's first layer. Its later outputs are the length of each sequence, and the sum before the norm. */
+function embedAndNormalize(node: NodeCall, ids: Tensor, segments: Tensor | undefined, ...others: Tensor[]): Tensor[] {
+  const [words, places, kinds, weight, bias, mask, positions] = others;
+  const terms = [
+    nn.embedding(ids, words),
+    positions ? nn.embedding(positions, places) : narrow(places, 0, 0, ids.shape[1]),
+    segments && nn.embedding(segments, kinds),
+  ];
+  const [y, , , sum] = skipLayerNorm(node, true, terms, weight, bias);
+  return [y, cast((mask ?? pb.zerosLike(ids)).sum(1), "int32"), sum] as Tensor[];
 }
 
 const rmsNorm: Operator = (node, x, weight) => layerNorm(node, false, x, weight);
 
 /** Normalizations. */
 export const NORMALIZATION: Operators = {
-  BatchNormalization: withTraits({ fixed: [3, 4] }, roundingOnce(batchNorm)),
+  BatchNormalization: fixing([3, 4], roundingOnce(batchNorm)),
   LayerNormalization: (node, x, weight, bias) => layerNorm(node, true, x, weight, bias),
   RMSNormalization: rmsNorm,
   SimplifiedLayerNormalization: rmsNorm,
@@ -83,6 +91,7 @@ export const NORMALIZATION: Operators = {
     skipLayerNorm(node, true, [x, inputBias, skip], weight, bias),
   "com.microsoft.SkipSimplifiedLayerNormalization": (node, x, skip, weight, inputBias) =>
     skipLayerNorm(node, false, [x, inputBias, skip], weight),
+  "com.microsoft.EmbedLayerNormalization": embedAndNormalize,
   InstanceNormalization: (node, x, weight, bias) => nn.groupNorm(x, x.shape[1], { weight, bias, eps: epsilonOf(node) }),
   GroupNormalization(node, x, ...affine) {
     // Before opset 21 there is one scale and one bias for each group.

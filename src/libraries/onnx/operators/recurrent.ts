@@ -2,7 +2,8 @@ import { range } from "../../../core/shape.js";
 import type { Tensor } from "../../../index.js";
 import * as pb from "../../../index.js";
 import * as nn from "../../nn/index.js";
-import { type NodeCall, type Operator, type Operators, roundingOnce } from "../operator.js";
+import { fixing, type NodeCall, type Operator, type Operators, roundingOnce } from "../operator.js";
+import { dequantized, dynamicallyQuantized } from "./quantization.js";
 
 type Activation = (x: Tensor) => Tensor;
 
@@ -99,20 +100,17 @@ function throughTime(
   return [outputs, ...last];
 }
 
-const recurrent = (cell: Cell, stateCount: number, defaults: readonly string[]): Operator =>
+const REVERSALS = { forward: [false], reverse: [true], bidirectional: [false, true] };
+
+/** `round` is applied to the input and to the hidden state before their products. */
+const recurrent = (cell: Cell, stateCount: number, defaults: readonly string[], round = (x: Tensor) => x): Operator =>
   roundingOnce((node, x, inputWeights, stateWeights, biases?: Tensor, lengths?: Tensor, ...rest) => {
-    const reversals = node.choice(
-      "direction",
-      { forward: [false], reverse: [true], bidirectional: [false, true] },
-      "forward",
-    );
+    const reversals = node.choice("direction", REVERSALS, "forward");
     const isBatchFirst = node.flag("layout");
     const swapped = (y: Tensor): Tensor => (isBatchFirst ? y.swapaxes(0, 1) : y);
     const steps = swapped(x);
-    const activations = activationsOf(
-      node,
-      reversals.flatMap(() => defaults),
-    );
+    const names = reversals.flatMap(() => defaults);
+    const activations = activationsOf(node, names);
     const blank = pb.zeros([steps.shape[1], stateWeights.shape[2]], { dtype: x.dtype, device: x.device });
     const directions = reversals.map((isReversed, i) => {
       const [inputBias, bias] = biases?.get(i).split(2, 0) ?? [];
@@ -123,15 +121,35 @@ const recurrent = (cell: Cell, stateCount: number, defaults: readonly string[]):
         activations: activations.slice(i * defaults.length),
       });
       const initial = range(stateCount).map((j) => (rest[j] ? swapped(rest[j]).get(i) : blank));
-      return throughTime(step, nn.linear(steps, inputWeights.get(i), inputBias), initial, isReversed, lengths);
+      const gates = nn.linear(round(steps), inputWeights.get(i), inputBias);
+      return throughTime(
+        (input, [h, ...others]) => step(input, [round(h), ...others]),
+        gates,
+        initial,
+        isReversed,
+        lengths,
+      );
     });
     const [outputs, ...states] = range(1 + stateCount).map((j) => pb.stack(directions.map((results) => results[j])));
     return [outputs.transpose(isBatchFirst ? [2, 1, 0, 3] : [1, 0, 2, 3]), ...states.map(swapped)];
   });
 
+const LSTM_ACTIVATIONS = ["sigmoid", "tanh", "tanh"];
+
+/** Its weights are bytes [directions, inputs, gates], and it rounds what they multiply to bytes too. */
+const quantizedLstm = fixing([8, 9, 10, 11], (node, x, inputWeights, stateWeights, ...rest) => {
+  const weights = [inputWeights, stateWeights].map((bytes, i) => {
+    const [scale, zero] = rest.slice(5 + 2 * i).map((setting) => setting.reshape(bytes.shape[0], 1, -1));
+    return dequantized(bytes, scale, zero).swapaxes(1, 2);
+  });
+  const round = (y: Tensor): Tensor => dequantized(...dynamicallyQuantized(node, y));
+  return recurrent(lstmCell, 2, LSTM_ACTIVATIONS, round)(node, x, ...weights, ...rest.slice(0, 5));
+});
+
 /** Recurrent layers. */
 export const RECURRENT: Operators = {
   RNN: recurrent(plainCell, 1, ["tanh"]),
   GRU: recurrent(gruCell, 1, ["sigmoid", "tanh"]),
-  LSTM: recurrent(lstmCell, 2, ["sigmoid", "tanh", "tanh"]),
+  LSTM: recurrent(lstmCell, 2, LSTM_ACTIVATIONS),
+  "com.microsoft.DynamicQuantizeLSTM": quantizedLstm,
 };

@@ -10,6 +10,7 @@ import { positionsAlong } from "./indexing.js";
 import { axesFrom } from "./shapes.js";
 
 type Reduce = (x: Tensor, axes: number[], options: { keepdims: boolean }) => Tensor;
+type AlongAxis = (x: Tensor, axis: number) => Tensor;
 
 const reducing = (reduce: Reduce): Operator =>
   reading([1], (node, x) => {
@@ -41,27 +42,26 @@ const searching =
     return node.asIndices(pb.sub(x.shape[axis] - 1, search(x.flip(axis), axis, options)));
   };
 
-const accumulating = (accumulate: (x: Tensor, axis: number) => Tensor, identity: number): Operator =>
+const accumulating = (accumulate: AlongAxis, identity: number): Operator =>
   reading([1], (node, x) => {
     const [axis] = axesFrom(node, x, [node.scalar(1)]);
     const directed = (y: Tensor): Tensor => (node.flag("reverse") ? y.flip(axis) : y);
     const totals = cast(accumulate(directed(x), axis), x.dtype);
     if (!node.flag("exclusive")) return directed(totals);
-    const shifted = totals.pad(
-      x.shape.map((_, i) => [Number(i === axis), 0]),
-      { value: identity },
-    );
-    return directed(narrow(shifted, axis, 0, x.shape[axis]));
+    const widths = x.shape.map((_, i) => [Number(i === axis), 0]);
+    return directed(narrow(totals.pad(widths, { value: identity }), axis, 0, x.shape[axis]));
   });
 
 /** Before opset 13, the axis and all after it count as one. */
+export function alongAxisOrRest(compute: AlongAxis, x: Tensor, axis: number, opset: number): Tensor {
+  if (opset >= 13) return compute(x, axis);
+  return compute(x.reshape(sizeOf(x.shape.slice(0, axis)), sizeOf(x.shape.slice(axis))), 1).reshape(x.shape);
+}
+
 const alongAxis =
-  (compute: (x: Tensor, axis: number) => Tensor): Operator =>
-  (node, x) => {
-    if (node.opset >= 13) return compute(x, node.axis(x, -1));
-    const axis = node.axis(x, 1);
-    return compute(x.reshape(sizeOf(x.shape.slice(0, axis)), sizeOf(x.shape.slice(axis))), 1).reshape(x.shape);
-  };
+  (compute: AlongAxis): Operator =>
+  (node, x) =>
+    alongAxisOrRest(compute, x, node.axis(x, node.opset >= 13 ? -1 : 1), node.opset);
 
 /** ONNX wants the logarithm of a probability near 1 to keep its digits, so the largest term's 1 is never added. */
 export function logSoftmax(scores: Tensor, axis: number): Tensor {

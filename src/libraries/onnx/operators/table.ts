@@ -8,11 +8,13 @@ import { ELEMENTWISE } from "./elementwise.js";
 import { INDEXING } from "./indexing.js";
 import { LOSSES } from "./losses.js";
 import { NORMALIZATION } from "./normalization.js";
+import { PACKED_WEIGHTS } from "./packed-weights.js";
 import { PRODUCTS } from "./products.js";
 import { QUANTIZED } from "./quantized.js";
 import { RECURRENT } from "./recurrent.js";
 import { REDUCTIONS } from "./reductions.js";
 import { RESAMPLING } from "./resampling.js";
+import { RUNTIME_ATTENTION } from "./runtime-attention.js";
 import { SEQUENCES } from "./sequences.js";
 import { SHAPES } from "./shapes.js";
 import { SIGNALS } from "./signals.js";
@@ -28,11 +30,13 @@ export const OPERATORS: Operators = {
   ...INDEXING,
   ...LOSSES,
   ...NORMALIZATION,
+  ...PACKED_WEIGHTS,
   ...PRODUCTS,
   ...QUANTIZED,
   ...RECURRENT,
   ...REDUCTIONS,
   ...RESAMPLING,
+  ...RUNTIME_ATTENTION,
   ...SEQUENCES,
   ...SHAPES,
   ...SIGNALS,
