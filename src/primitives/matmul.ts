@@ -36,10 +36,10 @@ const matmulPrimitive: Primitive<MatmulParams> = /* @__PURE__ */ kernelPrimitive
   keep: ({ inputs: [a, b] }, needs) => [...(needs[1] ? [a] : []), ...(needs[0] ? [b] : [])],
   gradient([cotangent], { kept, inputs, params }) {
     const dy = cotangent as Tensor;
-    const a = conjugated(kept[0]);
-    const b = kept.length > 1 ? conjugated(kept[1]) : a;
-    const ofRight = (): Tensor => (params.isTransposed ? swapLast(product(swapLast(dy), a)) : product(swapLast(a), dy));
-    return [inputs[0] && product(dy, swapLast(b)), inputs[1] && ofRight(), dy];
+    // Each factor is kept only for the other's gradient, so neither is where the bias alone needs one.
+    const [a, b] = [inputs[1] && conjugated(kept[0]), inputs[0] && conjugated(kept[kept.length - 1])];
+    const ofRight = a && (params.isTransposed ? swapLast(product(swapLast(dy), a)) : product(swapLast(a), dy));
+    return [b && product(dy, swapLast(b)), ofRight, dy];
   },
   tangent: ([da, db, dc], { inputs: [a, b] }) => [total([da && product(da, b), db && product(a, db), dc])],
   batch([a, b, bias], _, isBatched, size, vmap) {

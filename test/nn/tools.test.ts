@@ -54,6 +54,26 @@ test.each(LAYERS)(
   },
 );
 
+test.each(LAYERS)("%s trains each parameter alone, with all others frozen", (_, make, inputs = () => [sequence()]) => {
+  const layer = make();
+  const parameters: pb.Tensor[] = layer.parameters();
+  const backward = () =>
+    first(layer.forward(...inputs()))
+      .sin()
+      .sum()
+      .backward();
+  backward();
+  const expected = parameters.map((x) => x.grad!.clone());
+  for (const [i, trained] of parameters.entries()) {
+    for (const x of parameters) x.requiresGrad = x === trained;
+    for (const run of [backward, pb.compile(backward)]) {
+      trained.zeroGrad();
+      run();
+      expect(pb.allclose(trained.grad!, expected[i], { atol: 1e-4 })).toBe(true);
+    }
+  }
+});
+
 test("no layer has #private members, which clone cannot copy", () => {
   for (let kind of Object.values<any>(nn).filter((value) => value.prototype instanceof nn.Module)) {
     for (; kind !== nn.Module; kind = Object.getPrototypeOf(kind)) expect(`${kind}`).not.toContain("this.#");

@@ -278,9 +278,15 @@ describe.each(Object.entries(ROWS))("%s", (_, row) => {
 const NET = ROWS["a convolutional net with an open batch"];
 
 test("weights are parameters, statistics are buffers, and shapes and plain numbers are neither", async () => {
-  const weights = { ...NET.weights, val_7: pb.tensor(1e-5), logit_scale: pb.tensor(2), zoom: pb.tensor([1, 2]) };
+  const weights = {
+    ...NET.weights,
+    val_7: pb.tensor(1e-5),
+    logit_scale: pb.tensor(2),
+    "h.gain_1": pb.tensor(3),
+    zoom: pb.tensor([1, 2]),
+  };
   const model = await onnx.load(file({ nodes: [...NET.nodes, "big = Resize(y, , zoom)"], weights }));
-  expect(model.namedParameters().map(([key]) => key)).toEqual(["w", "b", "scale", "shift", "logit_scale"]);
+  expect(model.namedParameters().map(([key]) => key)).toEqual(["w", "b", "scale", "shift", "logit_scale", "h.gain_1"]);
   expect(model.namedBuffers().map(([key]) => key)).toEqual(["mean", "variance"]);
 });
 
