@@ -95,5 +95,8 @@ ragged = [x * F([[1, 0, 0], [1, 1, 1]]).reshape(2, 1, 3, 1) for x in cache(2, 3)
 record("GroupQueryAttention of two lengths", [*fresh(2, 1), *ragged, ints([1, 3]), ints(4)], [F] * 3, **heads)
 angles = normal(4, 8)
 record("GroupQueryAttention packed and rotated", [normal(1, 2, 64), None, None, *cache(1, 1, 16), ints([2]), ints(3), np.cos(angles), np.sin(angles)], [F] * 3, **heads, do_rotary=1)
+record("QAttention", [codes(2, 3, 4), codes(4, 12), normal(12), F(0.01), scales(12), ints([2, 3]), BYTE(120), codes(12)], num_heads=2)
+tables = [codes(*x.shape) for x in bert]
+record("QEmbedLayerNormalization", [ids, ids % 2, *tables, ids.clip(1, 1), *scales(5), *codes(5)], [F, np.int32])
 
 Path(__file__).parents[2].joinpath("test/onnx/runtime-operators.jsonl").write_text("\n".join(lines) + "\n")

@@ -5,6 +5,7 @@ import { cast } from "../../../primitives/map.js";
 import { narrow } from "../../../primitives/slices.js";
 import * as nn from "../../nn/index.js";
 import { fixing, type NodeCall, type Operator, type Operators, roundingOnce, widened } from "../operator.js";
+import { dequantized } from "./quantization.js";
 
 const KEEP = { keepdims: true };
 const epsilonOf = (node: NodeCall): number => node.number("epsilon", 1e-5);
@@ -79,6 +80,12 @@ function embedAndNormalize(node: NodeCall, ids: Tensor, segments: Tensor | undef
   return [y, cast((mask ?? pb.zerosLike(ids)).sum(1), "int32"), sum] as Tensor[];
 }
 
+/** The same with its five weights in bytes. Their scales and then their zero points follow the mask. */
+const embedBytesAndNormalize = fixing(range(18).slice(2), (node, ids, segments, ...others) => {
+  const weights = range(5).map((i) => others[i] && dequantized(others[i], others[6 + i], others[11 + i]));
+  return embedAndNormalize(node, ids, segments, ...weights, others[5]);
+});
+
 const rmsNorm: Operator = (node, x, weight) => layerNorm(node, false, x, weight);
 
 /** Normalizations. */
@@ -92,6 +99,7 @@ export const NORMALIZATION: Operators = {
   "com.microsoft.SkipSimplifiedLayerNormalization": (node, x, skip, weight, inputBias) =>
     skipLayerNorm(node, false, [x, inputBias, skip], weight),
   "com.microsoft.EmbedLayerNormalization": embedAndNormalize,
+  "com.microsoft.QEmbedLayerNormalization": embedBytesAndNormalize,
   InstanceNormalization: (node, x, weight, bias) => nn.groupNorm(x, x.shape[1], { weight, bias, eps: epsilonOf(node) }),
   GroupNormalization(node, x, ...affine) {
     // Before opset 21 there is one scale and one bias for each group.

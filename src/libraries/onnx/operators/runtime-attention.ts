@@ -1,9 +1,10 @@
 // The attention operators that ONNX Runtime's optimizer and its builder of language models write.
 import type { Tensor } from "../../../index.js";
 import * as pb from "../../../index.js";
-import { type NodeCall, type Operators, roundingOnce, withTraits } from "../operator.js";
+import { fixing, type NodeCall, type Operators, roundingOnce, withTraits } from "../operator.js";
 import { afterPast, attend, biasFor, mergeHeads, rotated, splitHeads } from "./attention.js";
 import { positionsAlong } from "./indexing.js";
+import { dequantized } from "./quantization.js";
 
 /** Throws if a node uses one of these inputs or sets one of these attributes. */
 function refuse(node: NodeCall, inputs: readonly number[], flags: readonly string[]): void {
@@ -34,7 +35,7 @@ function attendToUnpadded(node: NodeCall, q: Tensor, k: Tensor, v: Tensor, mask?
 
 /** Self-attention with its projection in. The keys and values of earlier steps come stacked. */
 function selfAttention(node: NodeCall, x: Tensor, weight: Tensor, ...optional: Tensor[]): Tensor[] {
-  refuse(node, [6], ["do_rotary", "past_present_share_buffer"]);
+  refuse(node, [], ["do_rotary", "past_present_share_buffer"]);
   const [bias, mask, past, scoreBias]: (Tensor | undefined)[] = optional;
   const projected = bias ? x.matmul(weight).add(bias) : x.matmul(weight);
   const sizes = node.list("qkv_hidden_sizes");
@@ -42,6 +43,13 @@ function selfAttention(node: NodeCall, x: Tensor, weight: Tensor, ...optional: T
   const [q, ...fresh] = parts.map((part) => splitHeads(part, node.number("num_heads")));
   const [k, v] = fresh.map((y, i) => afterPast(past?.get(i), y));
   return [attendToUnpadded(node, q, k, v, mask, scoreBias), ...(node.wants(1) ? [pb.stack([k, v])] : [])];
+}
+
+/** The same for an input and a weight of bytes. */
+function quantizedSelfAttention(node: NodeCall, x: Tensor, weight: Tensor, ...others: Tensor[]): Tensor[] {
+  const [bias, xScale, weightScale, mask, xZero, weightZero, past] = others;
+  const floats = [dequantized(x, xScale, xZero), dequantized(weight, weightScale, weightZero, 1)] as const;
+  return selfAttention(node, ...floats, bias, mask, past).map((y) => y.astype(bias.dtype));
 }
 
 /** Keys and values that already have their heads are from a cache, and so have their bias too. */
@@ -94,6 +102,7 @@ function groupQueryAttention(node: NodeCall, query: Tensor, ...optional: Tensor[
 /** Those operators. */
 export const RUNTIME_ATTENTION: Operators = {
   "com.microsoft.Attention": roundingOnce(selfAttention),
+  "com.microsoft.QAttention": fixing([3, 4], quantizedSelfAttention),
   "com.microsoft.MultiHeadAttention": roundingOnce(multiHeadAttention),
   "com.microsoft.GroupQueryAttention": withTraits(
     { reads: [6], isFixed: (input) => input === 7 || input === 8 },
