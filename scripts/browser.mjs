@@ -3,14 +3,13 @@ import { readFileSync } from "node:fs";
 import { resolve } from "node:path";
 
 /** The stand-in for a module that only Node can use: `x.absent.ts` for `x.native.ts`. Any other module is itself. */
-const inPages = (path) =>
-  path.replace(/\.native\.[jt]s$/, ".absent.ts").replace(/native\/start\.[jt]s$/, "native/absent.ts");
+const inPages = (path) => path.replace(/\.native\.[jt]s$/, ".absent.ts");
 
 /** Swaps each such module for its stand-in. */
 export const withoutNative = {
   name: "without-native",
   setup: (bundler) =>
-    bundler.onResolve({ filter: /(\.native|native\/start)\.js$/ }, ({ path, resolveDir }) => ({
+    bundler.onResolve({ filter: /\.native\.js$/ }, ({ path, resolveDir }) => ({
       path: resolve(resolveDir, inPages(path)),
     })),
 };

@@ -4,7 +4,7 @@ import { misuse, reasonOf } from "../core/errors.js";
 import { builtin, environment } from "../core/platform.js";
 import type { Engine, EngineName } from "./engine.js";
 import { jsEngine } from "./js/engine.js";
-import { startNative } from "./native/start.js";
+import { startNative } from "./native/start.native.js";
 import { MOST_THREADS } from "./threads/board.js";
 import { usableCores } from "./threads/cores.native.js";
 import { startWasm } from "./wasm/engine.js";

@@ -15,7 +15,7 @@ import { copyKernel } from "./map.js";
 import { LEAST_BULK, type Move, movePlainly } from "./plain/indexing.js";
 import { repaysKernel } from "./stream/choice.js";
 import { loadFloats, loadInts, sweep } from "./stream/sweep.js";
-import { TILE_ELEMENTS, Tile, type Tiling, tilingOf } from "./stream/tiles.js";
+import { TILE_ELEMENTS, type Tiling, tilingOf, WalkTile } from "./stream/tiles.js";
 
 /** Shorter rows are moved as quickly one element at a time. */
 const LEAST_COLUMNS = 8;
@@ -57,7 +57,7 @@ function buildMove(k: KernelBuilder, move: Move, dtypes: readonly DType[], rank:
     k.int("axis");
     k.shortcut = (argument) => copyLongRows(move, (name) => argument(name, -1));
   }
-  const tile = new Tile(k, rank);
+  const tile = new WalkTile(k, rank);
   const [tableType, listType] = dtypes.map((dtype) =>
     move === "take" || move === "put" ? RAW_BITS[partBytes(dtype)] : storedAs(realOf(dtype)),
   );

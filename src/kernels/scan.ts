@@ -11,7 +11,7 @@ import { storedAs } from "../language/ir.js";
 import type { IntLike, IntVector, Pointer, Vector } from "../language/values.js";
 import { contiguousView, copyKernel } from "./map.js";
 import { loadFloats, loadInts, sweep } from "./stream/sweep.js";
-import { TILE_ELEMENTS, Tile, tilingOf } from "./stream/tiles.js";
+import { TILE_ELEMENTS, tilingOf, WalkTile } from "./stream/tiles.js";
 
 /** What is carried along. A `recurrence` has two inputs, and each result is the first times the last, plus the second. */
 export type ScanKind = "sum" | "prod" | "max" | "min" | "logsumexp" | "recurrence";
@@ -103,7 +103,7 @@ function lineScanner(
 }
 
 function buildScan(k: KernelBuilder, kind: ScanKind, dtypes: readonly DType[], isAbreast: boolean): void {
-  const tile = new Tile(k, 2);
+  const tile = new WalkTile(k, 2);
   const origins = dtypes.map((dtype, i) => {
     const stored = storedAs(realOf(dtype));
     return i < dtypes.length - 1 ? k.input("inputs", stored, i) : k.output("output", stored);

@@ -28,7 +28,7 @@ await build({
       setup(bundler) {
         bundler.onResolve({ filter: /^vitest$/ }, ({ importer }) => (importer === runner ? null : { path: runner }));
         if (!values.remote) return;
-        bundler.onResolve({ filter: /native\/start\.js$/ }, () => ({ path: resolve("test/foreign/remote/client.ts") }));
+        bundler.onResolve({ filter: /start\.native\.js$/ }, () => ({ path: resolve("test/foreign/remote/client.ts") }));
       },
     },
   ],

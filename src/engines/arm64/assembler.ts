@@ -2,7 +2,7 @@
 import type { Address, Assembly, Comparison, Label, Place } from "../native/assembly.js";
 import * as A64 from "./mnemonics.js";
 
-/** Never allocated. Any piece may use the first, and the assembler puts numbers that do not fit in the second. */
+/** Never allocated. Any fragment may use the first, and the assembler puts numbers that do not fit in the second. */
 export const [X16, X17] = [16, 17];
 /** Register 31 is the stack pointer in an address and in `addNumber`, and zero elsewhere. */
 export const [SP, XZR] = [31, 31];

@@ -1,13 +1,13 @@
 // The ways to append a NEON instruction.
-import { Listing, type Piece as SharedPiece, type Slot } from "../native/listing.js";
+import { Listing, type Fragment as SharedFragment, type Slot } from "../native/listing.js";
 import type { Assembler, Mnemonic, Size } from "./assembler.js";
 import type { Arrangement, SHIFTS, WHOLE } from "./mnemonics.js";
 
-/** Never allocated: any piece may use it. */
+/** Never allocated: any fragment may use it. */
 export const V31 = 31;
 
-/** A piece of arm64 code. */
-export type Piece = SharedPiece<Assembler>;
+/** A fragment of arm64 code. */
+export type Fragment = SharedFragment<Assembler>;
 
 /** A whole vector of elements of each size, and half of one. */
 export const FULL = { 1: "16b", 2: "8h", 4: "4s", 8: "2d" } as const;
@@ -16,7 +16,7 @@ export const HALF = { 1: "8b", 2: "4h", 4: "2s", 8: "1d" } as const;
 /** Emits one instruction whose operands are all registers. */
 export type Emit = (code: Assembler, target: number, a: number, b: number) => void;
 
-/** The pieces and constants of one kernel for NEON. */
+/** The fragments and constants of one kernel for NEON. */
 export class NeonListing extends Listing<Assembler> {
   readonly laneBytes: Size = this.isDouble ? 8 : 4;
   readonly arrangement: Arrangement = FULL[this.laneBytes];
@@ -44,7 +44,7 @@ export class NeonListing extends Listing<Assembler> {
 
   /** An instruction whose first operand is also its target, and which reads two more. */
   overwriting(operands: readonly Slot[], emit: Emit): Slot {
-    const whole: Piece["emit"] = (code, target, [first, a, b]) => {
+    const whole: Fragment["emit"] = (code, target, [first, a, b]) => {
       code.moveVector(target, first);
       emit(code, target, a as number, b as number);
     };
@@ -65,9 +65,9 @@ export class NeonListing extends Listing<Assembler> {
     return this.words((place) => (this.isDouble && place & 1 ? value >> 31 : value));
   }
 
-  /** The pieces without the splats that only products have used. */
-  withoutIdleSplats(pieces: readonly Piece[]): Piece[] {
-    const read = new Set(pieces.flatMap(({ sources }) => sources));
-    return pieces.filter(({ target }) => !target || !this.origins.has(target) || read.has(target));
+  /** The fragments without the splats that only products have used. */
+  withoutIdleSplats(fragments: readonly Fragment[]): Fragment[] {
+    const read = new Set(fragments.flatMap(({ sources }) => sources));
+    return fragments.filter(({ target }) => !target || !this.origins.has(target) || read.has(target));
   }
 }

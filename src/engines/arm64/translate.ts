@@ -94,7 +94,7 @@ export function translate(kernel: KernelSource, target: Target): Uint8Array {
       selection: selectionFor(listing),
       registers: REGISTERS,
       readsMemory: false,
-      prune: (pieces) => listing.withoutIdleSplats(pieces),
+      prune: (fragments) => listing.withoutIdleSplats(fragments),
       enter: (stackBytes) => enter(code, stackBytes),
       repeatOrLeave: (top, stackBytes) => repeatOrLeave(code, top, stackBytes),
     },

@@ -22,7 +22,7 @@ export type Interpreted = (args: readonly (View | number)[], blocks: number) => 
 
 type Action = () => void;
 
-interface Machine {
+interface State {
   readonly dtype: LaneType;
   /** Registers, then parameters, the block number and the ints given as numbers. A pointer counts bytes. */
   readonly values: Float64Array;
@@ -49,8 +49,8 @@ const COUNT_PLACES: Partial<Record<Operation, number>> = {
 
 const storedOf = (pointer: Operand): Stored => (pointer as Register).stored as Stored;
 
-function translateAccess({ op, target, args, at }: Instruction, machine: Machine, countPlace: number): Action {
-  const { values: v, wholes: w, memories, slot, dtype } = machine;
+function translateAccess({ op, target, args, at }: Instruction, state: State, countPlace: number): Action {
+  const { values: v, wholes: w, memories, slot, dtype } = state;
   const stored = storedOf(args[0]);
   const { bytes, kind } = STORED[stored];
   const { read, write } = ACCESS[stored];
@@ -68,7 +68,7 @@ function translateAccess({ op, target, args, at }: Instruction, machine: Machine
 }
 
 /** The instructions that write integer lanes. */
-function translateInts({ op, target, args, at }: Instruction, { values: v, wholes: w, slot, dtype }: Machine): Action {
+function translateInts({ op, target, args, at }: Instruction, { values: v, wholes: w, slot, dtype }: State): Action {
   const [t, a, b, c] = [target as Register, args[0], args[1], args[2]].map(slot);
   const bits = 8 * STORED[dtype].bytes;
   const word = new DataView(new ArrayBuffer(8));
@@ -98,15 +98,15 @@ function translateInts({ op, target, args, at }: Instruction, { values: v, whole
   }
 }
 
-function translateInstruction(instruction: Instruction, machine: Machine): Action {
+function translateInstruction(instruction: Instruction, state: State): Action {
   const { op, target, args, at } = instruction;
   const countPlace = COUNT_PLACES[op];
-  if (countPlace) return translateAccess(instruction, machine, countPlace);
+  if (countPlace) return translateAccess(instruction, state, countPlace);
   if (op === "and" && target?.type !== (args[0] as Register).type) {
-    return translateInstruction({ ...instruction, op: "select", args: [...args, 0] }, machine);
+    return translateInstruction({ ...instruction, op: "select", args: [...args, 0] }, state);
   }
-  if (target?.type === "ints") return translateInts(instruction, machine);
-  const { values: v, wholes: w, memories, slot, dtype } = machine;
+  if (target?.type === "ints") return translateInts(instruction, state);
+  const { values: v, wholes: w, memories, slot, dtype } = state;
   const [t, a, b, c] = [target ?? undefined, args[0], args[1], args[2]].map(slot);
   const stored = (args[0] as Register | undefined)?.stored ?? dtype;
   const { bytes } = STORED[stored];
@@ -121,9 +121,9 @@ function translateInstruction(instruction: Instruction, machine: Machine): Actio
     case "move":
       return copyFrom(a);
     case "parameter":
-      return copyFrom(machine.firstParameter + at);
+      return copyFrom(state.firstParameter + at);
     case "block":
-      return copyFrom(machine.blockSlot);
+      return copyFrom(state.blockSlot);
     case "advance":
       return () => {
         v[t] = v[a] + v[b] * bytes;
@@ -140,7 +140,7 @@ function translateInstruction(instruction: Instruction, machine: Machine): Actio
     case "firstInt":
       return () => (v[t] = Number(BigInt.asIntN(32, w[a])));
     case "toFloats":
-      return () => (v[t] = machine.round(Number(w[a])));
+      return () => (v[t] = state.round(Number(w[a])));
     case "asFloats": {
       const word = new DataView(new ArrayBuffer(8));
       return () => {
@@ -155,7 +155,7 @@ function translateInstruction(instruction: Instruction, machine: Machine): Actio
     case "prefetch":
       return () => {};
     case "constant": {
-      const value = machine.round(at);
+      const value = state.round(at);
       return () => (v[t] = value);
     }
     case "add":
@@ -180,24 +180,24 @@ function translateInstruction(instruction: Instruction, machine: Machine): Actio
   }
 }
 
-function translateCondition({ test, left, right }: Condition, { values: v, slot }: Machine): () => boolean {
+function translateCondition({ test, left, right }: Condition, { values: v, slot }: State): () => boolean {
   const [a, b] = [slot(left), slot(right)];
   if (test === "less") return () => v[a] < v[b];
   if (test === "lessEqual") return () => v[a] <= v[b];
   return test === "equal" ? () => v[a] === v[b] : () => v[a] !== v[b];
 }
 
-function translate(statements: readonly Statement[], machine: Machine): Action {
+function translate(statements: readonly Statement[], state: State): Action {
   const actions = statements.map((statement): Action => {
-    if (!("condition" in statement)) return translateInstruction(statement, machine);
-    const holds = translateCondition(statement.condition, machine);
-    const body = translate(statement.body, machine);
+    if (!("condition" in statement)) return translateInstruction(statement, state);
+    const holds = translateCondition(statement.condition, state);
+    const body = translate(statement.body, state);
     if (statement.op === "while") {
       return () => {
         while (holds()) body();
       };
     }
-    const otherwise = translate(statement.otherwise, machine);
+    const otherwise = translate(statement.otherwise, state);
     return () => (holds() ? body() : otherwise());
   });
   return () => {

@@ -15,7 +15,7 @@ export class Slot {
   end = 0;
   weight = 0;
 
-  /** @param isVariable Whether more than one piece writes it. */
+  /** @param isVariable Whether more than one fragment writes it. */
   constructor(
     readonly isVector: boolean,
     readonly isVariable = false,
@@ -26,14 +26,14 @@ export class Slot {
 export type IntValue = Slot | number;
 
 /** A few instructions that write at most one slot, which may get the register of a source that is not needed again. */
-export interface Piece<Code extends Assembly = Assembly> {
+export interface Fragment<Code extends Assembly = Assembly> {
   readonly target: Slot | null;
   readonly sources: readonly Slot[];
   /** A bit for each source that may be memory. At most one of them will be. */
   readonly mayBeMemory?: number;
   /** Whether the target may share a register with the first source only. */
   readonly writesEarly?: boolean;
-  /** Set on the piece that only fetches the target from its home. */
+  /** Set on the fragment that only fetches the target from its home. */
   readonly fetches?: boolean;
   /** 1 where a loop starts, and -1 where it ends. */
   readonly loop?: number;
@@ -43,8 +43,8 @@ export interface Piece<Code extends Assembly = Assembly> {
 /** The start of the stack frame: the caller's stack pointer, the thread's locals, and the range of blocks. */
 export const STACK = { caller: 0, locals: 8, block: 16, end: 24, buffer: 64, indices: 128, spills: 192 } as const;
 
-/** A piece that copies one slot to another, or to a place in memory. */
-export function copyPiece(target: Slot | Address, source: Slot): Piece {
+/** A fragment that copies one slot to another, or to a place in memory. */
+export function copyFragment(target: Slot | Address, source: Slot): Fragment {
   const isSlot = target instanceof Slot;
   return {
     target: isSlot ? target : null,
@@ -54,8 +54,8 @@ export function copyPiece(target: Slot | Address, source: Slot): Piece {
   };
 }
 
-/** A piece that loads a new slot from memory, which keeps that value. */
-export function fetchPiece(home: Address, isVector: boolean): Piece & { target: Slot } {
+/** A fragment that loads a new slot from memory, which keeps that value. */
+export function fetchFragment(home: Address, isVector: boolean): Fragment & { target: Slot } {
   return {
     target: Object.assign(new Slot(isVector), { home }),
     sources: [],
@@ -64,9 +64,9 @@ export function fetchPiece(home: Address, isVector: boolean): Piece & { target: 
   };
 }
 
-/** The pieces and constants of one kernel. Each processor adds its ways to append an instruction. */
+/** The fragments and constants of one kernel. Each processor adds its ways to append an instruction. */
 export class Listing<Code extends Assembly> {
-  readonly pieces: Piece<Code>[] = [];
+  readonly fragments: Fragment<Code>[] = [];
   readonly pool = new Label();
   readonly poolBytes: number[] = [];
   readonly vectorBytes: number;
@@ -84,23 +84,23 @@ export class Listing<Code extends Assembly> {
     this.lanes = lanesOf(target, dtype);
   }
 
-  /** Appends a piece that writes a new vector. */
-  compute(sources: readonly Slot[], emit: Piece<Code>["emit"], traits: Partial<Piece<Code>> = {}): Slot {
+  /** Appends a fragment that writes a new vector. */
+  compute(sources: readonly Slot[], emit: Fragment<Code>["emit"], traits: Partial<Fragment<Code>> = {}): Slot {
     const target = new Slot(true);
-    this.pieces.push({ target, sources, emit, ...traits });
+    this.fragments.push({ target, sources, emit, ...traits });
     return target;
   }
 
-  /** Appends a piece that writes a new int. */
-  computeInt(sources: readonly Slot[], emit: Piece<Code>["emit"], mayBeMemory = 0): Slot {
+  /** Appends a fragment that writes a new int. */
+  computeInt(sources: readonly Slot[], emit: Fragment<Code>["emit"], mayBeMemory = 0): Slot {
     const target = new Slot(false);
-    this.pieces.push({ target, sources, emit, mayBeMemory });
+    this.fragments.push({ target, sources, emit, mayBeMemory });
     return target;
   }
 
-  /** Appends a piece that writes no slot. */
+  /** Appends a fragment that writes no slot. */
   perform(sources: readonly Slot[], emit: (code: Code, sources: readonly number[]) => void, loop = 0): void {
-    this.pieces.push({ target: null, sources, loop, emit: (code, _, places) => emit(code, places as number[]) });
+    this.fragments.push({ target: null, sources, loop, emit: (code, _, places) => emit(code, places as number[]) });
   }
 
   /** The int in a slot. */
@@ -111,7 +111,7 @@ export class Listing<Code extends Assembly> {
   /** A new slot with the same value. */
   copy(source: Slot): Slot {
     const target = new Slot(source.isVector);
-    this.pieces.push(copyPiece(target, source));
+    this.fragments.push(copyFragment(target, source));
     return target;
   }
 

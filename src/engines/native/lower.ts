@@ -1,4 +1,4 @@
-// Turns a kernel's statements into pieces: loops and branches into jumps, and registers into slots.
+// Turns a kernel's statements into fragments: loops and branches into jumps, and registers into slots.
 import { range } from "../../core/shape.js";
 import {
   type Condition,
@@ -14,7 +14,7 @@ import { forEachStatement } from "../../language/simplify.js";
 import type { Registers } from "./allocate.js";
 import { type Address, type Assembly, type Comparison, Label } from "./assembly.js";
 import { FRAME } from "./frame.js";
-import { copyPiece, fetchPiece, type IntValue, type Listing, Slot, STACK } from "./listing.js";
+import { copyFragment, fetchFragment, type IntValue, type Listing, Slot, STACK } from "./listing.js";
 import type { Elements, IntOperation, Selection } from "./selection.js";
 
 const MIRRORED = { equal: "equal", notEqual: "notEqual", less: "greater", lessEqual: "greaterEqual" } as const;
@@ -82,7 +82,7 @@ class Lowering<Code extends Assembly> {
   }
 
   private assign(instruction: Instruction): void {
-    const { pieces } = this.listing;
+    const { fragments } = this.listing;
     const { target } = instruction;
     const result = this.instruction(instruction);
     if (!target || !result) return;
@@ -92,18 +92,18 @@ class Lowering<Code extends Assembly> {
     }
     this.slots[target.id] ??= new Slot(result.isVector, true);
     const variable = this.slots[target.id];
-    const last = pieces[pieces.length - 1];
-    // The last piece writes the variable itself, unless it would do so before it has read it.
+    const last = fragments[fragments.length - 1];
+    // The last fragment writes the variable itself, unless it would do so before it has read it.
     const isDirect =
       last?.target === result && !last.fetches && !(last.writesEarly && last.sources.includes(variable, 1));
-    if (isDirect) pieces[pieces.length - 1] = { ...last, target: variable };
-    else pieces.push(copyPiece(variable, result));
+    if (isDirect) fragments[fragments.length - 1] = { ...last, target: variable };
+    else fragments.push(copyFragment(variable, result));
   }
 
   private fetch(home: Address): Slot {
-    const piece = fetchPiece(home, false);
-    this.listing.pieces.push(piece);
-    return piece.target;
+    const fragment = fetchFragment(home, false);
+    this.listing.fragments.push(fragment);
+    return fragment.target;
   }
 
   private parameter(index: number): Slot {
@@ -183,7 +183,7 @@ class Lowering<Code extends Assembly> {
   }
 }
 
-/** Appends the pieces of one block of a kernel to a listing. */
+/** Appends the fragments of one block of a kernel to a listing. */
 export function lower<Code extends Assembly>(
   kernel: KernelSource,
   listing: Listing<Code>,

@@ -59,7 +59,7 @@ export interface Elements {
 /** Whether elements lie side by side. */
 export const areNeighbours = ({ step, indices }: Elements): boolean => step === undefined && indices === undefined;
 
-/** Chooses a processor's instructions. Each function appends pieces to the listing that it was made for. */
+/** Chooses a processor's instructions. Each function appends fragments to the listing that it was made for. */
 export interface Selection {
   readonly lanes: Readonly<Record<LaneOperation, LaneOperator>>;
   int(op: IntOperation, a: IntValue, b: IntValue): Slot;

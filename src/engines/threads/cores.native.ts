@@ -1,6 +1,6 @@
 // How many threads are worth starting. More threads than cores spin on each other, and are far slower than fewer.
 import { builtin, environment, systemFile } from "../../core/platform.js";
-import { reportedCores } from "../native/start.js";
+import { reportedCores } from "../native/start.native.js";
 
 /** Gives the text of a file under /proc or /sys, if there is one. */
 export type ReadFile = (path: string) => string | undefined;

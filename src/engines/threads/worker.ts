@@ -14,7 +14,7 @@ const CODE_MEGABYTES = 16;
 const ADDRESS_BYTES = { each: 2 ** 27, first: 3 * 2 ** 27 };
 
 /** All that a worker is told. */
-export interface Briefing {
+export interface WorkerData {
   readonly buffer: SharedArrayBuffer;
   /** From 1; the caller is thread 0. */
   readonly thread: number;
@@ -110,12 +110,12 @@ export function roomForWorkers(): number {
 }
 
 /** Starts a worker that keeps no process alive. A refusal is either thrown or reported later through `onError`. */
-export function startWorker(runner: string, briefing: Briefing, onError: () => void): void {
+export function startWorker(runner: string, workerData: WorkerData, onError: () => void): void {
   const threads = workerThreads();
   if (threads) {
     const source = `${program(runner)} serve(process.getBuiltinModule("worker_threads").workerData);`;
     // The flags and preloaded modules of the user's program are not meant for these workers.
-    const options = { eval: true, workerData: briefing, execArgv: [], env: {} };
+    const options = { eval: true, workerData, execArgv: [], env: {} };
     const worker = new threads.Worker(source, { ...options, resourceLimits: { codeRangeSizeMb: CODE_MEGABYTES } });
     worker.on("error", onError).unref();
     return;
@@ -126,5 +126,5 @@ export function startWorker(runner: string, briefing: Briefing, onError: () => v
     event.preventDefault();
     onError();
   };
-  worker.postMessage(briefing);
+  worker.postMessage(workerData);
 }

@@ -2,7 +2,7 @@
 import { range } from "../../core/shape.js";
 import { STORED, type Stored } from "../../language/ir.js";
 import { type Address, type Code, flow, i32, i64, v128 } from "./binary.js";
-import type { Context } from "./lanes.js";
+import type { Translator } from "./lanes.js";
 import { FIRST_SCRATCH_ADDRESS } from "./memory.js";
 
 /** The elements that a load or a store works on. */
@@ -30,7 +30,7 @@ export function addressOf({ stored, pointer, at, step, index }: Elements, lane =
 }
 
 /** Spreads over the lanes elements that lie at the start of a vector as they do in memory. */
-function unpack({ dtype }: Context, stored: Stored, packed: Code): Code {
+function unpack({ dtype }: Translator, stored: Stored, packed: Code): Code {
   const { bytes, kind } = STORED[stored];
   if (kind === "float") return stored === dtype ? packed : v128.widenFloats(packed);
   let lanes = packed;
@@ -40,7 +40,7 @@ function unpack({ dtype }: Context, stored: Stored, packed: Code): Code {
 }
 
 /** The reverse. `lanes` may be repeated at no cost. */
-function pack({ dtype, bytes }: Context, stored: Stored, lanes: Code): Code {
+function pack({ dtype, bytes }: Translator, stored: Stored, lanes: Code): Code {
   const [size, laneBytes] = [STORED[stored].bytes, STORED[dtype].bytes];
   if (size === laneBytes) return lanes;
   if (stored === "float32") return v128.narrowDoubles(lanes);
@@ -75,16 +75,16 @@ export function copyElement(elements: Elements, source: Code): Code {
 }
 
 /** The first element in every lane. */
-export function loadSplat(context: Context, elements: Elements): Code {
-  return unpack(context, elements.stored, v128.loadSplat(STORED[elements.stored].bytes, addressOf(elements)));
+export function loadSplat(translator: Translator, elements: Elements): Code {
+  return unpack(translator, elements.stored, v128.loadSplat(STORED[elements.stored].bytes, addressOf(elements)));
 }
 
 /**
  * Without a branch: the rest of a vector can always be read, since the memory ends with spare bytes, and a load of
  * nothing but unwanted lanes is sent to address 0.
  */
-export function load(context: Context, elements: Elements): Code {
-  const { lanes } = context;
+export function load(translator: Translator, elements: Elements): Code {
+  const { lanes } = translator;
   const { stored, step, index, count } = elements;
   const size = STORED[stored].bytes;
   const source = (lane: number): Address => {
@@ -96,18 +96,18 @@ export function load(context: Context, elements: Elements): Code {
     packed = v128.loadSplat(size, source(0));
     for (let lane = 1; lane < lanes; lane++) packed = v128.loadLane(size, source(lane), packed, lane);
   } else packed = size * lanes === 16 ? v128.load(source(0)) : v128.loadSplat(size * lanes, source(0));
-  const vector = unpack(context, stored, packed);
+  const vector = unpack(translator, stored, packed);
   if (!count) return vector;
-  const laneOfWord = context.vector(Int32Array.from(range(4), (word) => (word * lanes) >> 2));
+  const laneOfWord = translator.vector(Int32Array.from(range(4), (word) => (word * lanes) >> 2));
   return v128.and(vector, v128.lessInts(laneOfWord, v128.splatInt(count)));
 }
 
 /** Writes no byte but the elements', as their neighbours may belong to another thread. */
-export function store(context: Context, elements: Elements, vector: Code): Code {
-  const { lanes } = context;
+export function store(translator: Translator, elements: Elements, vector: Code): Code {
+  const { lanes } = translator;
   const { stored, step, index, count } = elements;
   const size = STORED[stored].bytes;
-  return context.reuse(pack(context, stored, vector), (packed) => {
+  return translator.reuse(pack(translator, stored, vector), (packed) => {
     const singly = (most: number): Code =>
       range(most).map((lane) => {
         const one = v128.storeLane(size, addressOf(elements, lane), packed, lane);

@@ -1,8 +1,8 @@
 import type { Storage } from "../../core/storage.js";
 import type { Engine, Launch } from "../engine.js";
 import { giveArenaArrays } from "../in-place.js";
-import { Machine } from "./machine.js";
 import { StagedProgram } from "./program.js";
+import { Runtime } from "./runtime.js";
 import { wasmTarget } from "./target.js";
 import { translate } from "./translate.js";
 
@@ -17,30 +17,30 @@ function takeShortcut({ kernel: { shortcut, parameters }, args }: Launch): boole
  * if that cannot be done here.
  */
 export function startWasm(): Engine {
-  const machine = new Machine();
+  const runtime = new Runtime();
   const noArena = new Map<Storage, number>();
   const runAll = (launches: readonly Launch[], threads: number): void => {
     const first = launches.findIndex((launch) => !takeShortcut(launch));
     if (first < 0) return;
     new StagedProgram(
-      machine,
+      runtime,
       { steps: launches.slice(first), arena: noArena, arenaBytes: 0 },
-      machine.threads(threads),
+      runtime.threads(threads),
     ).run();
   };
   return {
     name: "wasm",
-    target: wasmTarget(machine.features.relaxed),
-    threads: (wanted) => machine.threads(wanted),
-    translate: (source) => translate(source, machine.features),
+    target: wasmTarget(runtime.features.relaxed),
+    threads: (wanted) => runtime.threads(wanted),
+    translate: (source) => translate(source, runtime.features),
     run: (launch, threads) => runAll([launch], threads),
     runAll,
     prepare(program, threads) {
       // Host steps get a twin of the arena. A view of the memory would be detached if they made it grow.
       if (program.steps.some((step) => "run" in step)) giveArenaArrays(program);
-      const staged = new StagedProgram(machine, program, machine.threads(threads));
+      const staged = new StagedProgram(runtime, program, runtime.threads(threads));
       return (afterStep) => staged.run(afterStep);
     },
-    forget: (kernel) => machine.forget(kernel),
+    forget: (kernel) => runtime.forget(kernel),
   };
 }

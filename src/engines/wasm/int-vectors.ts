@@ -1,13 +1,17 @@
 // The operations on integer lanes that have no instruction of the same meaning at both widths.
 import type { Operation } from "../../language/ir.js";
 import { type Code, i32, type Operator, simd, v128 } from "./binary.js";
-import type { Context } from "./lanes.js";
+import type { Translator } from "./lanes.js";
 
 /** For lanes of 32 bits only. */
 const OPCODES = { minInts: 182, maxInts: 184, toInts: 248, toFloats: 250 } as const;
 
 /** Operands may be repeated at no cost. `wasmTarget` tells which of these a kernel may use. */
-export function intVectorOperators({ lanes, instructions: f, bytes }: Context): Partial<Record<Operation, Operator>> {
+export function intVectorOperators({
+  lanes,
+  instructions: f,
+  bytes,
+}: Translator): Partial<Record<Operation, Operator>> {
   const laneBytes = 16 / lanes;
   const lowWords = (x: Code): Code => v128.shuffle(x, x, [0, 2, 0, 2]);
   const byteIndices = (indices: Code): Code => {

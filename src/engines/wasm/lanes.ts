@@ -50,7 +50,7 @@ export function laneInstructions(dtype: LaneType): LaneInstructions {
 }
 
 /** What the translation of one instruction may ask of the translation of its kernel. */
-export interface Context {
+export interface Translator {
   readonly dtype: LaneType;
   readonly lanes: number;
   readonly instructions: LaneInstructions;
@@ -65,8 +65,8 @@ export interface Context {
 }
 
 /** The operations from vectors and masks to vectors and masks. Their operands may be repeated at no cost. */
-export function vectorOperators(context: Context, relaxed: boolean): Partial<Record<Operation, Operator>> {
-  const { dtype, lanes, instructions: f, constant, reuse } = context;
+export function vectorOperators(translator: Translator, relaxed: boolean): Partial<Record<Operation, Operator>> {
+  const { dtype, lanes, instructions: f, constant, reuse } = translator;
   const [fractionBits, bias] = dtype === "float32" ? [23, 127] : [52, 1023];
   /** From here up to its double, the low bits of a float count whole numbers. */
   const unit = 2 ** fractionBits;

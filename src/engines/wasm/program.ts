@@ -3,9 +3,9 @@ import { DTYPES } from "../../core/dtype.js";
 import type { View } from "../../core/view.js";
 import type { Program } from "../engine.js";
 import { localBytesOf, wholeLines } from "../locals.js";
-import { appendFrame, type Places, SLOT_BYTES } from "./frame.js";
-import type { Machine } from "./machine.js";
-import { copyPiece } from "./pieces.js";
+import { appendFrame, type Places, SLOT_BYTES } from "./arguments.js";
+import { copyFootprint } from "./footprint.js";
+import type { Runtime } from "./runtime.js";
 import { type Copy, Staging } from "./staging.js";
 
 /** Gives every storage and local its place. */
@@ -45,7 +45,7 @@ export class StagedProgram {
   private readonly bytes: number;
 
   constructor(
-    private readonly machine: Machine,
+    private readonly runtime: Runtime,
     program: Program,
     threads: number,
   ) {
@@ -62,18 +62,18 @@ export class StagedProgram {
           step.run();
         };
       }
-      const compiled = machine.compile(step.kernel);
+      const compiled = runtime.compile(step.kernel);
       const frame = appendFrame(this.frames, step, places);
       return (base) =>
-        machine.call(compiled, base + frame, step.blocks, step.parallel ? threads : 1, () => copyAlongside(base));
+        runtime.call(compiled, base + frame, step.blocks, step.parallel ? threads : 1, () => copyAlongside(base));
     });
   }
 
   /** Runs every step. What a host step launches is staged above this run's memory. */
   run(afterStep?: (index: number) => void): void {
     const { steps, frames, copies } = this;
-    const { scratch } = this.machine;
-    this.machine.recover();
+    const { scratch } = this.runtime;
+    this.runtime.recover();
     const base = scratch.reserve(this.bytes);
     let index = 0;
     try {
@@ -86,7 +86,8 @@ export class StagedProgram {
       }
     } catch (error) {
       // As on the engines that work in place, what the earlier steps wrote stays written.
-      const isOwed = ({ writtenBy, piece }: Copy): boolean => (writtenBy ?? index) < index && piece.storage.isReadable;
+      const isOwed = ({ writtenBy, footprint }: Copy): boolean =>
+        (writtenBy ?? index) < index && footprint.storage.isReadable;
       const unmade = [...this.alongside.slice(index), ...copies.slice(index + 1)].flat();
       this.copy(unmade.filter(isOwed), base);
       throw error;
@@ -96,8 +97,8 @@ export class StagedProgram {
   }
 
   private copy(copies: readonly Copy[], base: number): void {
-    for (const { piece, staged, writtenBy } of copies) {
-      copyPiece(piece, writtenBy === null, this.machine.scratch.buffer, base + staged.origin);
+    for (const { footprint, staged, writtenBy } of copies) {
+      copyFootprint(footprint, writtenBy === null, this.runtime.scratch.buffer, base + staged.origin);
     }
   }
 }

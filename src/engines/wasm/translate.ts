@@ -12,10 +12,10 @@ import {
 } from "../../language/ir.js";
 import { isShuffle, sourceLane } from "../../language/shuffles.js";
 import { copyElement, type Elements, load, loadInt, loadSplat, store, storeInt } from "./access.js";
+import { SLOT_BYTES } from "./arguments.js";
 import { type Code, encodeModule, flow, I32, i32, type Operator, type Routine, V128, v128 } from "./binary.js";
-import { SLOT_BYTES } from "./frame.js";
 import { intVectorOperators } from "./int-vectors.js";
-import { type Context, type LaneInstructions, laneInstructions, vectorOperators } from "./lanes.js";
+import { type LaneInstructions, laneInstructions, type Translator, vectorOperators } from "./lanes.js";
 
 /** What a module may use beyond SIMD. */
 export interface Features {
@@ -59,7 +59,7 @@ const INT_OPERATORS: Partial<Record<Operation, Operator>> = {
   intMax: (a, b) => i32.select(b, a, i32.less(a, b)),
 };
 
-class Translation implements Context {
+class Translation implements Translator {
   readonly dtype: LaneType;
   readonly lanes: number;
   readonly instructions: LaneInstructions;
@@ -86,7 +86,7 @@ class Translation implements Context {
     return encodeModule([block, entryRoutine()], vectors, this.features.shared);
   }
 
-  readonly vector: Context["vector"] = (values) => {
+  readonly vector: Translator["vector"] = (values) => {
     const bytes = [...new Uint8Array(values.buffer)];
     if (bytes.every((byte) => byte === 0)) return v128.constant(bytes);
     const key = bytes.join();
@@ -95,14 +95,14 @@ class Translation implements Context {
     return flow.getGlobal(known.index);
   };
 
-  readonly bytes: Context["bytes"] = (byte) => this.vector(new Int32Array(Uint8Array.from(range(16), byte).buffer));
+  readonly bytes: Translator["bytes"] = (byte) => this.vector(new Int32Array(Uint8Array.from(range(16), byte).buffer));
 
-  readonly constant: Context["constant"] = (value) => {
+  readonly constant: Translator["constant"] = (value) => {
     const values = typeof value === "number" ? Array<number>(this.lanes).fill(value) : value;
     return this.vector(this.dtype === "float32" ? new Float32Array(values) : new Float64Array(values));
   };
 
-  readonly reuse: Context["reuse"] = (vector, use) => {
+  readonly reuse: Translator["reuse"] = (vector, use) => {
     const variable = this.declare(V128);
     return [flow.set(variable, vector), use(flow.get(variable))];
   };

@@ -6,7 +6,7 @@ import { type Slot, STACK } from "../native/listing.js";
 import { areNeighbours, type Elements } from "../native/selection.js";
 import { type Assembler, RAX, RDX } from "./assembler.js";
 import { fillsLanes, narrow, widen } from "./conversions.js";
-import { type AvxListing, onStack, type Piece } from "./listing.js";
+import { type AvxListing, type Fragment, onStack } from "./listing.js";
 
 /** The bytes of an element. */
 type Size = 1 | 2 | 4 | 8;
@@ -128,7 +128,7 @@ function storeMasked(listing: AvxListing, elements: Elements, count: Slot, packe
 /** AVX-512: one instruction for elements that are as wide as the lanes. */
 function gather(listing: AvxListing, elements: Elements, indices: Slot, count: Slot): Slot {
   const size = STORED[elements.stored].bytes;
-  const emit: Piece["emit"] = (code, target, [base, index, lanes]) => {
+  const emit: Fragment["emit"] = (code, target, [base, index, lanes]) => {
     setMaskRegister(code, lanes as number);
     code.vector("vxorps", target, target, target);
     // The fifth bit of a vector index lies where that of a first operand would.

@@ -112,7 +112,7 @@ export function advance(listing: AvxListing, pointer: Slot, count: Slot, size: n
 
 /** Appends a jump that is taken if a comparison holds. */
 export function jumpIf(listing: AvxListing, a: Slot, comparison: Comparison, b: IntValue, label: Label): void {
-  listing.pieces.push({
+  listing.fragments.push({
     target: null,
     sources: typeof b === "number" ? [a] : [a, b],
     mayBeMemory: typeof b === "number" ? 1 : 2,

@@ -1,16 +1,16 @@
-// The ways to append an AVX instruction. RAX, RDX and k1 are never allocated: any piece may use them.
+// The ways to append an AVX instruction. RAX, RDX and k1 are never allocated: any fragment may use them.
 import type { Address } from "../native/assembly.js";
-import { Listing, type Piece as SharedPiece, type Slot } from "../native/listing.js";
+import { Listing, type Fragment as SharedFragment, type Slot } from "../native/listing.js";
 import { type Assembler, type Extras, RSP } from "./assembler.js";
 import type { Mnemonic } from "./mnemonics.js";
 
-/** A piece of x64 code. */
-export type Piece = SharedPiece<Assembler>;
+/** A fragment of x64 code. */
+export type Fragment = SharedFragment<Assembler>;
 
 /** A place in the stack frame, which is aligned to 64 bytes. */
 export const onStack = (offset: number): Address => ({ base: RSP, offset });
 
-/** The pieces and constants of one kernel for AVX2 or AVX-512. */
+/** The fragments and constants of one kernel for AVX2 or AVX-512. */
 export class AvxListing extends Listing<Assembler> {
   readonly hasAvx512 = this.vectorBytes === 64;
 
@@ -21,7 +21,7 @@ export class AvxListing extends Listing<Assembler> {
 
   /** One instruction with two operands. */
   binary(mnemonic: Mnemonic, a: Slot, b: Slot, extras?: Extras, commutes = false): Slot {
-    const emit: Piece["emit"] = (code, target, [first, second]) => {
+    const emit: Fragment["emit"] = (code, target, [first, second]) => {
       if (typeof first === "number") code.vector(mnemonic, target, first, second, extras);
       else code.vector(mnemonic, target, second as number, first, extras);
     };
@@ -30,7 +30,7 @@ export class AvxListing extends Listing<Assembler> {
 
   /** An instruction whose first operand is also its target. */
   overwriting(mnemonic: Mnemonic, operands: readonly Slot[], immediate?: number): Slot {
-    const emit: Piece["emit"] = (code, target, [first, second, third]) => {
+    const emit: Fragment["emit"] = (code, target, [first, second, third]) => {
       code.moveVector(target, first);
       code.vector(mnemonic, target, second as number, third, { immediate, touches: this.vectorBytes });
     };

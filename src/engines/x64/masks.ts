@@ -2,7 +2,7 @@
 import type { Slot } from "../native/listing.js";
 import type { LaneOperators } from "../native/selection.js";
 import { RAX } from "./assembler.js";
-import type { AvxListing, Piece } from "./listing.js";
+import type { AvxListing, Fragment } from "./listing.js";
 import type { Mnemonic } from "./mnemonics.js";
 
 const K1 = 1;
@@ -16,15 +16,15 @@ export function maskOperators(listing: AvxListing) {
   const { hasAvx512 } = listing;
   const compare = (mnemonic: Mnemonic, [a, b]: readonly Slot[], immediate?: number): Slot => {
     if (!hasAvx512) return listing.binary(mnemonic, a, b, { immediate });
-    const emit: Piece["emit"] = (code, target, [first, second]) => {
+    const emit: Fragment["emit"] = (code, target, [first, second]) => {
       code.vector(mnemonic, K1, first as number, second, { immediate });
       code.vector(listing.onInts("vpmovm2"), target, 0, K1);
     };
     return listing.compute([a, b], emit, { mayBeMemory: 2 });
   };
-  const blend: Piece["emit"] = (code, target, [mask, a, b]) =>
+  const blend: Fragment["emit"] = (code, target, [mask, a, b]) =>
     code.vector("vblendvps", target, b as number, a, { immediate: (mask as number) << 4 });
-  const anyLane: Piece["emit"] = (code, target, [mask]) => {
+  const anyLane: Fragment["emit"] = (code, target, [mask]) => {
     if (hasAvx512) {
       code.vector("vpmovd2m", K1, 0, mask);
       code.vector("kortestw", K1, 0, K1);
@@ -32,7 +32,7 @@ export function maskOperators(listing: AvxListing) {
     code.general("setne", 0, RAX, 0);
     code.general("movzx byte", target, RAX, 0);
   };
-  const maskBits: Piece["emit"] = (code, target, [mask]) => {
+  const maskBits: Fragment["emit"] = (code, target, [mask]) => {
     if (hasAvx512) {
       code.vector(listing.isDouble ? "vpmovq2m" : "vpmovd2m", K1, 0, mask);
       code.vector("kmovw store", target, 0, K1);

@@ -2,7 +2,7 @@
 import { expOfNonPositive } from "../../formulas/vector/exponential.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int } from "../../language/values.js";
-import { flipped } from "../matmul/tile.js";
+import { flipped } from "../matmul/matrix-pointer.js";
 import { sumRow } from "../rows/rows.js";
 import { sweep, waysFor } from "../stream/sweep.js";
 import { entryOf, Head, type Variant, wholeVectors } from "./head.js";

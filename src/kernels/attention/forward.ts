@@ -3,8 +3,8 @@ import { expOfNonPositive } from "../../formulas/vector/exponential.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int } from "../../language/values.js";
 import { multiplyByDots } from "../matmul/dots.js";
+import { flipped, type MatrixPointer, shifted } from "../matmul/matrix-pointer.js";
 import { copyRows } from "../matmul/pack.js";
-import { flipped, type Matrix, shifted } from "../matmul/tile.js";
 import { maxOfRow, sumRow } from "../rows/rows.js";
 import { sweep } from "../stream/sweep.js";
 import { entryOf, Head, type Variant, wholeVectors } from "./head.js";
@@ -72,7 +72,7 @@ function weigh(k: KernelBuilder, head: Head, first: Int, rows: Int): void {
 }
 
 function mixValues(k: KernelBuilder, head: Head, first: Int, rows: Int): void {
-  const sums: Matrix = { start: k.local("strip"), rowStep: wholeVectors(k, k.int("width")), columnStep: 1 };
+  const sums: MatrixPointer = { start: k.local("strip"), rowStep: wholeVectors(k, k.int("width")), columnStep: 1 };
   head.clearIfMasked(sums, rows, k.int("width"));
   head.eachRun(first, rows, ({ start, length, at }) => {
     const weights = shifted(head.local("scores"), 0, at);

@@ -3,9 +3,10 @@ import type { KernelBuilder } from "../../language/builder.js";
 import type { Stored } from "../../language/ir.js";
 import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
 import { loadAlong } from "../matmul/entries.js";
+import { flipped, type MatrixPointer, shifted, times } from "../matmul/matrix-pointer.js";
 import { pack, panelsAt } from "../matmul/pack.js";
 import { type Order, Stacks } from "../matmul/stack.js";
-import { flipped, inPlace, type Matrix, multiply, shifted, type Tile, tileFor, times } from "../matmul/tile.js";
+import { inPlace, multiply, type RegisterTile, tileFor } from "../matmul/tile.js";
 import type { Span } from "../stream/sweep.js";
 import { threefryLanes } from "../threefry.js";
 import { eachListedRun, KEY_BLOCK, type Run, STRIP_ROWS } from "./runs.js";
@@ -38,13 +39,13 @@ const VALUES_AHEAD = 32;
 export const wholeVectors = (k: KernelBuilder, length: Int): Int => length.add(k.lanes - 1).and(-k.lanes);
 
 /** The place of an entry. */
-export const entryOf = (matrix: Matrix, row: IntLike, column: IntLike = 0): Pointer =>
+export const entryOf = (matrix: MatrixPointer, row: IntLike, column: IntLike = 0): Pointer =>
   shifted(matrix, row, column).start;
 
 /** The matrices of a head, and the steps that both kernels take with them. */
 export class Head {
-  private readonly scoreTile: Tile;
-  private readonly tile: Tile;
+  private readonly scoreTile: RegisterTile;
+  private readonly tile: RegisterTile;
   private readonly stacks: Stacks;
   private readonly isMasked: boolean;
 
@@ -63,7 +64,7 @@ export class Head {
   }
 
   /** A matrix from a row on. */
-  matrix(name: Name, row: IntLike = 0): Matrix {
+  matrix(name: Name, row: IntLike = 0): MatrixPointer {
     const index = this.variant.views.findIndex((view) => view.name === name);
     const { type, order, isWritten } = this.variant.views[index];
     return shifted(
@@ -74,7 +75,7 @@ export class Head {
   }
 
   /** A local with a row for each query of a strip, and a column for each key that it sees. */
-  local(name: string): Matrix {
+  local(name: string): MatrixPointer {
     return { start: this.k.local(name), rowStep: this.k.int("scoreStep"), columnStep: 1 };
   }
 
@@ -104,20 +105,26 @@ export class Head {
   }
 
   /** Writes `a` times the packed transpose of a run of keys or values to a local, up to a whole vector of columns. */
-  score(a: Matrix, name: "k" | "v", c: Matrix, rows: Int, depth: Int, { start, length, at }: Run): void {
+  score(a: MatrixPointer, name: "k" | "v", c: MatrixPointer, rows: Int, depth: Int, { start, length, at }: Run): void {
     const { k } = this;
     const b = panelsAt(k, this.packedAt(name, start, depth), depth, this.panelWidth);
     multiply(k, this.scoreTile, { a, b, c: shifted(c, 0, at), rows, columns: wholeVectors(k, length), depth });
   }
 
   /** Writes, or adds, `a × b` where `b` and `c` have `columns`. */
-  product(a: Matrix, b: Matrix, c: Matrix, [rows, depth, columns]: readonly Int[], adds?: Int): void {
+  product(
+    a: MatrixPointer,
+    b: MatrixPointer,
+    c: MatrixPointer,
+    [rows, depth, columns]: readonly Int[],
+    adds?: Int,
+  ): void {
     const lead = this.variant.packsKeys ? undefined : times(VALUES_AHEAD, b.rowStep);
     multiply(this.k, this.tile, { a, b: { ...inPlace(this.k, this.tile, b), lead }, c, rows, columns, depth, adds });
   }
 
   /** Zeroes the rows of a matrix that sums over runs, if there may be none to write it. */
-  clearIfMasked(matrix: Matrix, rows: Int, columns: Int): void {
+  clearIfMasked(matrix: MatrixPointer, rows: Int, columns: Int): void {
     const { k } = this;
     if (!this.isMasked) return;
     k.for(0, rows, 1, (row) => k.eachVector(columns, (column, count) => entryOf(matrix, row, column).store(0, count)));

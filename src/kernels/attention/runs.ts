@@ -7,8 +7,8 @@ import type { KernelBuilder } from "../../language/builder.js";
 import { type Stored, storedAs } from "../../language/ir.js";
 import type { Int, Mask, Pointer } from "../../language/values.js";
 import { loadAlong } from "../matmul/entries.js";
+import { type MatrixPointer, shifted, times } from "../matmul/matrix-pointer.js";
 import { type Order, orderOf, Stacks, stackArguments, withoutRepeats } from "../matmul/stack.js";
-import { type Matrix, shifted, times } from "../matmul/tile.js";
 
 /** The queries that are worked on together. */
 export const STRIP_ROWS = 32;
@@ -29,7 +29,7 @@ interface Variant {
 }
 
 /** Emits a search of some columns of a mask, row by row, which sets `found` to 1 at the first entry that is visible. */
-function search(k: KernelBuilder, mask: Matrix, rows: Int, columns: Int, found: Int): void {
+function search(k: KernelBuilder, mask: MatrixPointer, rows: Int, columns: Int, found: Int): void {
   const isBool = mask.start.stored === "uint8";
   const visibleAt = (line: Pointer, column: Int, count?: Int): Mask => {
     const entries = loadAlong(line.at(times(mask.columnStep, column)), mask.columnStep, count);

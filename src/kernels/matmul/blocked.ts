@@ -11,19 +11,10 @@ import { laneStored, loadNumbers } from "../lane-values.js";
 import { multiplyByDots } from "./dots.js";
 import { storeAlong } from "./entries.js";
 import { MATRIX_TILE, multiplyByMatrices } from "./matrices.native.js";
+import { type MatrixPointer, shifted, times } from "./matrix-pointer.js";
 import { copyRows, copyStrip, pack, packPairs, pairsOf } from "./pack.js";
 import { type Order, Stacks } from "./stack.js";
-import {
-  inPlace,
-  type Matrix,
-  multiply,
-  type Panels,
-  type Product,
-  shifted,
-  stripOf,
-  type Tile,
-  times,
-} from "./tile.js";
+import { inPlace, multiply, type Panels, type Product, type RegisterTile, stripOf } from "./tile.js";
 
 /**
  * How the right factor is read: through a packed copy, through one of pairs of bfloat16 for vectors or for a matrix
@@ -46,13 +37,13 @@ export interface Decoder {
   /** What `decode` declares. */
   readonly arguments: Arguments;
   /** Emits what fills the local "panels" with pairs of bfloat16. `b` starts at the part's first column. */
-  decode(k: KernelBuilder, b: Matrix, part: Part): Panels;
+  decode(k: KernelBuilder, b: MatrixPointer, part: Part): Panels;
 }
 
 /** All that a product's kernel depends on. */
 export interface Variant {
   readonly method: Method;
-  readonly tile: Tile;
+  readonly tile: RegisterTile;
   readonly batchRank: number;
   /** Of the views: the two factors, the formula's other inputs, then the outputs. */
   readonly orders: readonly Order[];
@@ -70,7 +61,7 @@ export interface Variant {
 }
 
 /** Applies the formula to rows of sums. `all` holds its inputs, then its outputs. */
-function finishRows(k: KernelBuilder, formula: Formula, all: readonly Matrix[], rows: Int, columns: Int): void {
+function finishRows(k: KernelBuilder, formula: Formula, all: readonly MatrixPointer[], rows: Int, columns: Int): void {
   const emit = stageFormula(k, formula);
   const [dtype] = formula.inputs;
   k.for(0, rows, 1, (row) => {
@@ -94,7 +85,7 @@ function stageFactors(
   k: KernelBuilder,
   { method, tile, orders, types, strips, streams }: Variant,
   { a, depth, columns }: Pick<Product, "a" | "depth" | "columns">,
-  b: Matrix,
+  b: MatrixPointer,
 ): Pick<Product, "a" | "b" | "depth" | "approach"> {
   const width = tile.vectors * k.lanes;
   const room = (name: string): Pointer => k.local(name, laneStored(k.dtype, types[2]));
@@ -108,7 +99,8 @@ function stageFactors(
       ? { ...inPlace(k, tile, b), lead: streams ? width : undefined }
       : pack(k, b, depth, columns, room("panels"), width);
   const copy = strips === "rowMajor" ? copyRows : copyStrip;
-  const approach = (strip: Matrix, height: number): Matrix => copy(k, strip, height, depth, room("strip"));
+  const approach = (strip: MatrixPointer, height: number): MatrixPointer =>
+    copy(k, strip, height, depth, room("strip"));
   return { a, b: panels, depth, approach: strips ? approach : orders[0] === "rowMajor" ? "prefetch" : undefined };
 }
 
@@ -128,7 +120,7 @@ export function buildProduct(k: KernelBuilder, variant: Variant): void {
   const stacks = new Stacks(k, batchRank, item);
   const a = shifted(stacks.matrix(0, k.input("views", types[0], 0), orders[0]), row, 0);
   const b = shifted(stacks.matrix(1, k.input("views", types[1], 1), orders[1]), 0, column);
-  const others = (first: Int): Matrix[] => {
+  const others = (first: Int): MatrixPointer[] => {
     const [, ...inputs] = formula?.inputs ?? [];
     const stored = formula ? [...inputs, ...formula.results.map(({ dtype }) => dtype)].map(storedAs) : [types[2]];
     return stored.map((type, i) => {
@@ -140,7 +132,9 @@ export function buildProduct(k: KernelBuilder, variant: Variant): void {
   const done = k.counter(0);
   k.while(done.less(k.int("depth")), () => {
     const depth = k.int("depth").sub(done).min(k.int("chunk"));
-    const c: Matrix = formula ? { start: k.local("sums"), rowStep: k.int("sumsStep"), columnStep: 1 } : others(row)[0];
+    const c: MatrixPointer = formula
+      ? { start: k.local("sums"), rowStep: k.int("sumsStep"), columnStep: 1 }
+      : others(row)[0];
     const stripStep = formula ? k.int("stripStep") : undefined;
     const product = { a: shifted(a, 0, done), c, stripStep, rows, columns, depth, adds: done };
     const right = shifted(b, done, 0);

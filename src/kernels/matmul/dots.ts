@@ -6,11 +6,12 @@ import type { Int } from "../../language/values.js";
 import { loadNumbers } from "../lane-values.js";
 import { addProduct, addTerm, sumEach, zeroFor } from "./entries.js";
 import { LINE_BYTES, type Lookahead, prefetcher, TILE_LINES } from "./lookahead.js";
-import { cursor, eachStrip, type Matrix, type Product, shifted, stripOf, times } from "./tile.js";
+import { cursor, type MatrixPointer, shifted, times } from "./matrix-pointer.js";
+import { eachStrip, type Product, stripOf } from "./tile.js";
 
 /** `c = a × b` for factors in both of which entries along the depth are neighbours. */
 export interface Dots extends Omit<Product, "b"> {
-  readonly b: Matrix;
+  readonly b: MatrixPointer;
   readonly lookahead: Lookahead;
 }
 

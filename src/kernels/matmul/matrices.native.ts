@@ -4,7 +4,8 @@ import { range, roundUp } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Stored } from "../../language/ir.js";
 import type { Int, IntVector, Pointer, Vector } from "../../language/values.js";
-import { type Matrix, type Panels, type Product, shifted, stripOf, times } from "./tile.js";
+import { type MatrixPointer, shifted, times } from "./matrix-pointer.js";
+import { type Panels, type Product, stripOf } from "./tile.js";
 
 /** The rows of a register, and the words in each. */
 const SIDE = 16;
@@ -62,7 +63,7 @@ function split(x: Vector, count: number, least: Vector): IntVector[] {
 }
 
 /** Emits a copy of some rows in which the registers of each step follow each other. The last step is filled with zeros. */
-function copyStrip(k: KernelBuilder, a: Matrix, rows: Int, pairs: Int, least: Vector | null): void {
+function copyStrip(k: KernelBuilder, a: MatrixPointer, rows: Int, pairs: Int, least: Vector | null): void {
   const terms = termsOf(a.start.stored);
   k.for(0, rows, 1, (row) => {
     const from = shifted(a, row, 0).start.variable();

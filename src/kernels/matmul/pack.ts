@@ -4,7 +4,8 @@ import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer } from "../../language/values.js";
 import { loadNumbers, type Numbers } from "../lane-values.js";
 import { prefetcher, prefetchRow } from "./lookahead.js";
-import { flipped, type Matrix, type Panels, times } from "./tile.js";
+import { flipped, type MatrixPointer, times } from "./matrix-pointer.js";
+import type { Panels } from "./tile.js";
 
 /** No tile is higher, and no vector is longer. */
 export const STRIP_WIDTH = 16;
@@ -21,7 +22,7 @@ type Read = (place: Pointer, count?: Int) => Numbers;
 
 function packByRows(
   k: KernelBuilder,
-  source: Matrix,
+  source: MatrixPointer,
   rows: Int,
   columns: Int,
   panels: Panels,
@@ -51,7 +52,14 @@ function packByRows(
 }
 
 /** For a source whose rows are neighbours: reads squares along them and transposes each in registers. */
-function packBySquares(k: KernelBuilder, source: Matrix, rows: Int, columns: Int, panels: Panels, width: number): void {
+function packBySquares(
+  k: KernelBuilder,
+  source: MatrixPointer,
+  rows: Int,
+  columns: Int,
+  panels: Panels,
+  width: number,
+): void {
   k.for(0, columns, k.lanes, (column) => {
     const last = columns.sub(1);
     const lines = range(k.lanes).map((lane) => source.start.at(times(column.add(lane).min(last), source.columnStep)));
@@ -87,7 +95,14 @@ export function panelsAt(k: KernelBuilder, start: Pointer, rows: Int, width: num
  * Emits a copy of a matrix into panels of `width` columns, in the type that `start` points at. What fills up the last
  * vector of a row is unspecified.
  */
-export function pack(k: KernelBuilder, source: Matrix, rows: Int, columns: Int, start: Pointer, width: number): Panels {
+export function pack(
+  k: KernelBuilder,
+  source: MatrixPointer,
+  rows: Int,
+  columns: Int,
+  start: Pointer,
+  width: number,
+): Panels {
   const panels = panelsAt(k, start, rows, width);
   const copy = source.rowStep === 1 && source.columnStep !== 1 ? packBySquares : packByRows;
   copy(k, source, rows, columns, panels, width);
@@ -95,7 +110,7 @@ export function pack(k: KernelBuilder, source: Matrix, rows: Int, columns: Int, 
 }
 
 /** A matrix of bfloat16 as one of words, each with two neighbours of a row. The step between rows must be even. */
-export const pairsOf = ({ start, rowStep }: Matrix): Matrix => ({
+export const pairsOf = ({ start, rowStep }: MatrixPointer): MatrixPointer => ({
   start: start.as("int32"),
   rowStep: typeof rowStep === "number" ? rowStep / 2 : rowStep.shiftRight(1),
   columnStep: 1,
@@ -104,7 +119,7 @@ export const pairsOf = ({ start, rowStep }: Matrix): Matrix => ({
 /** Like `pack`, for a row-major or column-major matrix of bfloat16: each word gets the entries of two rows. */
 export function packPairs(
   k: KernelBuilder,
-  source: Matrix,
+  source: MatrixPointer,
   pairs: Int,
   columns: Int,
   start: Pointer,
@@ -121,7 +136,13 @@ export function packPairs(
 }
 
 /** Emits a copy of some rows whose entries are neighbours, in the type that `room` points at. Rows are padded. */
-export function copyRows(k: KernelBuilder, source: Matrix, rows: IntLike, columns: Int, room: Pointer): Matrix {
+export function copyRows(
+  k: KernelBuilder,
+  source: MatrixPointer,
+  rows: IntLike,
+  columns: Int,
+  room: Pointer,
+): MatrixPointer {
   const rowStep = columns.add(k.lanes - 1).and(-k.lanes);
   k.for(0, rows, 1, (row) => {
     const [from, to] = [source.start.at(times(row, source.rowStep)), room.at(row.mul(rowStep))];
@@ -134,7 +155,13 @@ export function copyRows(k: KernelBuilder, source: Matrix, rows: IntLike, column
  * Emits a copy of a strip of the left factor in which the columns follow each other, so that one pointer walks it.
  * `room` takes `STRIP_WIDTH` elements for each column, and the columns are rounded up to whole vectors.
  */
-export function copyStrip(k: KernelBuilder, strip: Matrix, height: number, depth: Int, room: Pointer): Matrix {
+export function copyStrip(
+  k: KernelBuilder,
+  strip: MatrixPointer,
+  height: number,
+  depth: Int,
+  room: Pointer,
+): MatrixPointer {
   const columnStep = roundUp(height, k.lanes);
   const copy = { start: room, rowStep: 1, columnStep };
   if (strip.rowStep !== 1) {

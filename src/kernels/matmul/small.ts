@@ -8,8 +8,8 @@ import type { KernelBuilder } from "../../language/builder.js";
 import { type Stored, storedAs } from "../../language/ir.js";
 import { loadNumbers } from "../lane-values.js";
 import { addProduct, storeAlong, zeroFor } from "./entries.js";
+import { type MatrixPointer, shifted, times } from "./matrix-pointer.js";
 import { type Order, orderOf, Stacks, stackArguments } from "./stack.js";
-import { type Matrix, shifted, times } from "./tile.js";
 
 /** No side of a small matrix is longer. */
 const LONGEST_SIDE = 8;
@@ -25,7 +25,11 @@ interface Variant {
   readonly types: readonly Stored[];
 }
 
-function multiplyOne(k: KernelBuilder, [rows, depth, columns]: Variant["sides"], [a, b, c]: readonly Matrix[]): void {
+function multiplyOne(
+  k: KernelBuilder,
+  [rows, depth, columns]: Variant["sides"],
+  [a, b, c]: readonly MatrixPointer[],
+): void {
   for (let column = 0; column < columns; column += k.lanes) {
     const count = columns - column < k.lanes ? columns - column : undefined;
     const rights = range(depth).map((p) => loadNumbers(shifted(b, p, column).start, b.columnStep, count));

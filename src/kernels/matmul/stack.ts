@@ -5,7 +5,7 @@ import { temporary } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer } from "../../language/values.js";
 import { copyKernel } from "../map.js";
-import type { Matrix } from "./tile.js";
+import type { MatrixPointer } from "./matrix-pointer.js";
 
 /** Which entries of a matrix are neighbours: all that its kernel may know of its steps. */
 export type Order = "rowMajor" | "columnMajor" | "sameColumns" | "strided";
@@ -71,7 +71,7 @@ export class Stacks {
   }
 
   /** The matrix in view number `view`, whose first element the caller has declared under the name "views". */
-  matrix(view: number, first: Pointer, order: Order): Matrix {
+  matrix(view: number, first: Pointer, order: Order): MatrixPointer {
     const step = (axis: number): Int => this.step(view, axis);
     const known: Partial<Record<Order, IntLike>> = { rowMajor: 1, sameColumns: 0 };
     return {

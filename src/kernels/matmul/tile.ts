@@ -2,17 +2,11 @@
 import { range } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { STORED, type Target } from "../../language/ir.js";
-import type { Int, IntLike, Pointer, Vector } from "../../language/values.js";
+import type { Int, IntLike, Pointer } from "../../language/values.js";
 import { loadNumbers, type Numbers } from "../lane-values.js";
 import { addProduct, addTerm, zeroFor } from "./entries.js";
 import { prefetchRow } from "./lookahead.js";
-
-/** A matrix inside a kernel. A step given as the number 1 promises neighbours, which makes for better code. */
-export interface Matrix {
-  readonly start: Pointer;
-  readonly rowStep: IntLike;
-  readonly columnStep: IntLike;
-}
+import { type Cursor, cursor, type MatrixPointer, shifted, times } from "./matrix-pointer.js";
 
 /** A right factor, in panels as wide as a tile. Within a row of a panel, columns are neighbours. */
 export interface Panels {
@@ -28,7 +22,7 @@ export interface Panels {
 }
 
 /** The sums that are kept in registers. */
-export interface Tile {
+export interface RegisterTile {
   /** The rows of a whole tile, then of the smaller ones that cover what is left, down to 1. */
   readonly heights: readonly number[];
   /** The width of a whole tile. */
@@ -38,7 +32,7 @@ export interface Tile {
 }
 
 /** The tile for a product whose columns fill this many vectors: a taller one where they are few. */
-export function tileFor({ registers, isNative }: Target, vectors: number): Tile {
+export function tileFor({ registers, isNative }: Target, vectors: number): RegisterTile {
   if (!isNative) return { heights: [4, 1], vectors: 2, edges: [1] };
   if (registers < 32) return { heights: [6, 2, 1], vectors: 2, edges: [1] };
   return vectors < 4
@@ -48,9 +42,9 @@ export function tileFor({ registers, isNative }: Target, vectors: number): Tile 
 
 /** `c = a × b`, or `c += a × b`. The columns of `c` are neighbours. */
 export interface Product {
-  readonly a: Matrix;
+  readonly a: MatrixPointer;
   readonly b: Panels;
-  readonly c: Matrix;
+  readonly c: MatrixPointer;
   /** Replaces the row step of `c` in finding where a strip starts. With 0, each strip takes the place of the last. */
   readonly stripStep?: Int;
   readonly rows: Int;
@@ -66,9 +60,9 @@ export interface Product {
    * For a left factor that may be far from the cache. "prefetch" fetches the next strip of a row-major one while this
    * one is used. A function emits a copy of each strip, which is read in its place.
    */
-  readonly approach?: "prefetch" | ((strip: Matrix, height: number) => Matrix);
+  readonly approach?: "prefetch" | ((strip: MatrixPointer, height: number) => MatrixPointer);
   /** Row-major matrices of the shape of `c` that `afterStrip` will touch. Each tile fetches its part of them ahead. */
-  readonly alongside?: readonly Matrix[];
+  readonly alongside?: readonly MatrixPointer[];
 }
 
 /** Where the strip of `c` that begins with `row` lies. */
@@ -78,73 +72,18 @@ export const stripOf = ({ c, stripStep }: Pick<Product, "c" | "stripStep">, row:
 /** Of native code only: V8 would move the loads of all passes to the top, and run out of registers. */
 const UNROLL = 4;
 
-/** `index × step`, folded where either is known to be trivial. */
-export function times(index: IntLike, step: IntLike): IntLike {
-  if (typeof index !== "number") return step === 1 ? index : index.mul(step);
-  if (typeof step === "number") return index * step;
-  return index === 0 ? 0 : times(step, index);
-}
-
-/** The part of a matrix from an entry on. */
-export const shifted = (matrix: Matrix, row: IntLike, column: IntLike): Matrix => ({
-  ...matrix,
-  start: matrix.start.at(times(row, matrix.rowStep)).at(times(column, matrix.columnStep)),
-});
-
-/** The same entries with rows and columns exchanged. */
-export const flipped = ({ start, rowStep, columnStep }: Matrix): Matrix => ({
-  start,
-  rowStep: columnStep,
-  columnStep: rowStep,
-});
-
 /** A matrix whose columns are neighbours, used as a right factor where it lies. */
-export const inPlace = (k: KernelBuilder, tile: Tile, { start, rowStep }: Matrix, padded = false): Panels => ({
+export const inPlace = (
+  k: KernelBuilder,
+  tile: RegisterTile,
+  { start, rowStep }: MatrixPointer,
+  padded = false,
+): Panels => ({
   start,
   rowStep,
   panelStep: tile.vectors * k.lanes,
   padded,
 });
-
-/** Places in several lines of a matrix. */
-export interface Cursor {
-  line(line: number): Pointer;
-  /** Moves one step along the lines. */
-  next(): void;
-  /** Must end each pass of a loop that called `next`. */
-  settle(): void;
-}
-
-/** A cursor over lines that are evenly spaced. */
-interface EvenCursor extends Cursor {
-  /** Loads a vector from each line, whose elements are neighbours, and moves past it. */
-  takeVectors(lanes: number): Vector[];
-}
-
-/** Pointers to `count` lines that move together. Where the distance between lines is known they share a register. */
-export function cursor(start: Pointer, count: number, lineStep: IntLike, step: IntLike): EvenCursor {
-  const shared = typeof lineStep === "number";
-  const pointers = range(shared ? 1 : count).map((line) => start.at(times(line, lineStep)).variable());
-  // A known step waits here, as a displacement, until `settle`.
-  let ahead = 0;
-  return {
-    line: (line: number): Pointer => (shared ? pointers[0].at(line * lineStep) : pointers[line]).at(ahead),
-    next(): void {
-      if (typeof step === "number") ahead += step;
-      else for (const pointer of pointers) pointer.advance(step);
-    },
-    takeVectors: (lanes) =>
-      pointers.flatMap((pointer) => {
-        const vectors = range(shared ? count : 1).map((line) => pointer.at(times(line, lineStep)).at(ahead).load());
-        pointer.advance(lanes);
-        return vectors;
-      }),
-    settle(): void {
-      if (ahead !== 0) for (const pointer of pointers) pointer.advance(ahead);
-      ahead = 0;
-    },
-  };
-}
 
 /** One tile, at the start of the product's matrices. With a `count`, its last vector has that many columns. */
 function multiplyTile(
@@ -244,7 +183,7 @@ export function eachStrip(
  */
 export function multiply(
   k: KernelBuilder,
-  tile: Tile,
+  tile: RegisterTile,
   product: Product,
   afterStrip?: (row: Int, height: Int) => void,
 ): void {

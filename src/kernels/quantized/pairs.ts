@@ -7,14 +7,15 @@ import type { IntVector } from "../../language/values.js";
 import type { Decoder, Part } from "../matmul/blocked.js";
 import { LONGEST_CHUNK } from "../matmul/blocking.js";
 import { eachColumnVector, MATRIX_TILE } from "../matmul/matrices.native.js";
+import { flipped, type MatrixPointer, shifted } from "../matmul/matrix-pointer.js";
 import { pack, panelsAt } from "../matmul/pack.js";
-import { flipped, type Matrix, type Panels, shifted } from "../matmul/tile.js";
+import type { Panels } from "../matmul/tile.js";
 import { codesInWord, type Format, groupOf, keyOf, wordsInGroup } from "./format.js";
 
 /** A float32 times this has lost its low 16 bits to rounding, once the float times 2^16 is taken off again. */
 const SPLITTER = 2 ** 16 + 1;
 
-function decode(k: KernelBuilder, format: Format, type: Stored, codes: Matrix, part: Part): Panels {
+function decode(k: KernelBuilder, format: Format, type: Stored, codes: MatrixPointer, part: Part): Panels {
   const { bits } = format;
   const perWord = codesInWord(format);
   const firstWord = part.row.div(perWord);

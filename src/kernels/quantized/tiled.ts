@@ -5,8 +5,9 @@ import type { KernelBuilder } from "../../language/builder.js";
 import type { Target } from "../../language/ir.js";
 import type { Int, IntVector, Pointer, Vector } from "../../language/values.js";
 import { prefetcher } from "../matmul/lookahead.js";
+import { flipped, type MatrixPointer, shifted, times } from "../matmul/matrix-pointer.js";
 import { pack } from "../matmul/pack.js";
-import { eachStrip, flipped, type Matrix, shifted, times } from "../matmul/tile.js";
+import { eachStrip } from "../matmul/tile.js";
 import type { Digits } from "./digits.js";
 import { groupOf, lanesBefore } from "./format.js";
 import { operandsOf, type Types } from "./operands.js";
@@ -18,7 +19,7 @@ export function quantizedTile({ registers, isNative }: Target): { height: number
 }
 
 /** Emits a copy of rows of codes in which each word has become a row of the panel for each of its planes. */
-function packPlanes(k: KernelBuilder, digits: Digits, codes: Matrix, columns: Int, width: number): void {
+function packPlanes(k: KernelBuilder, digits: Digits, codes: MatrixPointer, columns: Int, width: number): void {
   k.for(0, width, k.lanes, (column) => {
     const last = columns.sub(1);
     const lines = range(k.lanes).map((lane) => shifted(codes, column.add(lane).min(last), 0).start);
@@ -63,7 +64,13 @@ function sumSpan(
   return wholes;
 }
 
-function multiplyStrip(k: KernelBuilder, digits: Digits, rounded: Matrix, height: number, vectors: number): Vector[][] {
+function multiplyStrip(
+  k: KernelBuilder,
+  digits: Digits,
+  rounded: MatrixPointer,
+  height: number,
+  vectors: number,
+): Vector[][] {
   const width = vectors * k.lanes;
   const rows = range(height).map((i) => shifted(rounded, i, 0).start.variable());
   const planes = k.local("planes", "int32").variable();

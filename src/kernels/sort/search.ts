@@ -5,7 +5,7 @@ import { kernelFor } from "../../engines/kernel-cache.js";
 import { launch } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import { sweep } from "../stream/sweep.js";
-import { Tile, tilingOf } from "../stream/tiles.js";
+import { tilingOf, WalkTile } from "../stream/tiles.js";
 import { bitsTypeOf, keysOf, type Ordered, orderedTypeOf } from "./keys.js";
 import { laneTypeOfKeys } from "./merge.js";
 import { rowsOf } from "./sort.js";
@@ -17,7 +17,7 @@ const BLOCK_SEARCHES = 1024;
 
 /** Every search of a tile takes its next step before any takes another, so that none waits for its last load. */
 function buildSearch(k: KernelBuilder, dtype: Ordered, side: Side): void {
-  const tile = new Tile(k, 2);
+  const tile = new WalkTile(k, 2);
   const stored = bitsTypeOf(dtype);
   k.for(tile.firstRow, tile.firstRow.add(tile.rows), 1, (row) => {
     const start = row.mul(k.int("shape", 1)).add(tile.firstColumn);

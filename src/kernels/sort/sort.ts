@@ -12,7 +12,7 @@ import { repaysCounting, sortByCounting } from "../plain/counting.js";
 import { sortPlainly } from "../plain/sorting.js";
 import { repaysKernel } from "../stream/choice.js";
 import { sweep } from "../stream/sweep.js";
-import { TILE_ELEMENTS, Tile, tilingOf } from "../stream/tiles.js";
+import { TILE_ELEMENTS, tilingOf, WalkTile } from "../stream/tiles.js";
 import { bitsTypeOf, elementsOf, keysOf, largestOf, type Ordered, orderedTypeOf } from "./keys.js";
 import { type KeyType, laneTypeOfKeys, paddedLength, sortKeys } from "./merge.js";
 
@@ -56,7 +56,7 @@ function overRows(
 ): void {
   const tiling = tilingOf({ shape: [rows, length], steps: [] }, [], columns);
   const kernel = kernelFor(name, laneTypeOfKeys(keyType), variant, (k) => {
-    const tile = new Tile(k, 2);
+    const tile = new WalkTile(k, 2);
     const end = tile.firstColumn.add(tile.columns);
     k.for(tile.firstRow, tile.firstRow.add(tile.rows), 1, (row) => body(k, row, tile.firstColumn, end));
   });

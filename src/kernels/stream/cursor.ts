@@ -8,7 +8,7 @@ import type { Int, Pointer, Vector } from "../../language/values.js";
 import { stageFormula, type Use } from "../emit-formula.js";
 import { choose, laneStored, loadNumbers, type Numbers } from "../lane-values.js";
 import type { Span } from "./sweep.js";
-import type { Tile } from "./tiles.js";
+import type { WalkTile } from "./tiles.js";
 
 /** Steps so small that loading everything and picking out the wanted elements can beat loading them one by one. */
 const SMALL_STEPS = [-1, 2, 3, 4] as const;
@@ -46,7 +46,7 @@ function pickEvery(k: KernelBuilder, first: Pointer, step: number): Numbers {
 }
 
 /** Transposes an input's tile into local memory. */
-function turn(tile: Tile, source: Pointer, operand: number): Pointer {
+function turn(tile: WalkTile, source: Pointer, operand: number): Pointer {
   const { k, rows, columns } = tile;
   const turned = k.local("turned", laneStored(k.dtype, source.stored), operand);
   k.for(0, columns, k.lanes, (column) => {
@@ -70,7 +70,7 @@ export class Cursor {
   private readonly parts: readonly number[];
 
   constructor(
-    private readonly tile: Tile,
+    private readonly tile: WalkTile,
     origin: Pointer,
     private readonly operand: number,
     dtype: DType,
@@ -135,7 +135,11 @@ export class Cursor {
 }
 
 /** Cursors for a formula's inputs, which are the first operands and are passed as `inputs`. */
-export function inputCursors(tile: Tile, { inputs, lines }: Formula, accesses: readonly Access[]): Map<number, Cursor> {
+export function inputCursors(
+  tile: WalkTile,
+  { inputs, lines }: Formula,
+  accesses: readonly Access[],
+): Map<number, Cursor> {
   const used = new Set(lines.filter(({ op }) => op === "input").map(({ value }) => value));
   const open = (i: number): Cursor =>
     new Cursor(tile, tile.k.input("inputs", storedAs(inputs[i]), i), i, inputs[i], accesses[i]);
@@ -144,7 +148,7 @@ export function inputCursors(tile: Tile, { inputs, lines }: Formula, accesses: r
 
 /** Emits what is the same all along the current row. The function that it returns emits the outputs for a span. */
 export function stageRow(
-  tile: Tile,
+  tile: WalkTile,
   formula: Formula,
   inputs: Map<number, Cursor>,
   use?: Use,

@@ -10,14 +10,14 @@ import { vectorFormOf } from "../vector-form.js";
 import { type Access, accessFor, Cursor, inputCursors, isStepped, stageRow, TURNED_SIDE } from "./cursor.js";
 import { shortcutFor } from "./shortcuts.js";
 import { sweep, waysFor } from "./sweep.js";
-import { moveAxis, TILE_ELEMENTS, Tile, type Tiling, tilingOf, walkInOrder } from "./tiles.js";
+import { moveAxis, TILE_ELEMENTS, type Tiling, tilingOf, WalkTile, walkInOrder } from "./tiles.js";
 
 /** With fewer rows than this, most of a transposition would be wasted. */
 const LEAST_TURNED_ROWS = 8;
 const LINE_BYTES = 64;
 
 /** The rows of a square tile are too short for the processor to fetch ahead by itself. */
-function prefetchOutput(tile: Tile, { inputs, results: [{ dtype }] }: Formula): void {
+function prefetchOutput(tile: WalkTile, { inputs, results: [{ dtype }] }: Formula): void {
   const { k } = tile;
   const { itemsize, width } = DTYPES[dtype];
   const row = tile.corner(k.output("outputs", storedAs(dtype), 0), inputs.length);
@@ -29,7 +29,7 @@ function prefetchOutput(tile: Tile, { inputs, results: [{ dtype }] }: Formula): 
 
 function buildMap(k: KernelBuilder, formula: Formula, rank: number, accesses: readonly Access[]): void {
   k.shortcut = shortcutFor(formula);
-  const tile = new Tile(k, rank);
+  const tile = new WalkTile(k, rank);
   const first = formula.inputs.length;
   if (accesses.includes("turned") && accesses[first] === "dense" && k.target.isNative) prefetchOutput(tile, formula);
   const inputs = inputCursors(tile, formula, accesses);

@@ -17,7 +17,7 @@ import { type Access, accessFor, inputCursors, stageRow } from "./cursor.js";
 import { FOLDS, type Fold, foldLanes, identityOf, intFold, MOST_TERMS } from "./fold.js";
 import { NOWHERE } from "./search.js";
 import { sweep, waysFor } from "./sweep.js";
-import { moveAxis, Tile, tilingOf, walkInOrder } from "./tiles.js";
+import { moveAxis, tilingOf, WalkTile, walkInOrder } from "./tiles.js";
 
 /** The totals of this many columns stay in the nearest cache while rows stream past. */
 const MOST_COLUMNS = 1024;
@@ -53,7 +53,7 @@ function laneTypeFor({ kind, formula }: VectorReduction, isLast: boolean): LaneT
 
 /** Reduces each row of a tile to one element. */
 function buildAlongRows(k: KernelBuilder, task: VectorReduction, { rank, accesses, stored, ways }: Layout): void {
-  const tile = new Tile(k, rank);
+  const tile = new WalkTile(k, rank);
   const fold = foldFor(k, task);
   const last = task.formula.inputs.length;
   const inputs = inputCursors(tile, task.formula, accesses);
@@ -71,7 +71,7 @@ function buildAlongRows(k: KernelBuilder, task: VectorReduction, { rank, accesse
 
 /** Reduces each column of a tile to one element. */
 function buildDownColumns(k: KernelBuilder, task: VectorReduction, { rank, accesses, stored, ways }: Layout): void {
-  const tile = new Tile(k, rank);
+  const tile = new WalkTile(k, rank);
   const fold = foldFor(k, task);
   const last = task.formula.inputs.length;
   const inputs = inputCursors(tile, task.formula, accesses);

@@ -13,7 +13,7 @@ import { loadNumbers, type Numbers } from "../lane-values.js";
 import { laneTypeOf } from "../vector-form.js";
 import { FOLDS, type Fold, foldLanes, identityOf, intFold } from "./fold.js";
 import { type Span, waysFor } from "./sweep.js";
-import { Tile, tilingOf } from "./tiles.js";
+import { tilingOf, WalkTile } from "./tiles.js";
 
 /** How many entries of a row one block searches. */
 export const SEARCHED_STRETCH = 16_384;
@@ -26,7 +26,7 @@ const reaches = (x: Numbers, extreme: Numbers): Mask =>
   x instanceof Vector ? x.equal(extreme as Vector).or(x.isNaN()) : x.equal(extreme as typeof x);
 
 function buildSearch(k: KernelBuilder, kind: "max" | "min", { dtype, shape }: View): void {
-  const tile = new Tile(k, shape.length);
+  const tile = new WalkTile(k, shape.length);
   const fold: Fold<Numbers> = isInexact(dtype) ? FOLDS[kind] : intFold(k, kind);
   const row = tile.corner(k.input("x", storedAs(dtype)), 0);
   const results = [k.output("extremes", storedAs(dtype)), k.output("places", "int32")].map((origin, i) =>

@@ -34,7 +34,7 @@ export function walkInOrder(
   return moveAxis(walk, walk.shape.lastIndexOf(Math.max(...walk.shape)), last);
 }
 
-/** A walk with the size of its tiles. It is among the arguments of a kernel that uses `Tile`. */
+/** A walk with the size of its tiles. It is among the arguments of a kernel that uses `WalkTile`. */
 export type Tiling = {
   readonly shape: Shape;
   /** Each operand's steps in turn, counting the two parts of a complex number. */
@@ -63,7 +63,7 @@ export function tilingOf({ shape, steps }: Walk, views: readonly View[], columns
 }
 
 /** In a kernel, the tile of the block being run. */
-export class Tile {
+export class WalkTile {
   /** Its place among the tiles. */
   readonly down: Int;
   readonly across: Int;

@@ -9,7 +9,7 @@ import type { KernelBuilder } from "../../language/builder.js";
 import { lanesOf } from "../../language/ir.js";
 import type { Int, Pointer } from "../../language/values.js";
 import { cachedBytes, evenPieces } from "../matmul/blocking.js";
-import { type Cursor, type Matrix, shifted } from "../matmul/tile.js";
+import { type Cursor, type MatrixPointer, shifted } from "../matmul/matrix-pointer.js";
 import type { Results } from "./epilogue.js";
 import { localStep, Patches, patchLayout, type TileShape } from "./patches.js";
 import { filterTile, mostLeftOver, multiplyFilters } from "./product.js";
@@ -68,7 +68,7 @@ function buildDirect(k: KernelBuilder, stride: number, hasBias: boolean, results
     patches.listOffsets(channels);
     const taps = k.int("size", 0).mul(k.int("size", 1));
     const rowStep = k.int("channels").mul(taps);
-    const local: Matrix = { start: k.local("sums"), rowStep: k.int("sumsStep"), columnStep: 1 };
+    const local: MatrixPointer = { start: k.local("sums"), rowStep: k.int("sumsStep"), columnStep: 1 };
     const c = results.formula ? local : results.matrices(k, image, first, patches.place)[0];
     const stripStep = results.formula ? k.int("stripStep") : undefined;
     const product = {

@@ -12,7 +12,7 @@ import { stageFormula } from "../emit-formula.js";
 import { loadNumbers } from "../lane-values.js";
 import { contiguousView } from "../map.js";
 import type { Epilogue } from "../matmul/matmul.js";
-import type { Matrix } from "../matmul/tile.js";
+import type { MatrixPointer } from "../matmul/matrix-pointer.js";
 import { laneTypeOf, vectorFormOf } from "../vector-form.js";
 
 /** Whether a kernel whose lanes hold the sums can compute the formula. */
@@ -47,7 +47,7 @@ export class Results {
   }
 
   /** The other inputs and then the outputs, from a channel and a place on, with a row for each channel. */
-  matrices(k: KernelBuilder, image: Int, channel: Int, place?: Int): Matrix[] {
+  matrices(k: KernelBuilder, image: Int, channel: Int, place?: Int): MatrixPointer[] {
     const [, ...inputs] = this.formula?.inputs ?? [];
     const dtypes = [...inputs, ...(this.formula?.results.map(({ dtype }) => dtype) ?? [k.dtype])];
     return dtypes.map((dtype, i) => {

@@ -5,7 +5,7 @@
 import { roundUp } from "../../core/shape.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer } from "../../language/values.js";
-import { times } from "../matmul/tile.js";
+import { times } from "../matmul/matrix-pointer.js";
 import { copyRun, fillLocal, insideOf } from "./rows.js";
 import { spanOf, strideAcross, type Window } from "./window.js";
 

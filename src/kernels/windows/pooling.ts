@@ -7,7 +7,7 @@ import { type Arguments, launch, temporary } from "../../engines/launch.js";
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, Pointer, Vector } from "../../language/values.js";
 import { contiguousView } from "../map.js";
-import { times } from "../matmul/tile.js";
+import { times } from "../matmul/matrix-pointer.js";
 import { eachRow, rowBlocks } from "../rows/rows.js";
 import { sweep } from "../stream/sweep.js";
 import { MOST_LANES } from "./patches.js";

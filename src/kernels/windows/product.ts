@@ -4,10 +4,11 @@ import type { KernelBuilder } from "../../language/builder.js";
 import type { Target } from "../../language/ir.js";
 import type { Int, Pointer } from "../../language/values.js";
 import { multiplyByDots } from "../matmul/dots.js";
-import { multiply, type Panels, type Product, shifted, stripOf, type Tile, tileFor } from "../matmul/tile.js";
+import { shifted } from "../matmul/matrix-pointer.js";
+import { multiply, type Panels, type Product, type RegisterTile, stripOf, tileFor } from "../matmul/tile.js";
 
 /** Filters mostly come in eights. */
-export const filterTile = (target: Target): Tile =>
+export const filterTile = (target: Target): RegisterTile =>
   target.registers >= 32 && !target.multipliesByLane
     ? { heights: [8, 2, 1], vectors: 3, edges: [2, 1] }
     : tileFor(target, Infinity);

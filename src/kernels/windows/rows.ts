@@ -1,7 +1,7 @@
 // Copies between the rows of an image and local memory, in which the padding is written out.
 import type { KernelBuilder } from "../../language/builder.js";
 import type { Int, IntLike, Pointer } from "../../language/values.js";
-import { times } from "../matmul/tile.js";
+import { times } from "../matmul/matrix-pointer.js";
 import { sweep } from "../stream/sweep.js";
 import { loadAcross, strideAcross } from "./window.js";
 

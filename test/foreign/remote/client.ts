@@ -1,4 +1,4 @@
-// Takes the place of native/start.ts in a program for x64. Its arm64 engine builds kernels here, and has the server run
+// Takes the place of start.native.ts in a program for x64. Its arm64 engine builds kernels here, and has the server run
 // them: under qemu, the JavaScript that builds them would take fifteen times as long. Each launch runs twice, on copies
 // of its storages with a guard page before them, and on copies with one after.
 import type { Storage } from "../../../src/core/storage.js";
@@ -10,8 +10,8 @@ import { prepareInPlace } from "../../../src/engines/in-place.js";
 import { writeFrame } from "../../../src/engines/native/frame.js";
 import * as channel from "./channel.js";
 
-const { ROOM_BYTES, startOf } = channel;
-const [LOCALS_ROOM, FIRST_STORAGE_ROOM] = [1, 2];
+const { startOf, endOf } = channel;
+const [LOCALS_SLOT, FIRST_STORAGE_SLOT] = [1, 2];
 const { bytes: shared } = channel.mapShared();
 const [serverAddress, featureBits] = answerTo("its start");
 const installed = new WeakMap<Kernel, number>();
@@ -42,9 +42,12 @@ function run(launch: Launch, threads: number): void {
   const { kernel, args, blocks, parallel } = launch;
   const code = installed.get(kernel) ?? install(kernel);
   const storages = [...new Set(args.flatMap((arg) => (typeof arg === "number" ? [] : arg.storage)))];
-  if (storages.some(({ array }) => 2 * array.byteLength > ROOM_BYTES)) throw new Error("a storage outgrew its room");
-  const atStart = (storage: Storage) => startOf(FIRST_STORAGE_ROOM + storages.indexOf(storage));
-  const atEnd = (storage: Storage) => atStart(storage) + ROOM_BYTES - storage.array.byteLength;
+  storages.sort((a, b) => b.array.byteLength - a.array.byteLength);
+  const atStart = (storage: Storage) => startOf(FIRST_STORAGE_SLOT + storages.indexOf(storage));
+  const atEnd = (storage: Storage) => endOf(FIRST_STORAGE_SLOT + storages.indexOf(storage)) - storage.array.byteLength;
+  if (storages.some((storage) => atStart(storage) + storage.array.byteLength > atEnd(storage))) {
+    throw new Error("a storage is too large for its slot");
+  }
   for (const [i, placeOf] of [atStart, atEnd].entries()) {
     for (const storage of storages) shared.set(bytesOf(storage), placeOf(storage));
     const frame = new DataView(shared.buffer, startOf(0) + i * channel.FRAME_BYTES);
@@ -52,7 +55,7 @@ function run(launch: Launch, threads: number): void {
       frame,
       launch,
       code,
-      serverAddress + startOf(LOCALS_ROOM),
+      serverAddress + startOf(LOCALS_SLOT),
       (storage) => serverAddress + placeOf(storage),
     );
   }

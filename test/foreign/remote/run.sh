@@ -10,7 +10,7 @@ folder=$(mktemp -d "$root/out/remote-XXXX") && trap 'rm -r "$folder"' EXIT
   --log-level=error --outfile="$folder/server.mjs"
 mkfifo "$folder"/{requests,answers}
 export SHARED_MEMORY=$folder/memory
-truncate --size 2G "$SHARED_MEMORY" # Sparse: few of its pages are ever touched.
+truncate --size 4G "$SHARED_MEMORY" # Sparse: few of its pages are ever touched.
 "$root/test/foreign/node.sh" arm64 "$folder/server.mjs" 3<"$folder/requests" 4>"$folder/answers" &
 node "$@" 4>"$folder/requests" 3<"$folder/answers"
 wait $!

@@ -3,15 +3,15 @@ import { loadKoffi } from "../../../src/core/koffi.js";
 import { arm64, FEATURES } from "../../../src/engines/arm64/architecture.js";
 import { Native } from "../../../src/engines/native/native.js";
 import { linux } from "../../../src/engines/native/posix.js";
-import { FRAME_BYTES, GUARD_BYTES, INSTALL, mapShared, REMOVE, ROOMS, receive, send, startOf } from "./channel.js";
+import { FRAME_BYTES, GUARD_BYTES, INSTALL, mapShared, REMOVE, receive, SLOTS, send, startOf } from "./channel.js";
 
 const koffi = loadKoffi();
 const system = linux(koffi, "arm64");
 const native = new Native(koffi, system, arm64.entry(system.convention));
 const { address, bytes } = mapShared();
 const mprotect = koffi.load(null).func("int mprotect(intptr_t, size_t, int)");
-for (let room = 0; room <= ROOMS; room++) {
-  if (mprotect(address + startOf(room) - GUARD_BYTES, GUARD_BYTES, 0) !== 0) throw new Error("a guard was refused");
+for (let slot = 0; slot <= SLOTS; slot++) {
+  if (mprotect(address + startOf(slot) - GUARD_BYTES, GUARD_BYTES, 0) !== 0) throw new Error("a guard was refused");
 }
 
 const featureBits = FEATURES.reduce((bits, feature, i) => bits | (Number(system.hasArmFeature?.(feature)) << i), 0);

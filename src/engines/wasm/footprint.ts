@@ -9,7 +9,7 @@ import { extentOf, forEachPosition, isContiguous, type View } from "../../core/v
 const LONGEST_COPIED_GAP = 256;
 
 /** Runs of neighbouring entries of a storage's array, which together hold a view. */
-export interface Piece {
+export interface Footprint {
   readonly storage: Storage;
   /** The first entry, and the one after the last. */
   readonly start: number;
@@ -25,8 +25,8 @@ export interface Piece {
 
 const NO_AXES: readonly number[] = [];
 
-/** The piece for a view, or `null` if the view is empty. */
-export function pieceOf(view: View): Piece | null {
+/** The footprint for a view, or `null` if the view is empty. */
+export function footprintOf(view: View): Footprint | null {
   const size = sizeOf(view.shape);
   if (size === 0) return null;
   const { storage } = view;
@@ -53,11 +53,11 @@ export function pieceOf(view: View): Piece | null {
   return { storage, start, end, length, shape, steps, hasGaps };
 }
 
-/** Whether two pieces of a storage may share an entry. */
-export const overlaps = (a: Piece, b: Piece): boolean => a.start < b.end && b.start < a.end;
+/** Whether two footprints of a storage may share an entry. */
+export const overlaps = (a: Footprint, b: Footprint): boolean => a.start < b.end && b.start < a.end;
 
-/** Whether `outer` is sure to hold every entry of `inner`, a piece of the same storage. */
-export function covers(outer: Piece, inner: Piece): boolean {
+/** Whether `outer` is sure to hold every entry of `inner`, a footprint of the same storage. */
+export function covers(outer: Footprint, inner: Footprint): boolean {
   if (outer.shape.length === 0) return outer.start <= inner.start && inner.end <= outer.end;
   if (outer.start !== inner.start || outer.length !== inner.length) return false;
   return sameShape(outer.shape, inner.shape) && sameShape(outer.steps, inner.steps);
@@ -82,9 +82,9 @@ function copyAll(target: NumberArray, source: NumberArray): void {
   }
 }
 
-/** Copies a piece between its storage's array and `buffer`, where entry 0 of the array would be at byte `origin`. */
-export function copyPiece(piece: Piece, inward: boolean, buffer: ArrayBufferLike, origin: number): void {
-  const { storage, start, end, length, shape, steps } = piece;
+/** Copies a footprint between its storage's array and `buffer`, where entry 0 of the array would be at byte `origin`. */
+export function copyFootprint(footprint: Footprint, inward: boolean, buffer: ArrayBufferLike, origin: number): void {
+  const { storage, start, end, length, shape, steps } = footprint;
   checkReadable("wasm", storage);
   const facts = DTYPES[storage.dtype];
   const array = storage.array as NumberArray;

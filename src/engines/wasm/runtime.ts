@@ -55,7 +55,7 @@ function probe(): boolean {
 }
 
 /** A memory, the kernels compiled for it, and the threads that share it. */
-export class Machine {
+export class Runtime {
   readonly scratch: Scratch;
   readonly features: Features;
   private readonly pool: ThreadPool;

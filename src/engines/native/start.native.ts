@@ -1,4 +1,4 @@
-// The way into the native engines. The build for browsers has absent.ts in this file's place.
+// The way into the native engines. The build for browsers has start.absent.ts in this file's place.
 import { type Koffi, loadKoffi } from "../../core/koffi.js";
 import { builtin } from "../../core/platform.js";
 import { arm64 } from "../arm64/architecture.js";
