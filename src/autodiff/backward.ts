@@ -1,3 +1,4 @@
+// The pass that `backward` makes over the tape, and what it keeps or lets go.
 import { context, withContext } from "../context.js";
 import { isWhole } from "../core/view.js";
 import { unrecorded } from "../dispatch/no-grad.js";

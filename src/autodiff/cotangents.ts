@@ -1,3 +1,4 @@
+// Summing the gradients that flow to each variable during a backward pass.
 import { type Spec, sameShape, sizeOf } from "../core/shape.js";
 import type { Derivatives, PartialRead, ReverseRules } from "../dispatch/primitive.js";
 import type { Variable } from "../dispatch/tape.js";

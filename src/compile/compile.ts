@@ -1,3 +1,4 @@
+// The cache of traces behind a compiled function. `specialization.ts` makes and runs one.
 import { context } from "../context.js";
 import { refuseOptions } from "../core/calls.js";
 import { checkFunction } from "../core/checks.js";

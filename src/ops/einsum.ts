@@ -6,11 +6,11 @@ import { range, sizeOf } from "../core/shape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
 import { broadcast, permute, reshape } from "../primitives/layout.js";
 import { cast, copy } from "../primitives/map.js";
-import { reduce } from "../primitives/reduce.js";
+import { reduceAs } from "../primitives/reduce.js";
 import { mul } from "./binary.js";
 import { diagonal } from "./diagonals.js";
 import { OVER_VALID_TERMS, underMasks } from "./masks.js";
-import { promoted } from "./operands.js";
+import { promoted, workingDtype } from "./operands.js";
 import { asFactors, multiplyStacks } from "./products.js";
 import { throughFloat64 } from "./promotion.js";
 
@@ -83,18 +83,13 @@ function withoutRepeats({ x, labels }: Term): Term {
   });
 }
 
-/** Sums over the labels that are not needed. */
+/** Sums, in a dtype, over the labels that are not needed. */
 function summed({ x, labels }: Term, needed: ReadonlySet<string>, dtype: DType): Term {
   const axes = range(x.ndim).filter((axis) => !needed.has(labels[axis]));
   if (axes.length === 0) return { x, labels };
-  const sums = cast(reduce("sum", cast(x, dtype), axes), dtype);
-  return {
-    x: reshape(
-      sums,
-      x.shape.filter((_, axis) => !axes.includes(axis)),
-    ),
-    labels: labels.filter((label) => needed.has(label)),
-  };
+  const sums = cast(reduceAs("sum", x, dtype, axes), dtype);
+  const shape = x.shape.filter((_, axis) => !axes.includes(axis));
+  return { x: reshape(sums, shape), labels: labels.filter((label) => needed.has(label)) };
 }
 
 function contractPair(
@@ -122,7 +117,10 @@ function contractAll(given: readonly Term[], output: readonly string[], sizes: R
   const neededBeside = (...taken: Term[]): Set<string> =>
     new Set([...output, ...terms.flatMap((term) => (taken.includes(term) ? [] : term.labels))]);
   const dtype = given.map(({ x }) => x.dtype).reduce(promote);
-  terms = terms.map((term) => summed(term, neededBeside(term), dtype));
+  // Only the last product or sum is rounded to a 16-bit float. An earlier one could overflow.
+  const working = workingDtype(dtype);
+  terms = terms.map((term) => summed(term, neededBeside(term), working));
+  if (terms.length > 2) terms = terms.map(({ x, labels }) => ({ x: cast(x, working), labels }));
   while (terms.length > 1) {
     const pairs = terms.flatMap((a, i) =>
       terms.slice(i + 1).map((b) => {
@@ -139,11 +137,9 @@ function contractAll(given: readonly Term[], output: readonly string[], sizes: R
     terms = [...terms.filter((term) => term !== a && term !== b), contractPair(a, b, needed, sizesOf)];
   }
   const [{ x, labels }] = terms;
-  const result = permute(
-    x,
-    output.map((label) => labels.indexOf(label)),
-  );
-  return result === x && given.length > 1 ? x : copy(result);
+  const order = output.map((label) => labels.indexOf(label));
+  const result = permute(x, order);
+  return result === x && given.length > 1 ? cast(x, dtype) : copy(result, dtype);
 }
 
 /**

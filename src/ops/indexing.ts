@@ -7,8 +7,8 @@ import { entriesAt, viewAt } from "./fast-indexing.js";
 import { type Index, planIndex } from "./index-plan.js";
 import { filledWith, fullMaskOf, masked, reshapeMasked } from "./masks.js";
 import { asDtype, asTensor } from "./operands.js";
-import { where } from "./selection.js";
 import { viewOf } from "./shape.js";
+import { where } from "./where.js";
 
 /**
  * NumPy's indexing, with slices as strings. Numbers, slices, `null` and `"..."` give a view; arrays give a copy.

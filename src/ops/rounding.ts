@@ -1,3 +1,4 @@
+// Rounding to whole numbers, and to decimals.
 import { refuseOptions, warnOnce } from "../core/calls.js";
 import { checkInteger, checkOptions, isPlainObject } from "../core/checks.js";
 import { epsilonOf, isInexact } from "../core/dtype.js";

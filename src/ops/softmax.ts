@@ -1,3 +1,4 @@
+// Softmax: a fused op along the last axis, and ordinary ops along any other.
 import { fusedOp } from "../autodiff/fused.js";
 import { strict } from "../core/calls.js";
 import { inexactOf, isInexact } from "../core/dtype.js";

@@ -1,3 +1,4 @@
+// The matrix product, which can take elementwise work on its result into its kernel.
 import { isHalf, promote } from "../core/dtype.js";
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";

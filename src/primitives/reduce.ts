@@ -1,3 +1,4 @@
+// The primitives that reduce along axes, which stay with length 1.
 import { context } from "../context.js";
 import { type DType, isHalf, isInexact } from "../core/dtype.js";
 import { broadcastShapes, range, type Shape, type Spec, sameShape } from "../core/shape.js";

@@ -1,3 +1,4 @@
+// Drawing without replacement.
 import { apply } from "../dispatch/apply.js";
 import type { Primitive } from "../dispatch/primitive.js";
 import type { Tensor } from "../dispatch/tensor.js";

@@ -10,7 +10,7 @@ import { sub } from "../../ops/binary.js";
 import { zerosLike } from "../../ops/creation.js";
 import { filledWith } from "../../ops/masks.js";
 import { workingDtype } from "../../ops/operands.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { checkEverywhere } from "../../primitives/effects.js";
 import { solveTriangular } from "../linalg/index.js";
 import { Distribution, finished, floatAmong, widestOn } from "./distribution.js";

@@ -2,7 +2,7 @@
 // gives variates far below the smallest float, whose ratios still matter.
 import { type DType, epsilonOf } from "../../core/dtype.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { type DistributionOptions, ReparameterizedDistribution } from "./distribution.js";
 import {
   type Family,

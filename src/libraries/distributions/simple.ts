@@ -4,7 +4,7 @@ import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import type { Expr } from "../../formulas/expr.js";
 import { converted } from "../../ops/operands.js";
 import { rand, randn } from "../../ops/random.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { type DistributionOptions, ReparameterizedDistribution } from "./distribution.js";
 import { type Family, FINITE, formula, isOffHalfLine, LOG_ROOT_TWO_PI, onSupport, POSITIVE } from "./family.js";
 

@@ -1,6 +1,6 @@
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { randn } from "../../ops/random.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { type DistributionOptions, ReparameterizedDistribution } from "./distribution.js";
 import { type Family, FINITE, formula, LOG_ROOT_TWO_PI, POSITIVE } from "./family.js";
 import { meanLogShare } from "./gamma-family.js";

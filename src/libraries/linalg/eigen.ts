@@ -6,7 +6,7 @@ import { isComplex } from "../../core/dtype.js";
 import type { Application } from "../../dispatch/primitive.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { complex } from "../../ops/binary.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { zerosFor } from "../../primitives/constants.js";
 import { stopGradient } from "../../primitives/layout.js";
 import { iota } from "../../primitives/sequences.js";

@@ -8,7 +8,7 @@ import { checkAxis } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { refuseMask } from "../../ops/masks.js";
 import { asDtype, converted, promoted } from "../../ops/operands.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { stopGradient } from "../../primitives/layout.js";
 import { cast } from "../../primitives/map.js";
 import { asEntry, conjugateOf, sizesOf } from "./algebra.js";

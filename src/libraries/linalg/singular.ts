@@ -4,7 +4,7 @@ import { checkFlag, checkOptions } from "../../core/checks.js";
 import { isComplex } from "../../core/dtype.js";
 import type { Derivatives } from "../../dispatch/primitive.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { zerosFor } from "../../primitives/constants.js";
 import {
   adjoint,

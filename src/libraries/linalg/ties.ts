@@ -3,7 +3,7 @@
 // or infinite, since the true limit depends on derivatives that a rule is never told.
 import { epsilonOf } from "../../core/dtype.js";
 import type { Tensor } from "../../dispatch/tensor.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { stopGradient, swapLast } from "../../primitives/layout.js";
 import { asRow, onDiagonal } from "./algebra.js";
 

@@ -12,8 +12,8 @@ import { noGrad } from "../../ops/gradients.js";
 import "../../ops/methods.js";
 import { workingDtype } from "../../ops/operands.js";
 import { rand, randn } from "../../ops/random.js";
-import { where } from "../../ops/selection.js";
 import { erfinv, ndtr } from "../../ops/special.js";
+import { where } from "../../ops/where.js";
 import { qr } from "../linalg/decompositions.js";
 import { isSkipped } from "./parameter.js";
 

@@ -8,7 +8,7 @@ import { zeros } from "../../ops/creation.js";
 import { concatenate, stack } from "../../ops/joining.js";
 import { refuseMask } from "../../ops/masks.js";
 import { asIndices } from "../../ops/operands.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { replaceWhere } from "../../primitives/arithmetic.js";
 import { map } from "../../primitives/map.js";
 import { iota } from "../../primitives/sequences.js";

@@ -11,7 +11,7 @@ import { resampleKernel, type TapTables } from "../../kernels/resample.js";
 import { repaysKernel } from "../../kernels/stream/choice.js";
 import { mul } from "../../ops/binary.js";
 import { sum } from "../../ops/reductions.js";
-import { where } from "../../ops/selection.js";
+import { where } from "../../ops/where.js";
 import { alongAxis } from "../../primitives/families.js";
 import { takeChecked } from "../../primitives/indexing.js";
 

@@ -16,10 +16,10 @@ import { asDtype, comparable, converted } from "../operands.js";
 import { matmul } from "../products.js";
 import { sum } from "../reductions.js";
 import { hasValuesNow, isInRange, leastSafeSum, scaleAlong } from "../scaling.js";
-import { clip } from "../selection.js";
 import { squeeze } from "../shape.js";
 import { asShiftedFloats, deviationsOf } from "../statistics.js";
 import { conj, real, sqrt } from "../unary.js";
+import { clip } from "../where.js";
 import { resultType } from "./dtypes.js";
 import { average } from "./summaries.js";
 

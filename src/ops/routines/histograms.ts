@@ -21,14 +21,14 @@ import { filledWith, masked, refuseMask, reshapeMasked } from "../masks.js";
 import { asIndices, asTensor, comparable, converted, rawIndices, refuseComplex } from "../operands.js";
 import { max, min, sum } from "../reductions.js";
 import { searchsorted } from "../searching.js";
-import { where } from "../selection.js";
 import { flip } from "../shape.js";
 import { asFloats } from "../statistics.js";
 import { isfinite } from "../unary.js";
 import { dataOf, item } from "../values.js";
-import { between } from "./between.js";
+import { where } from "../where.js";
 import { type BinRule, binCountFor } from "./bin-rules.js";
 import { diff } from "./calculus.js";
+import { lerp } from "./lerp.js";
 
 function weightsFor(op: string, x: Tensor, given: TensorLike | null | undefined): Tensor | null {
   if (given === undefined || given === null) return null;
@@ -138,7 +138,7 @@ function withEdges(x: Tensor, { bins = 10, range }: HistogramOptions): Tensor[] 
   const [low, high] = endsOf(x, range, x.device === "cpu" ? "float64" : "float32");
   const ends = [widened([low, high], [-0.5]), widened([high, low], [0.5])] as const;
   const places = cast(iota(bins + 1, x.device), low.dtype);
-  return [values, cast(evenEdges([...ends, places, between(...ends, div(places, bins))], [bins]), values.dtype)];
+  return [values, cast(evenEdges([...ends, places, lerp(...ends, div(places, bins))], [bins]), values.dtype)];
 }
 
 const ascends = (x: Tensor): Tensor => lessEqual(narrow(x, 0, 0, x.size - 1), narrow(x, 0, 1, x.size - 1));

@@ -20,11 +20,11 @@ import { asDtype, asTensor, comparable, deviceAmong, refuseComplex } from "../op
 import { computingDtype } from "../promotion.js";
 import { hasValuesNow } from "../scaling.js";
 import { searchsorted } from "../searching.js";
-import { where } from "../selection.js";
 import { argsort } from "../sorting.js";
 import { asFloats } from "../statistics.js";
 import { dataOf } from "../values.js";
-import { between } from "./between.js";
+import { where } from "../where.js";
+import { lerp } from "./lerp.js";
 
 /** The options of `interp`. */
 export interface InterpOptions {
@@ -77,7 +77,7 @@ function alongSegments(x: Tensor, xp: Tensor, fp: Tensor): Tensor {
   checkEverywhere("interp", lessEqual(starts(xp), ends(xp)), "xp must ascend. Reorder xp and fp by argsort(xp).");
   const segments = searchsorted(stopGradient(narrow(xp, 0, 1, xp.size - 2)), stopGradient(x), { side: "right" });
   const pick = (part: Tensor): Tensor => takeChecked(part, segments, 0);
-  return between(pick(starts(fp)), pick(ends(fp)), shareOfWay([x, pick(starts(xp)), pick(ends(xp))]));
+  return lerp(pick(starts(fp)), pick(ends(fp)), shareOfWay([x, pick(starts(xp)), pick(ends(xp))]));
 }
 
 /**

@@ -13,10 +13,10 @@ import { comparable } from "../operands.js";
 import { any, max, min } from "../reductions.js";
 import { hasValuesNow } from "../scaling.js";
 import { searchsorted } from "../searching.js";
-import { where } from "../selection.js";
 import { sort } from "../sorting.js";
 import { logicalNot } from "../unary.js";
 import { item } from "../values.js";
+import { where } from "../where.js";
 
 /** Up to this many candidates are compared one by one, which beats a search. */
 const FEW_CANDIDATES = 8;

@@ -18,7 +18,7 @@ import { asDtype, asTensor, refuseComplex } from "../operands.js";
 import { type ReduceOptions, type ReductionOp, reducedAxes, termsOf } from "../reductions.js";
 import { sort } from "../sorting.js";
 import { asFloats } from "../statistics.js";
-import { between } from "./between.js";
+import { lerp } from "./lerp.js";
 import { withoutNan } from "./nan-reductions.js";
 
 /** The options of `quantile`. */
@@ -105,7 +105,7 @@ function ofRows(rows: Tensor, shares: Tensor, method: Method): Tensor {
   const sorted = sort(filledWith(rows, Number.NaN), 1);
   const [low, high, last, share] = ranksFor(method, count, shares);
   const read = (ranks: Tensor): Tensor => asFloats(gather(sorted, broadcast(ranks, [height, shares.size]), 1));
-  const values = unlessNan([between(read(low), read(high), share), read(last)]);
+  const values = unlessNan([lerp(read(low), read(high), share), read(last)]);
   return masked(values, rows.invalid && broadcast(equal(count, 0), values.shape));
 }
 

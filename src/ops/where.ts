@@ -1,3 +1,4 @@
+// The elementwise ops that choose among their operands.
 import { strict } from "../core/calls.js";
 import { Tensor, type TensorLike } from "../dispatch/tensor.js";
 import type { Expr } from "../formulas/expr.js";

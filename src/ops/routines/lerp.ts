@@ -1,3 +1,4 @@
+// Linear interpolation.
 import type { Tensor } from "../../dispatch/tensor.js";
 import { Complex, type Value } from "../../formulas/complex.js";
 import type { Expr } from "../../formulas/expr.js";
@@ -15,17 +16,17 @@ function partWay(a: Expr, b: Expr, share: Expr): Expr {
   return share.equal(0).select(a, share.equal(1).select(b, inside));
 }
 
-const lerp = /* @__PURE__ */ withDerivative(partWay, (d, _, a, b, share) => [
+const realLerp = /* @__PURE__ */ withDerivative(partWay, (d, _, a, b, share) => [
   d.mul(share.rsub(1)),
   d.mul(share),
   d.equal(0).select(0, d.mul(b.sub(a))),
 ]);
 
 const blend = /* @__PURE__ */ mapper("interpolate", (a: Value, b: Value, given: Expr): Value => {
-  if (!(a instanceof Complex)) return lerp(a, b as Expr, given.cast(a.dtype));
+  if (!(a instanceof Complex)) return realLerp(a, b as Expr, given.cast(a.dtype));
   const [{ re, im }, share] = [b as Complex, given.cast(a.re.dtype)];
-  return new Complex(lerp(a.re, re, share), lerp(a.im, im, share));
+  return new Complex(realLerp(a.re, re, share), realLerp(a.im, im, share));
 });
 
 /** The point that lies a share of the way from `a` to `b`. Masks are ignored. */
-export const between = (a: Tensor, b: Tensor, share: Tensor): Tensor => blend([a, b, share]);
+export const lerp = (a: Tensor, b: Tensor, share: Tensor): Tensor => blend([a, b, share]);
