@@ -64,7 +64,7 @@ export class Gpt extends nn.Module {
   forward(ids: pb.Tensor): pb.Tensor {
     let x = this.tokens.forward(ids).add(this.places.weight.get(`:${ids.shape[1]}`));
     for (const block of this.blocks) x = block.forward(x);
-    return nn.linear(this.norm.forward(x), this.tokens.weight);
+    return this.tokens.asLinear(this.norm.forward(x));
   }
 
   /** The mean cross-entropy of the predictions against the next tokens. */

@@ -1,6 +1,7 @@
 // Trains a character GPT on a text file, with nanoGPT's recipe for a CPU. It resumes from its last checkpoint, and
 // under `mpirun` it divides each batch among the ranks.
-// Usage: npm run example:gpt -- [file] [--steps 2000] [--batch 12] [--stop-at N] [--save-every 250] [--out folder] [--prompt text]
+// Usage: npm run example:gpt -- [file] [--steps 2000] [--batch 12] [--stop-at N]
+//          [--save-every 250] [--out folder] [--prompt text]
 import { createHash } from "node:crypto";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
@@ -11,9 +12,10 @@ import * as distributed from "pullback/distributed";
 import * as optim from "pullback/optim";
 import { plot, saveFigure } from "../support/chart.js";
 import { numberIn } from "../support/flags.js";
+import { readText } from "../support/text.js";
 import { resume, saveCheckpoint } from "./checkpoint.js";
 import { Gpt } from "./model.js";
-import { Corpus, readText } from "./text.js";
+import { Corpus } from "./text.js";
 
 const { values: flags, positionals } = parseArgs({
   options: {
@@ -108,7 +110,6 @@ else if (rank === 0) {
     { x: [0, steps], y: [validation, validation], label: "final validation", dashed: true },
   ];
   const figure = saveFigure(join(flags.out, "loss.svg"), [plot(series, { title: "Loss", xLabel: "step" })]);
-  console.log(
-    `\n${sample(flags.prompt || [...text.slice(0, 2)][0], 400)}\n\nValidation loss ${validation.toFixed(3)} over 200 batches. The curve is in ${figure}.`,
-  );
+  console.log(`\n${sample(flags.prompt || [...text.slice(0, 2)][0], 400)}\n`);
+  console.log(`Validation loss ${validation.toFixed(3)} over 200 batches. The curve is in ${figure}.`);
 }

@@ -1,12 +1,13 @@
 // Fine-tunes a pretrained model with LoRA on a text file, saves the adapter, and shows samples from before and after.
-// Usage: npm run example:lora -- [file] [--model name] [--bits 8|4] [--steps 100] [--rank 8] [--window 256] [--lr 0.002] [--prompt text] [--out file]
+// Usage: npm run example:lora -- [file] [--model name] [--bits 8|4] [--steps 100] [--rank 8]
+//          [--window 256] [--lr 0.002] [--prompt text] [--out file]
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
 import { parseArgs } from "node:util";
 import * as pb from "pullback";
 import { progress } from "pullback/data";
-import { readText } from "../gpt/text.js";
 import { numberIn, reportErrorsBriefly } from "../support/flags.js";
+import { readText } from "../support/text.js";
 import { generate } from "./generate.js";
 import { findModel } from "./hub.js";
 import { bitsIn, DEFAULT_MODEL, loadModel } from "./load.js";
@@ -42,15 +43,11 @@ if (ids.size < FEWEST_TOKENS) throw new Error(`The text has ${ids.size} tokens, 
 const [training, heldOut] = ids.split([Math.floor(0.9 * ids.size)], 0);
 const windowIn = (part: pb.Tensor) => Math.min(longest, model.sizes.context, part.size - 1);
 
+/** The samples go on from the text's first two words, unless there is a prompt. */
+const opening = flags.prompt || (/\S+\s*\S*/.exec(text)?.[0] ?? "").slice(0, 40);
+
 function report(title: string): void {
   const score = perplexity(model, heldOut, windowIn(heldOut), HELD_OUT_WINDOWS);
-  const opening =
-    flags.prompt ||
-    text
-      .trim()
-      .split(/(?=\s)/, 2)
-      .join("")
-      .slice(0, 40);
   const prompt = vocabulary.encode(opening);
   process.stdout.write(`\n── ${title}: held-out perplexity ${score.toFixed(2)} ──\n${opening}`);
   pb.manualSeed(0);

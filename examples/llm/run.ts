@@ -1,5 +1,6 @@
 // Streams text from GPT-2 or a model of the Llama family, given by its name on Hugging Face or by its folder.
-// Usage: npm run example:llm -- [prompt] [--model name] [--bits 8|4] [--adapter file] [--raw] [--tokens 200] [--temperature 0.7] [--seed n]
+// Usage: npm run example:llm -- [prompt] [--model name] [--bits 8|4] [--adapter file] [--raw]
+//          [--tokens 200] [--temperature 0.7] [--seed n]
 import { parseArgs } from "node:util";
 import * as pb from "pullback";
 import { numberIn, reportErrorsBriefly } from "../support/flags.js";
@@ -36,9 +37,8 @@ const model = await loadModel(folder, { bits });
 if (flags.adapter) await Lora.load(model, flags.adapter);
 const { engine, threads } = pb.info();
 const seconds = ((performance.now() - start) / 1000).toFixed(2);
-console.error(
-  `${flags.model} in ${bits ? `${bits} bits` : model.sizes.dtype} is ready in ${seconds} s (${engine}, threads: ${threads}).\n`,
-);
+const format = bits ? `${bits} bits` : model.sizes.dtype;
+console.error(`${flags.model} in ${format} is ready in ${seconds} s (${engine}, threads: ${threads}).\n`);
 
 const vocabulary = new Vocabulary(folder);
 const isChat = vocabulary.canChat && !flags.raw;
@@ -54,7 +54,8 @@ console.log();
 
 const [first = 0, ...later] = times.slice(1).map((time, i) => time - times[i]);
 const usual = later.sort((a, b) => a - b)[later.length >> 1];
+const pace = usual ? ` at ${usual.toFixed(1)} ms each` : "";
 console.error(
-  `\n${prompt.length} tokens read in ${first.toFixed(0)} ms, and ${times.length - 1} written${usual ? ` at ${usual.toFixed(1)} ms each` : ""}.`,
+  `\n${prompt.length} tokens read in ${first.toFixed(0)} ms, and ${times.length - 1} written${pace}.`,
   `Peak memory ${(process.resourceUsage().maxRSS * 1.024e-3).toFixed(0)} MB.`,
 );

@@ -51,9 +51,8 @@ async function check(folder: string, file: string): Promise<boolean> {
   await onnx.save(join(folder, "trained", file), model);
   await io.save(join(folder, "trained", `${file}.npz`), { ...inputs, ...model.forward(inputs) });
   const passes = errors.every((error) => error < TOLERANCE) && pairs.length > 0;
-  console.log(
-    `${passes ? "ok   " : "WRONG"} ${file}: error ${Math.max(...errors).toExponential(1)}, ${pairs.length} of ${leaves.length} gradients compared`,
-  );
+  const compared = `${pairs.length} of ${leaves.length} gradients compared`;
+  console.log(`${passes ? "ok   " : "WRONG"} ${file}: error ${Math.max(...errors).toExponential(1)}, ${compared}`);
   return passes;
 }
 

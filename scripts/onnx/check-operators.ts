@@ -46,7 +46,8 @@ const counts = { right: 0, refused: 0, wrong: 0 };
 for (const name of readdirSync(folder).filter((each) => new RegExp(pattern).test(each))) {
   const test: Case = JSON.parse(readFileSync(join(folder, name, "case.json"), "utf8"));
   try {
-    const results = (await onnx.load(readFileSync(join(folder, name, "model.onnx")))).forward(tensorsOf(test.inputs));
+    const model = await onnx.load(readFileSync(join(folder, name, "model.onnx")));
+    const results = model.forward(tensorsOf(test.inputs));
     const faults = Object.entries(tensorsOf(test.outputs)).flatMap(
       ([output, expected]) => differenceOf(results[output], expected, test) ?? [],
     );

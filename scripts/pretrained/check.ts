@@ -1,5 +1,6 @@
 // Checks the examples' models on real weights: against transformers, and by their perplexity when quantized and fine-tuned.
-// Usage: npm run check:pretrained -- [text file] [--model name] [--only logits|quantized|lora] [--windows 16] [--steps 30]
+// Usage: npm run check:pretrained -- [text file] [--model name] [--only logits|quantized|lora]
+//          [--windows 16] [--steps 30]
 // PULLBACK_PYTHON names a Python that has transformers.
 import { execFileSync } from "node:child_process";
 import { mkdirSync } from "node:fs";
@@ -8,7 +9,6 @@ import { parseArgs } from "node:util";
 import * as pb from "pullback";
 import * as io from "pullback/io";
 import * as nn from "pullback/nn";
-import { readText } from "../../examples/gpt/text.js";
 import type { Decoder } from "../../examples/llm/decoder.js";
 import { generate } from "../../examples/llm/generate.js";
 import { findModel } from "../../examples/llm/hub.js";
@@ -16,6 +16,7 @@ import { loadModel } from "../../examples/llm/load.js";
 import { finetune, Lora, perplexity } from "../../examples/llm/lora.js";
 import { Vocabulary } from "../../examples/llm/tokenizer.js";
 import { numberIn } from "../../examples/support/flags.js";
+import { readText } from "../../examples/support/text.js";
 
 const { values: flags, positionals } = parseArgs({
   options: {

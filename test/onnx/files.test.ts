@@ -1,5 +1,6 @@
 import { mkdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { runInNewContext } from "node:vm";
 import * as pb from "pullback";
 import * as onnx from "pullback/onnx";
 import { expect, test } from "vitest";
@@ -141,4 +142,9 @@ test("every truncation is refused, and damaged bytes give a model or a TensorErr
     }
   }
   expect(Math.min(outcomes.ran, outcomes.refused)).toBeGreaterThan(20);
+});
+
+test("an ArrayBuffer from another realm loads", async () => {
+  const foreign = runInNewContext("Uint8Array.from(bytes).buffer", { bytes: [...SAMPLE] });
+  expect(Object.keys((await onnx.load(foreign)).stateDict())).toContain("w");
 });

@@ -31,13 +31,13 @@ const division = perDtype((dtype) => {
 });
 
 /** Kept from step to step, since fresh memory costs more than the copy into it. */
-const rooms = new Map<DType, Tensor>();
+const buffers = new Map<DType, Tensor>();
 
-function roomFor(dtype: DType, size: number): Tensor {
-  let room = rooms.get(dtype);
-  if (!room || room.size < size) room = allocate("averageGradients", { shape: [size], dtype }, "cpu");
-  if (size <= BUCKET_ELEMENTS) rooms.set(dtype, room);
-  return narrow(room, 0, 0, size);
+function bufferFor(dtype: DType, size: number): Tensor {
+  let buffer = buffers.get(dtype);
+  if (!buffer || buffer.size < size) buffer = allocate("averageGradients", { shape: [size], dtype }, "cpu");
+  if (size <= BUCKET_ELEMENTS) buffers.set(dtype, buffer);
+  return narrow(buffer, 0, 0, size);
 }
 
 function bucketsOf(gradients: readonly Tensor[]): Tensor[][] {
@@ -78,13 +78,11 @@ export function averageGradients(params: Iterable<Tensor>): void {
   for (const bucket of bucketsOf(leaves.filter((_, i) => reached[i]).map(gradientOf))) {
     const { dtype } = bucket[0];
     const sizes = bucket.map(({ size }) => size);
-    const room = roomFor(
-      wireDtype(dtype),
-      sizes.reduce((a, b) => a + b),
-    );
-    const parts = cut(room, 0, sizes).map((part, i) => reshape(part, bucket[i].shape));
+    const total = sizes.reduce((a, b) => a + b);
+    const buffer = bufferFor(wireDtype(dtype), total);
+    const parts = cut(buffer, 0, sizes).map((part, i) => reshape(part, bucket[i].shape));
     for (const [i, part] of parts.entries()) copyInto(bucket[i], part);
-    world.allReduce(dataOf(op, room), realOf(room.dtype) as WireType, "sum");
+    world.allReduce(dataOf(op, buffer), realOf(buffer.dtype) as WireType, "sum");
     for (const [i, part] of parts.entries()) {
       mapInto({ formula: division(dtype), scalars: [world.size] }, [part], [bucket[i]]);
     }

@@ -104,10 +104,8 @@ export class Mpi {
     // These launchers tell a process its rank, but not the size.
     const rank = Number(environment("PMI_ID") ?? environment("PMIX_RANK") ?? this.rank);
     if (rank !== this.rank) {
-      throw misuse(
-        "init",
-      )`the launcher started rank ${rank}, but the MPI library sees rank ${this.rank} of ${this.size}.
-        Do they belong to one MPI?`;
+      throw misuse("init")`the launcher started rank ${rank}, but the MPI library sees rank ${this.rank} of
+        ${this.size}. Do they belong to one MPI?`;
     }
   }
 

@@ -41,9 +41,8 @@ function leave(world: Mpi, host: NodeJS.Process, code: number): void {
     world.finalize();
     return;
   }
-  host.stderr.write(
-    `Rank ${world.rank} of ${world.size} ${code === 0 ? "ended while others still needed it" : `failed with exit code ${code}`}, so the job ends.\n`,
-  );
+  const fate = code === 0 ? "ended while others still needed it" : `failed with exit code ${code}`;
+  host.stderr.write(`Rank ${world.rank} of ${world.size} ${fate}, so the job ends.\n`);
   host.exitCode = code || 1;
 }
 
@@ -77,9 +76,7 @@ export function meet(op: string, details: string): Mpi | null {
   if (isBroken) throw misuse(op)`another rank has ended`;
   const intents = disagreement(world, `${op}(${details})`);
   if (!intents) return world;
-  const other = Math.max(
-    1,
-    intents.findIndex((intent) => intent !== intents[0]),
-  );
+  const differing = intents.findIndex((intent) => intent !== intents[0]);
+  const other = Math.max(differing, 1); // Two long intents may differ only where they are cut off.
   throw misuse(op)`the ranks disagree: rank 0 is at ${intents[0]}, and rank ${other} at ${intents[other]}`;
 }

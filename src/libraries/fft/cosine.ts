@@ -26,14 +26,14 @@ interface Job {
   readonly isOrthogonal: boolean;
 }
 
-/** A cached weight for each entry: `size(j)` times exp(−πi × `eighths(j)` / 4n). */
-function weights(
-  name: string,
-  x: Tensor,
-  job: Job,
-  size: (j: number) => number,
-  eighths?: (j: number) => number,
-): Tensor {
+/** Entry j is weighted by `size(j)` times exp(−πi × `eighths(j)` / 4n). Without `eighths`, the weights are real. */
+interface Weights {
+  size(j: number): number;
+  eighths?(j: number): number;
+}
+
+/** The weights as a cached tensor that lies along the axis. */
+function weights(name: string, x: Tensor, job: Job, { size, eighths }: Weights): Tensor {
   const dtype = eighths ? complexOf(x.dtype) : x.dtype;
   const constants = table(`dct ${name} ${job.isOrthogonal}`, dtype, [job.n], ({ storage: { array } }) => {
     for (let j = 0; j < job.n; j++) {
@@ -67,45 +67,23 @@ function reordered(x: Tensor, { axis, n }: Job, isInverse: boolean): Tensor {
 const TYPES: Record<1 | 2 | 3 | 4, (x: Tensor, job: Job) => Tensor> = {
   1(x, job) {
     const isEnd = (j: number): boolean => j === 0 || j === job.n - 1;
-    const before = weights("1", x, job, (j) => (isEnd(j) ? (job.isOrthogonal ? Math.SQRT2 : 1) : 2));
+    const before = weights("1", x, job, { size: (j) => (isEnd(j) ? (job.isOrthogonal ? Math.SQRT2 : 1) : 2) });
     const y = spectrum(x.mul(before), job, 2 * (job.n - 1), "real");
-    return job.isOrthogonal ? y.mul(weights("1 after", x, job, (k) => (isEnd(k) ? Math.SQRT1_2 : 1))) : y;
+    return job.isOrthogonal ? y.mul(weights("1 after", x, job, { size: (k) => (isEnd(k) ? Math.SQRT1_2 : 1) })) : y;
   },
   2(x, job) {
-    const after = weights(
-      "2",
-      x,
-      job,
-      (k) => (k === 0 && job.isOrthogonal ? Math.SQRT2 : 2),
-      (k) => 2 * k,
-    );
+    const size = (k: number): number => (k === 0 && job.isOrthogonal ? Math.SQRT2 : 2);
+    const after = weights("2", x, job, { size, eighths: (k) => 2 * k });
     return realOfProduct([spectrum(reordered(x, job, false), job, job.n, "complex"), after]);
   },
   3(x, job) {
-    const before = weights(
-      "3",
-      x,
-      job,
-      (j) => (j > 0 ? 2 : job.isOrthogonal ? Math.SQRT2 : 1),
-      (j) => 2 * j,
-    );
+    const size = (j: number): number => (j > 0 ? 2 : job.isOrthogonal ? Math.SQRT2 : 1);
+    const before = weights("3", x, job, { size, eighths: (j) => 2 * j });
     return reordered(spectrum(x.mul(before), job, job.n, "real"), job, true);
   },
   4(x, job) {
-    const before = weights(
-      "4",
-      x,
-      job,
-      () => 1,
-      (j) => 2 * j,
-    );
-    const after = weights(
-      "4 after",
-      x,
-      job,
-      () => 2,
-      (k) => 2 * k + 1,
-    );
+    const before = weights("4", x, job, { size: () => 1, eighths: (j) => 2 * j });
+    const after = weights("4 after", x, job, { size: () => 2, eighths: (k) => 2 * k + 1 });
     return realOfProduct([spectrum(x.mul(before), job, 2 * job.n, "complex"), after]);
   },
 };

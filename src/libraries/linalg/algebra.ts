@@ -11,14 +11,19 @@ export const sizesOf = ({ shape }: Tensor): [rows: number, columns: number] => [
   shape[shape.length - 1],
 ];
 
+/** The conjugate, at no cost for real numbers. */
 export const conjugateOf = (a: Tensor): Tensor => (isComplex(a.dtype) ? a.conj() : a);
+/** The real part, at no cost for real numbers. */
 export const realPart = (a: Tensor): Tensor => (isComplex(a.dtype) ? a.real() : a);
 
 /** The conjugate transpose. */
 export const adjoint = (a: Tensor): Tensor => conjugateOf(swapLast(a));
+/** (a + aᴴ) / 2. */
 export const hermitianPart = (a: Tensor): Tensor => a.div(2).add(adjoint(a).div(2));
+/** (a − aᴴ) / 2. */
 export const skewPart = (a: Tensor): Tensor => a.div(2).sub(adjoint(a).div(2));
 
+/** The diagonal of each matrix. */
 export const diagonalOf = (a: Tensor): Tensor => a.diagonal({ axis1: -2, axis2: -1 });
 /** The trace of a × b. */
 export const traceOfProduct = (a: Tensor, b: Tensor): Tensor => swapLast(a).mul(b).sum([-2, -1]);

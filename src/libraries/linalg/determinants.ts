@@ -23,14 +23,8 @@ function singularAdjugate(a: Matrix): Matrix {
   const phase = new Elimination(productOf(uH.H, vH)).determinant();
   const middle = Matrix.zeros(a.rows, a.rows, a.isComplex);
   for (let i = 0; i < a.rows; i++) {
-    middle.put(
-      i,
-      i,
-      scaled(
-        phase,
-        values.reduce((product, value, j) => (j === i ? product : product * value), 1),
-      ),
-    );
+    const others = values.reduce((product, value, j) => (j === i ? product : product * value), 1);
+    middle.put(i, i, scaled(phase, others));
   }
   return productOf(productOf(vH.H, middle), uH);
 }

@@ -59,13 +59,8 @@ export function cond(a: TensorLike, options?: { p?: MatrixOrder | null }): Tenso
     }
     const inverse = inverseOf(null, x);
     const isSingular = inverse.isinf().any([-2, -1]);
-    return [
-      where(
-        isSingular,
-        Infinity,
-        normOf("cond", x, order).mul(normOf("cond", where(asEntry(isSingular), 1, inverse), order)),
-      ),
-    ];
+    const inverseNorm = normOf("cond", where(asEntry(isSingular), 1, inverse), order);
+    return [where(isSingular, Infinity, normOf("cond", x, order).mul(inverseNorm))];
   })[0];
 }
 

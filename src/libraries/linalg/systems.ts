@@ -66,7 +66,10 @@ function onSystem(op: string, a: TensorLike, b: TensorLike, f: (a: Tensor, b: Te
 
 const WHOLE: System = { op: "solve", part: "whole" };
 
-/** The x for which a x = b, by elimination with partial pivoting. Throws if a pivot vanishes. */
+/**
+ * The x for which a x = b, by elimination with partial pivoting. It throws if a pivot vanishes, but rounding keeps the
+ * pivots of some singular matrices from that. `matrixRank` tells those.
+ */
 export const solve = /* @__PURE__ */ strict(
   "solve",
   (a: TensorLike, b: TensorLike): Tensor => onSystem("solve", a, b, (matrix, sides) => solved(matrix, sides, WHOLE)),
@@ -123,7 +126,7 @@ const inverting = /* @__PURE__ */ factorization<string | null>("inv", {
 /** The inverse of a checked stack, on behalf of an op. */
 export const inverseOf = (op: string | null, a: Tensor): Tensor => inverting([a], op)[0];
 
-/** The inverse. Throws if a pivot vanishes. */
+/** The inverse. It throws where `solve` does. */
 export const inv = /* @__PURE__ */ strict(
   "inv",
   (a: TensorLike): Tensor => onMatrix("inv", a, "square", (x) => inverting([x], "inv"))[0],

@@ -26,19 +26,15 @@ export const overGaps = (couplings: Tensor, values: Tensor): Tensor =>
  */
 export function overGapsInReverse(couplings: Tensor, values: Tensor, sizes: Tensor, usesValues: boolean): Tensor {
   const gaps = gapsOf(values);
-  const lengths = stopGradient(sizes).sum(-2, { keepdims: true });
+  const constant = stopGradient(sizes);
+  const lengths = constant.sum(-2, { keepdims: true });
   const both = lengths.add(swapLast(lengths));
   const epsilon = epsilonOf(values.dtype);
   const scale = stopGradient(values).abs().max(-1, { keepdims: true }).unsqueeze(-1);
+  const isUnused = (): Tensor => constant.add(swapLast(constant)).equal(0);
+  const isNegligible = (x: Tensor, bound: Tensor): Tensor => x.abs().lessEqual(bound);
   const isVoid = usesValues
-    ? gaps.equal(0).logicalAnd(
-        stopGradient(sizes)
-          .add(swapLast(stopGradient(sizes)))
-          .equal(0),
-      )
-    : gaps
-        .abs()
-        .lessEqual(scale.mul(epsilon ** (2 / 3)))
-        .logicalAnd(couplings.abs().lessEqual(both.mul(8 * epsilon)));
+    ? gaps.equal(0).logicalAnd(isUnused())
+    : isNegligible(gaps, scale.mul(epsilon ** (2 / 3))).logicalAnd(isNegligible(couplings, both.mul(8 * epsilon)));
   return quotient(couplings, gaps, isVoid.logicalOr(onDiagonal(values)));
 }

@@ -131,8 +131,6 @@ export function rangeOverDim<Name extends string, Raw = Tensor>(
 ): NamedTensor<Name, Raw> {
   if (!(dim instanceof Dim)) throw misuse("rangeOverDim")`expected a Dim, got ${quote(dim)}`;
   const backend = dim.lengths ? backendFor("rangeOverDim", dim.lengths) : tensorBackend;
-  return backend.rangeOverDim(dim, checkOptions("rangeOverDim", options, ["dtype", "device"])) as NamedTensor<
-    Name,
-    Raw
-  >;
+  const given = checkOptions("rangeOverDim", options, ["dtype", "device"]);
+  return backend.rangeOverDim(dim, given) as NamedTensor<Name, Raw>;
 }

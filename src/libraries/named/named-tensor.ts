@@ -37,14 +37,8 @@ export class NamedTensor<Names extends string = string, Raw = Tensor> {
 
   #checked(op: string, raw: Raw): Raw {
     const shape = backendOf(op, raw).getShapeTupleRaw(raw);
-    if (
-      sameShape(
-        shape,
-        this.dims.map(({ size }) => size),
-      )
-    ) {
-      return raw;
-    }
+    const sizes = this.dims.map(({ size }) => size);
+    if (sameShape(shape, sizes)) return raw;
     throw misuse(op)`shape ${shape} does not match the dims ${this.dims.map(({ name, size }) => `${name}: ${size}`)}`;
   }
 }

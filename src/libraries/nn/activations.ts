@@ -13,17 +13,11 @@ import { FunctionLayer } from "./function-layer.js";
 
 const GELUS = {
   none: unary("gelu", "inexact", (x) => x.mul(x.call("normalCdf"))),
-  tanh: unary("gelu", "inexact", (x) =>
-    x.mul(
-      x
-        .square()
-        .mul(0.044715)
-        .add(1)
-        .mul(x)
-        .mul(Math.sqrt(8 / Math.PI))
-        .call("sigmoid"),
-    ),
-  ),
+  // (1 + tanh z) / 2 is the sigmoid of 2z.
+  tanh: unary("gelu", "inexact", (x) => {
+    const cubic = x.square().mul(0.044715).add(1).mul(x);
+    return x.mul(cubic.mul(Math.sqrt(8 / Math.PI)).call("sigmoid"));
+  }),
 };
 
 /** The options of `gelu`. */

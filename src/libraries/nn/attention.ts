@@ -54,11 +54,8 @@ export function attentionWeights(
   const [queries, keys] = scores.shape.slice(-2);
   if (mask) scores = mask.dtype === "bool" ? replaceWhere(scores, logicalNot(mask), -Infinity) : add(scores, mask);
   if (isCausal) {
-    scores = replaceWhere(
-      scores,
-      greater(iota(keys, q.device), reshape(iota(queries, q.device), [queries, 1])),
-      -Infinity,
-    );
+    const isLater = greater(iota(keys, q.device), reshape(iota(queries, q.device), [queries, 1]));
+    scores = replaceWhere(scores, isLater, -Infinity);
   }
   if (!mask) return softmax(scores);
   const isBlind = all(equal(scores, -Infinity), -1, { keepdims: true });
@@ -129,12 +126,11 @@ function countGroups(given: readonly Tensor[]): number {
 function refuseGroups(q: Tensor, k: Tensor): void {
   const [heads, keyHeads] = [q, k].map((x) => x.shape.at(-3) ?? 1);
   if (keyHeads <= 1 || keyHeads >= heads || heads % keyHeads !== 0) return;
-  throw misuse(
-    OP,
-  )`the keys ${k} have fewer heads (axis -3) than the queries ${q}. To share them, pass enableGqa: true.`;
+  throw misuse(OP)`the keys ${k} have fewer heads (axis -3) than the queries ${q}. To share them, pass
+    enableGqa: true.`;
 }
 
-/** Keys or values with their heads as [groups, 1]. It is a view unless one of the two has fewer heads than the other. */
+/** Keys or values with their heads as [groups, 1]. It is a view unless they have fewer heads than the others. */
 function withGroups(x: Tensor, groups: number): Tensor {
   const repeats = groups / x.shape[x.ndim - 3];
   const repeated = broadcast(reshape(x, x.shape.toSpliced(-2, 0, 1)), x.shape.toSpliced(-2, 0, repeats));
@@ -142,8 +138,8 @@ function withGroups(x: Tensor, groups: number): Tensor {
 }
 
 /**
- * softmax(q kᵀ × scale) v, for [..., queries, depth], [..., keys, depth] and [..., keys, width]. Its time grows with the
- * keys that the mask leaves visible. Its memory grows with the length, not with its square, unless the mask needs a
+ * softmax(q kᵀ × scale) v, for [..., queries, depth], [..., keys, depth] and [..., keys, width]. Its time grows with
+ * the keys that the mask leaves visible. Its memory grows with the length, not with its square, unless the mask needs a
  * gradient. 16-bit floats are read where they lie, and summed in float32.
  * @example nn.scaledDotProductAttention(q, cachedKeys, cachedValues, { attnMask: isFilled, enableGqa: true });
  */
@@ -165,10 +161,8 @@ export function scaledDotProductAttention(
   const groups = checkFlag(OP, "enableGqa", checked.enableGqa) ? countGroups(given) : null;
   if (!groups) refuseGroups(q, k);
   const heads = groups ? q.shape.slice(-3, -2) : [];
-  const outer = broadcastShapes(
-    OP,
-    given.map(({ shape }) => ({ shape: shape.slice(0, groups ? -3 : -2) })),
-  );
+  const stacks = given.map(({ shape }) => ({ shape: shape.slice(0, groups ? -3 : -2) }));
+  const outer = broadcastShapes(OP, stacks);
   const batch = groups ? [...outer, groups, heads[0] / groups] : outer;
   const shapeOver = (leading: Shape, x: Tensor): Shape => [...leading, ...x.shape.slice(-2)];
   const grouped = (x: Tensor): Tensor => reshape(broadcast(x, shapeOver([...outer, ...heads], x)), shapeOver(batch, x));

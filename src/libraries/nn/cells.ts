@@ -28,13 +28,13 @@ export const CELLS = {
   tanh: cell("RNN", 1, 1, ([x], [h]) => [x.add(h).call("tanh")]),
   relu: cell("RNN", 1, 1, ([x], [h]) => [x.add(h).call("relu")]),
   lstm: cell("LSTM", 4, 2, (x, h, [, memory]) => {
-    const [input, forget, news, output] = x.map((part, i) => part.add(h[i]).call(i === 2 ? "tanh" : "sigmoid"));
-    const next = forget.mul(memory).add(input.mul(news));
+    const [input, forget, candidate, output] = x.map((part, i) => part.add(h[i]).call(i === 2 ? "tanh" : "sigmoid"));
+    const next = forget.mul(memory).add(input.mul(candidate));
     return [output.mul(next.call("tanh")), next];
   }),
   gru: cell("GRU", 3, 1, (x, h, [state]) => {
     const [reset, update] = [0, 1].map((i) => x[i].add(h[i]).call("sigmoid"));
-    const news = x[2].add(reset.mul(h[2])).call("tanh");
-    return [news.add(update.mul(state.sub(news)))];
+    const candidate = x[2].add(reset.mul(h[2])).call("tanh");
+    return [candidate.add(update.mul(state.sub(candidate)))];
   }),
 };

@@ -28,6 +28,9 @@ const KINDS = {
   ConvTranspose2d: { rank: 2, apply: convTranspose2d as typeof conv2d, options: TRANSPOSE_OPTIONS },
 } as const;
 
+/** The options of a function, and those of its layer. */
+export type LayerOptions<Options> = Options & DtypeOption & { bias?: boolean };
+
 /** A layer with filters, and a bias unless `bias` is false. */
 export abstract class ConvLayer extends Module {
   weight: Leaf;
@@ -41,7 +44,7 @@ export abstract class ConvLayer extends Module {
     inChannels: number,
     outChannels: number,
     kernelSize: PerAxis,
-    given?: ConvOptions & DtypeOption & { bias?: boolean; outputPadding?: PerAxis },
+    given?: LayerOptions<ConvOptions & { outputPadding?: PerAxis }>,
   ) {
     super();
     const { rank, options: known } = KINDS[op];
@@ -67,36 +70,21 @@ export abstract class ConvLayer extends Module {
 
 /** `conv1d` as a layer. */
 export class Conv1d extends ConvLayer {
-  constructor(
-    inChannels: number,
-    outChannels: number,
-    kernelSize: PerAxis,
-    options?: ConvOptions & DtypeOption & { bias?: boolean },
-  ) {
+  constructor(inChannels: number, outChannels: number, kernelSize: PerAxis, options?: LayerOptions<ConvOptions>) {
     super("Conv1d", inChannels, outChannels, kernelSize, options);
   }
 }
 
 /** `conv2d` as a layer. */
 export class Conv2d extends ConvLayer {
-  constructor(
-    inChannels: number,
-    outChannels: number,
-    kernelSize: PerAxis,
-    options?: ConvOptions & DtypeOption & { bias?: boolean },
-  ) {
+  constructor(inChannels: number, outChannels: number, kernelSize: PerAxis, options?: LayerOptions<ConvOptions>) {
     super("Conv2d", inChannels, outChannels, kernelSize, options);
   }
 }
 
 /** `conv3d` as a layer. */
 export class Conv3d extends ConvLayer {
-  constructor(
-    inChannels: number,
-    outChannels: number,
-    kernelSize: PerAxis,
-    options?: ConvOptions & DtypeOption & { bias?: boolean },
-  ) {
+  constructor(inChannels: number, outChannels: number, kernelSize: PerAxis, options?: LayerOptions<ConvOptions>) {
     super("Conv3d", inChannels, outChannels, kernelSize, options);
   }
 }
@@ -107,7 +95,7 @@ export class ConvTranspose1d extends ConvLayer {
     inChannels: number,
     outChannels: number,
     kernelSize: PerAxis,
-    options?: ConvTransposeOptions & DtypeOption & { bias?: boolean },
+    options?: LayerOptions<ConvTransposeOptions>,
   ) {
     super("ConvTranspose1d", inChannels, outChannels, kernelSize, options);
   }
@@ -119,7 +107,7 @@ export class ConvTranspose2d extends ConvLayer {
     inChannels: number,
     outChannels: number,
     kernelSize: PerAxis,
-    options?: ConvTransposeOptions & DtypeOption & { bias?: boolean },
+    options?: LayerOptions<ConvTransposeOptions>,
   ) {
     super("ConvTranspose2d", inChannels, outChannels, kernelSize, options);
   }

@@ -3,10 +3,9 @@ import { checkChoice, checkInteger, checkOptions } from "../../core/checks.js";
 import { misuse } from "../../core/errors.js";
 import { sizeOf } from "../../core/shape.js";
 import type { Tensor, TensorLike } from "../../dispatch/tensor.js";
-import type { Convolution } from "../../kernels/windows/window.js";
-import { spanOf } from "../../kernels/windows/window.js";
+import { type Convolution, spanOf } from "../../kernels/windows/window.js";
 import { refuseMask } from "../../ops/masks.js";
-import { convolved, convolvedTransposed } from "./convolve.js";
+import { convolved, convolvedTransposed } from "./conv-windows.js";
 import { inFloats, type Optional, present } from "./floats.js";
 import { onBatch, type PerAxis, perAxis } from "./windows.js";
 

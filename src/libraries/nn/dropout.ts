@@ -9,7 +9,7 @@ import { asTensor } from "../../ops/operands.js";
 import { draw, type Stream } from "../../primitives/random.js";
 import { Module } from "./module.js";
 
-const thinned = elementwise({
+const scaledOrDropped = elementwise({
   name: "dropout",
   domain: "inexact",
   conditions: 1,
@@ -18,7 +18,7 @@ const thinned = elementwise({
 
 /** Drops the entries whose draws are below `p`. */
 export const droppedWhere = (x: Tensor, draws: Tensor, p: number): Tensor =>
-  thinned(greaterEqual(draws, p), x, p < 1 ? 1 / (1 - p) : 0);
+  scaledOrDropped(greaterEqual(draws, p), x, p < 1 ? 1 / (1 - p) : 0);
 
 /** Makes one draw for each entry of `shape`, which broadcasts to that of `x`. */
 const dropped = (x: Tensor, p: number, shape: Shape, stream?: Stream): Tensor =>

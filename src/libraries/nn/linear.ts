@@ -32,10 +32,8 @@ export const linear = /* @__PURE__ */ strict(
       return b ? add(y, b) : y;
     }
     const rows = x.shape.slice(0, -1);
-    return reshape(product(reshape(x, [sizeOf(rows), w.shape[1]]), swapLast(w), b && converted(b, dtype)), [
-      ...rows,
-      w.shape[0],
-    ]);
+    const y = product(reshape(x, [sizeOf(rows), w.shape[1]]), swapLast(w), b && converted(b, dtype));
+    return reshape(y, [...rows, w.shape[0]]);
   },
 );
 

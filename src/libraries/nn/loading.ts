@@ -47,12 +47,8 @@ export function compareState(module: object, dict: Readonly<StateDict>): StateDi
 
 /** Puts a state dict into a module, or throws and changes nothing. */
 export function loadState(module: object, dict: Readonly<StateDict>, options?: LoadOptions): void {
-  const isStrict = checkFlag(
-    "loadStateDict",
-    "strict",
-    checkOptions("loadStateDict", options, ["strict"]).strict,
-    true,
-  );
+  const { strict } = checkOptions("loadStateDict", options, ["strict"]);
+  const isStrict = checkFlag("loadStateDict", "strict", strict, true);
   const { present, needed } = match(module, dict);
   const used = isStrict ? dict : Object.fromEntries(present.map(([key]) => [key, dict[key]]));
   checkState(used, new Map(isStrict ? needed : present));

@@ -27,7 +27,7 @@ export type ForwardHook<M> = M extends { forward(...inputs: infer Inputs): infer
   : (module: M, inputs: Tensor[], output: Tensor) => unknown;
 
 /** Each module once, this one first. */
-export const modulesOf = (module: Module): [string, Module][] =>
+const modulesOf = (module: Module): [string, Module][] =>
   distinct(contentsOf(module).filter((entry): entry is [string, Module] => entry[1] instanceof Module));
 
 /** Each module once, after the modules inside it. */

@@ -2,7 +2,7 @@
 import { checkFlag, checkInteger, checkNumber, checkOptions } from "../../core/checks.js";
 import type { DType } from "../../core/dtype.js";
 import { misuse } from "../../core/errors.js";
-import { sameShape } from "../../core/shape.js";
+import { type Shape, sameShape } from "../../core/shape.js";
 import type { Leaf, Tensor, TensorLike } from "../../dispatch/tensor.js";
 import { zeros } from "../../ops/creation.js";
 import { refuseMask } from "../../ops/masks.js";
@@ -45,47 +45,26 @@ const OP = "MultiheadAttention";
 const xavier = (rows: number, columns: number, dtype: DType): Leaf =>
   uniformParameter([rows, columns], Math.sqrt(6 / (rows + columns)), dtype);
 
+/** A mask as floats to add to the scores. It must have one of two shapes, of which the first is the usual one. */
+function additive(name: string, given: Optional, q: Tensor, usual: Shape, other: Shape): Tensor | null {
+  if (given === undefined || given === null) return null;
+  const { dtype, device } = q;
+  const mask = refuseMask(OP, asTensor(OP, given, device));
+  if (!sameShape(mask.shape, usual) && !sameShape(mask.shape, other)) {
+    throw misuse(OP)`${name} must have shape ${usual}, got ${mask}`;
+  }
+  checkMaskDtype(OP, name, mask, "hidden");
+  return mask.dtype === "bool" ? zeros(mask.shape, { dtype, device }).maskedFill(mask, -Infinity) : mask.astype(dtype);
+}
+
 /** The two masks as one to add to scores of shape [batch, heads, queries, keys]. */
 function additiveMask({ attnMask, keyPaddingMask }: MultiheadForwardOptions, q: Tensor, keys: number): Tensor | null {
   const [batch, heads, queries] = q.shape;
-  const additive = (
-    what: string,
-    given: Optional,
-    layouts: readonly (readonly [from: number[], to: number[]])[],
-  ): Tensor[] => {
-    if (given === undefined || given === null) return [];
-    const mask = refuseMask(OP, asTensor(OP, given, q.device));
-    const layout = layouts.find(([from]) => sameShape(from, mask.shape));
-    if (!layout) throw misuse(OP)`${what} must have shape ${layouts[0][0]}, got ${mask}`;
-    checkMaskDtype(OP, what, mask, "hidden");
-    const { dtype, device } = q;
-    return [
-      (mask.dtype === "bool"
-        ? zeros(mask.shape, { dtype, device }).maskedFill(mask, -Infinity)
-        : mask.astype(dtype)
-      ).reshape(layout[1]),
-    ];
-  };
-  const masks = [
-    ...additive("attnMask", attnMask, [
-      [
-        [queries, keys],
-        [queries, keys],
-      ],
-      [
-        [batch * heads, queries, keys],
-        [batch, heads, queries, keys],
-      ],
-    ]),
-    ...additive("keyPaddingMask", keyPaddingMask, [
-      [
-        [batch, keys],
-        [batch, 1, 1, keys],
-      ],
-      [[keys], [keys]],
-    ]),
-  ];
-  return masks.length > 0 ? masks.reduce((a, b) => a.add(b)) : null;
+  let pairs = additive("attnMask", attnMask, q, [queries, keys], [batch * heads, queries, keys]);
+  let padding = additive("keyPaddingMask", keyPaddingMask, q, [batch, keys], [keys]);
+  if (pairs?.ndim === 3) pairs = pairs.reshape(batch, heads, queries, keys);
+  if (padding?.ndim === 2) padding = padding.reshape(batch, 1, 1, keys);
+  return pairs && padding ? pairs.add(padding) : (pairs ?? padding);
 }
 
 /** The query, key and value after the projection in. */
@@ -176,9 +155,8 @@ export class MultiheadAttention extends Module {
     if (!checkFlag(OP, "needWeights", call.needWeights, true)) {
       return [finish(scaledDotProductAttention(q, k, v, { attnMask, isCausal, dropoutP })), null];
     }
-    const weights = dropout(attentionWeights(q, k, attnMask, { scale: q.shape[3] ** -0.5, isCausal }), dropoutP, {
-      training: true,
-    });
+    const whole = attentionWeights(q, k, attnMask, { scale: q.shape[3] ** -0.5, isCausal });
+    const weights = dropout(whole, dropoutP, { training: true });
     const shown = checkFlag(OP, "averageAttnWeights", call.averageAttnWeights, true) ? weights.mean(1) : weights;
     return [finish(weights.matmul(v)), hasBatch ? shown : shown.squeeze(0)];
   }

@@ -94,19 +94,12 @@ function isBlank(x: Tensor): boolean {
  * @example class Attention extends nn.Module { keys = nn.buffer(pb.zeros([2048, 64]), { persistent: false }); }
  */
 export function buffer(values: TensorLike, options?: { persistent?: boolean }): Tensor {
-  const isPersistent = checkFlag(
-    "buffer",
-    "persistent",
-    checkOptions("buffer", options, ["persistent"]).persistent,
-    true,
-  );
+  const { persistent } = checkOptions("buffer", options, ["persistent"]);
+  const role = checkFlag("buffer", "persistent", persistent, true) ? "buffer" : "transient";
   const source = asTensor("buffer", values);
   const { shape, dtype, name } = source;
   // A copy of an empty cache would take all its memory at once.
-  return withRole(
-    isBlank(source) ? zeros(shape, { dtype, name }) : tensor(source, { name }),
-    isPersistent ? "buffer" : "transient",
-  );
+  return withRole(isBlank(source) ? zeros(shape, { dtype, name }) : tensor(source, { name }), role);
 }
 
 /** The option that every layer with parameters takes. */

@@ -7,7 +7,7 @@ import { spanOf, type Window } from "../../kernels/windows/window.js";
 import type { UnaryOp } from "../../ops/elementwise.js";
 import { inFloats } from "./floats.js";
 import { FunctionLayer } from "./function-layer.js";
-import { adaptivelyAveraged, averagePooled, pooled, withOverhang } from "./pool.js";
+import { adaptivelyAveraged, averagePooled, pooled, withOverhang } from "./pool-windows.js";
 import { onBatch, type PerAxis, perAxis } from "./windows.js";
 
 /** The options of both poolings. */
@@ -70,21 +70,10 @@ function avgPooler(op: string, rank: number, size: PerAxis, given?: AvgPoolOptio
 export type OutputSize = number | readonly (number | null)[];
 
 function adaptivePooler(op: string, size: OutputSize): UnaryOp {
-  const lengths = perAxis(
-    op,
-    "size",
-    Array.isArray(size) ? size.map((n) => (n === null ? 1 : n)) : (size as number),
-    2,
-    1,
-  );
-  const isKept = (i: number): boolean => Array.isArray(size) && size[i] === null;
-  return onFloatBatches(op, 2, (x) =>
-    adaptivelyAveraged(
-      op,
-      x,
-      lengths.map((length, i) => (isKept(i) ? x.shape[2 + i] : length)),
-    ),
-  );
+  const sizesFor = (kept: readonly number[]): number[] =>
+    perAxis(op, "size", Array.isArray(size) ? size.map((n, i) => (n === null ? kept[i] : n)) : (size as number), 2, 1);
+  sizesFor([1, 1]); // A layer refuses a bad size when it is made.
+  return onFloatBatches(op, 2, (x) => adaptivelyAveraged(op, x, sizesFor(x.shape.slice(2))));
 }
 
 /** The largest entry of each window of [batch, channels, length]. The first of tied ones gets the gradient. */

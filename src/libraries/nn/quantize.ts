@@ -47,24 +47,23 @@ function chooseLayers(model: Module, skip: QuantizeOptions["skip"]): Map<Tensor,
   return chosen;
 }
 
-/** Calls `visit` for each field, entry of an array and value of a map inside a value, with a way to assign to it. */
-function eachSlot(
-  holder: unknown,
-  visit: (member: unknown, assign: ((value: Module) => void) | null) => void,
-  seen: Set<unknown>,
-): void {
-  const isHolder = holder instanceof Module || isBuiltin(holder, Map) || Array.isArray(holder) || isPlainObject(holder);
-  if (!isHolder || seen.has(holder)) return;
+/** A field, an entry of an array or a value of a map. `assign` is `null` where that cannot be written. */
+type Slot = [member: unknown, assign: ((value: Module) => void) | null];
+
+function slotsOf(holder: unknown): Slot[] {
+  if (isBuiltin(holder, Map)) return [...holder].map(([key, member]) => [member, (value) => holder.set(key, value)]);
+  if (!(holder instanceof Module || Array.isArray(holder) || isPlainObject(holder))) return [];
+  return Object.entries(holder).map(([key, member]) => [
+    member,
+    Object.getOwnPropertyDescriptor(holder, key)?.writable ? (value) => Reflect.set(holder, key, value) : null,
+  ]);
+}
+
+/** The slots of a value and of all that is inside it. */
+function slotsInside(holder: unknown, seen = new Set<unknown>()): Slot[] {
+  if (seen.has(holder)) return [];
   seen.add(holder);
-  for (const [key, member] of isBuiltin(holder, Map) ? holder : Object.entries(holder)) {
-    if (isBuiltin(holder, Map)) visit(member, (value) => holder.set(key, value));
-    else
-      visit(
-        member,
-        Object.getOwnPropertyDescriptor(holder, key)?.writable ? (value) => Reflect.set(holder, key, value) : null,
-      );
-    eachSlot(member, visit, seen);
-  }
+  return slotsOf(holder).flatMap((slot) => [slot, ...slotsInside(slot[0], seen)]);
 }
 
 /**
@@ -78,38 +77,22 @@ export function quantize<T extends Module>(model: T, options?: QuantizeOptions):
   if (skip !== undefined) checkFunction("quantize", skip);
   if (!(model instanceof Module)) throw misuse("quantize")`expected a module, got ${quote(model)}`;
   if (isLayer(model)) {
-    throw misuse(
-      "quantize",
-    )`it replaces the layers inside a model. For one alone, use new nn.QuantizedLinear(layer, options) or new nn.QuantizedEmbedding(layer, options).`;
+    throw misuse("quantize")`it replaces the layers inside a model. For one alone, use
+      new nn.QuantizedLinear(layer, options) or new nn.QuantizedEmbedding(layer, options).`;
   }
   const replacements = new Map<unknown, Module>();
   for (const [weight, layers] of chooseLayers(model, skip)) {
-    const matrix = roundMatrix(
-      "quantize",
-      weight,
-      format,
-      [...layers].some((layer) => layer instanceof Embedding),
-    );
-    for (const layer of layers) {
-      replacements.set(
-        layer,
-        layer instanceof Linear
-          ? new QuantizedLinear(layer, format, matrix)
-          : new QuantizedEmbedding(layer, format, matrix),
-      );
-    }
+    const isTable = [...layers].some((layer) => layer instanceof Embedding);
+    const matrix = roundMatrix("quantize", weight, format, isTable);
+    const quantized = (layer: Layer): Module =>
+      layer instanceof Linear
+        ? new QuantizedLinear(layer, format, matrix)
+        : new QuantizedEmbedding(layer, format, matrix);
+    for (const layer of layers) replacements.set(layer, quantized(layer));
   }
-  const changes: (() => void)[] = [];
-  eachSlot(
-    model,
-    (member, assign) => {
-      const replacement = replacements.get(member);
-      if (!replacement) return;
-      if (!assign) throw misuse("quantize")`${member} is held in a frozen or read-only place. Spare it with skip.`;
-      changes.push(() => assign(replacement));
-    },
-    new Set(),
-  );
-  for (const change of changes) change();
+  const slots = slotsInside(model).filter(([member]) => replacements.has(member));
+  const frozen = slots.find(([, assign]) => !assign);
+  if (frozen) throw misuse("quantize")`${frozen[0]} is held in a frozen or read-only place. Spare it with skip.`;
+  for (const [member, assign] of slots) assign?.(replacements.get(member) as Module);
   return model;
 }

@@ -55,17 +55,19 @@ function partsFor(op: string, width: number, heads: number, options?: Transforme
 type Block = (x: Tensor) => Tensor;
 type TransformerLayer = TransformerEncoderLayer | TransformerDecoderLayer;
 
-const thinned = (layer: TransformerLayer, x: Tensor): Tensor =>
+const withDropout = (layer: TransformerLayer, x: Tensor): Tensor =>
   dropout(x, layer.self_attn.dropout, { training: layer.training });
 
 /** A block with its residual connection and its norm. */
 const residual = (layer: TransformerLayer, x: Tensor, norm: LayerNorm, block: Block): Tensor =>
-  layer.normFirst ? x.add(thinned(layer, block(norm.forward(x)))) : norm.forward(x.add(thinned(layer, block(x))));
+  layer.normFirst
+    ? x.add(withDropout(layer, block(norm.forward(x))))
+    : norm.forward(x.add(withDropout(layer, block(x))));
 
 const feedForward =
   (layer: TransformerLayer): Block =>
   (x) =>
-    layer.linear2.forward(thinned(layer, layer[CONFIG].activate(layer.linear1.forward(x))));
+    layer.linear2.forward(withDropout(layer, layer[CONFIG].activate(layer.linear1.forward(x))));
 
 /** Attention to `memory`, or without it to the input itself. */
 const attending =
@@ -101,12 +103,8 @@ export class TransformerEncoderLayer extends Module {
     const op = "TransformerEncoderLayer";
     const given = checkOptions(op, options, ["srcMask", "srcKeyPaddingMask", "isCausal"]);
     const masks = { attnMask: given.srcMask, keyPaddingMask: given.srcKeyPaddingMask, isCausal: given.isCausal };
-    const attended = residual(
-      this,
-      inputFor(op, src, this.norm1.weight ?? this.linear1.weight),
-      this.norm1,
-      attending(this.self_attn, masks),
-    );
+    const x = inputFor(op, src, this.norm1.weight ?? this.linear1.weight);
+    const attended = residual(this, x, this.norm1, attending(this.self_attn, masks));
     return residual(this, attended, this.norm2, feedForward(this));
   }
 }

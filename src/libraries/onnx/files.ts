@@ -1,5 +1,6 @@
 // Loading from paths, URLs and bytes, and saving to paths.
 import { strict } from "../../core/calls.js";
+import { isBuiltin } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import { read } from "../../ops/transfer.js";
 import { dataOf } from "../../ops/values.js";
@@ -29,7 +30,7 @@ const LEAST_EXTERNAL_BYTES = 1024;
 export const load = /* @__PURE__ */ strict(
   "load",
   async (source: string | URL | Uint8Array | ArrayBuffer): Promise<OnnxModel> => {
-    const given = source instanceof ArrayBuffer ? new Uint8Array(source) : source;
+    const given = isBuiltin(source, ArrayBuffer) ? new Uint8Array(source) : source;
     const location = ArrayBuffer.isView(given) ? null : given;
     const op = location === null ? "load" : `load ${quote(String(location))}`;
     const bytes = ArrayBuffer.isView(given)

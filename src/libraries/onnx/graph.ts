@@ -67,8 +67,7 @@ export const isGraph = (value: AttributeValue | null | undefined): value is Grap
   typeof value === "object" && value !== null && "nodes" in value;
 
 /** The branches or the body of a node. */
-export const bodiesOf = (node: Node): Graph[] =>
-  Array.from(node.attributes.values(), ({ value }) => value).filter(isGraph);
+const bodiesOf = (node: Node): Graph[] => Array.from(node.attributes.values(), ({ value }) => value).filter(isGraph);
 
 /** A graph, and all bodies inside it. */
 export const graphsIn = (graph: Graph): Graph[] => [graph, ...graph.nodes.flatMap(bodiesOf).flatMap(graphsIn)];

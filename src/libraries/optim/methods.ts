@@ -3,8 +3,7 @@ import { checkFlag, checkNumber } from "../../core/checks.js";
 import { misuse, quote } from "../../core/errors.js";
 import type { Expr } from "../../formulas/expr.js";
 import { ElementwiseOptimizer } from "./elementwise.js";
-import type { Method, Settings } from "./method.js";
-import { settingOf } from "./method.js";
+import { type Method, type Settings, settingOf } from "./method.js";
 import type { ParamsOrGroups } from "./optimizer.js";
 
 /** Throws unless each setting is of its default's kind, and no number is negative or infinite. */
@@ -84,13 +83,8 @@ function adam(op: string, isDecoupled: boolean): Method<AdamOptions> {
     check(settings) {
       checkKinds(op, defaults, settings);
       const { betas } = settings;
-      if (
-        Array.isArray(betas) &&
-        betas.length === 2 &&
-        betas.every((beta) => typeof beta === "number" && beta >= 0 && beta < 1)
-      ) {
-        return;
-      }
+      const isBeta = (beta: unknown): boolean => typeof beta === "number" && beta >= 0 && beta < 1;
+      if (Array.isArray(betas) && betas.length === 2 && betas.every(isBeta)) return;
       throw misuse(op)`betas must be two numbers from 0 up to but not including 1, got ${quote(betas)}`;
     },
     buffersOf: ({ amsgrad }) => ["exp_avg", "exp_avg_sq", ...(amsgrad ? ["max_exp_avg_sq"] : [])],

@@ -1,5 +1,5 @@
 // Poisson and binomial variates: by a search for small means, and by Hörmann's transformed rejection (1993) otherwise.
-import type { Source } from "./source.js";
+import type { ElementStream } from "./stream.js";
 
 /** The least mean for which the rejection methods hold. */
 const LEAST_REJECTION_MEAN = 10;
@@ -18,8 +18,8 @@ function logPoisson(k: number, mean: number): number {
 }
 
 /** The count at a uniform quantile, where each probability is the one before times `scale / k + shift`. */
-function searched(source: Source, first: number, scale: number, shift: number, most: number): number {
-  let rest = source.uniform() - first;
+function searched(stream: ElementStream, first: number, scale: number, shift: number, most: number): number {
+  let rest = stream.uniform() - first;
   let k = 0;
   for (let probability = first; rest > 0 && k < most && probability > 1e-18; rest -= probability) {
     k++;
@@ -29,14 +29,14 @@ function searched(source: Source, first: number, scale: number, shift: number, m
 }
 
 /** A Poisson variate. */
-export function poissonVariate(source: Source, mean: number): number {
+export function poissonVariate(stream: ElementStream, mean: number): number {
   if (!(mean >= 0 && mean < Infinity)) return Number.NaN;
-  if (mean < LEAST_REJECTION_MEAN) return searched(source, Math.exp(-mean), mean, 0, Infinity);
+  if (mean < LEAST_REJECTION_MEAN) return searched(stream, Math.exp(-mean), mean, 0, Infinity);
   const b = 0.931 + 2.53 * Math.sqrt(mean);
   const a = -0.059 + 0.02483 * b;
   for (;;) {
-    const u = source.uniform() - 0.5;
-    const v = source.uniform();
+    const u = stream.uniform() - 0.5;
+    const v = stream.uniform();
     const margin = 0.5 - Math.abs(u);
     const k = Math.floor(((2 * a) / margin + b) * u + mean + 0.43);
     if (margin >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return k;
@@ -46,16 +46,16 @@ export function poissonVariate(source: Source, mean: number): number {
 }
 
 /** The successes in `n` trials. `q` is 1 − p, with digits of its own where p is near 1. */
-export function binomialVariate(source: Source, n: number, p: number, q: number): number {
+export function binomialVariate(stream: ElementStream, n: number, p: number, q: number): number {
   if (!(n >= 0 && n < Infinity && p >= 0 && q >= 0)) return Number.NaN;
-  if (p > q) return n - binomialVariate(source, n, q, p);
-  if (n * p < LEAST_REJECTION_MEAN) return searched(source, Math.exp(n * Math.log1p(-p)), ((n + 1) * p) / q, -p / q, n);
+  if (p > q) return n - binomialVariate(stream, n, q, p);
+  if (n * p < LEAST_REJECTION_MEAN) return searched(stream, Math.exp(n * Math.log1p(-p)), ((n + 1) * p) / q, -p / q, n);
   const deviation = Math.sqrt(n * p * q);
   const b = 1.15 + 2.53 * deviation;
   const a = -0.0873 + 0.0248 * b + 0.01 * p;
   for (;;) {
-    const u = source.uniform() - 0.5;
-    const v = source.uniform();
+    const u = stream.uniform() - 0.5;
+    const v = stream.uniform();
     const margin = 0.5 - Math.abs(u);
     const k = Math.floor(((2 * a) / margin + b) * u + n * p + 0.5);
     if (k < 0 || k > n) continue;

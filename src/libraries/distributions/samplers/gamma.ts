@@ -1,21 +1,21 @@
 // Gamma variates, and how they move with their concentration.
-import type { Source } from "./source.js";
+import type { ElementStream } from "./stream.js";
 
 /** The logarithm of a variate with rate 1, by Marsaglia and Tsang's method. */
-export function logGammaVariate(source: Source, concentration: number): number {
+export function logGammaVariate(stream: ElementStream, concentration: number): number {
   if (!(concentration > 0 && concentration < Infinity)) return Number.NaN;
   const d = (concentration < 1 ? concentration + 1 : concentration) - 1 / 3;
   const c = 1 / Math.sqrt(9 * d);
   for (;;) {
-    const z = source.normal();
+    const z = stream.normal();
     const w = c * z;
     if (w <= -1) continue;
-    const u = source.uniform();
+    const u = stream.uniform();
     // (1 + w)³ − 1, written so that a large d multiplies no rounding of 1.
     const growth = w * (3 + w * (3 + w));
     if (u < 1 - 0.0331 * z * z * z * z || Math.log(u) < (z * z) / 2 + d * (3 * Math.log1p(w) - growth)) {
       const logarithm = Math.log(d * (1 + w) * (1 + w) * (1 + w));
-      return concentration < 1 ? logarithm + Math.log(source.uniform()) / concentration : logarithm;
+      return concentration < 1 ? logarithm + Math.log(stream.uniform()) / concentration : logarithm;
     }
   }
 }

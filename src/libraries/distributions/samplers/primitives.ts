@@ -16,7 +16,7 @@ import { draw } from "../../../primitives/random.js";
 import type { Request } from "../family.js";
 import { binomialVariate, poissonVariate } from "./counts.js";
 import { logGammaSlope, logGammaVariate } from "./gamma.js";
-import { SEED_WORDS, Source } from "./source.js";
+import { ElementStream, SEED_WORDS } from "./stream.js";
 
 function dense(x: View, dtype: DType): View {
   if (x.dtype === dtype && isContiguous(x)) return x;
@@ -60,8 +60,8 @@ const slopeOf = (a: Tensor, logarithm: Tensor): Tensor =>
 
 const gammaPrimitive = /* @__PURE__ */ overStacks<"gamma variate", null>("gamma variate", {
   ...looping((result, [a], words) => {
-    const source = new Source();
-    for (let i = 0; i < result.length; i++) result[i] = logGammaVariate(source.restarted(words, i), a[i]);
+    const stream = new ElementStream();
+    for (let i = 0; i < result.length; i++) result[i] = logGammaVariate(stream.restarted(words, i), a[i]);
   }),
   keep: ({ inputs, outputs }) => [inputs[0], outputs[0]],
   gradient: ([dy], { kept: [a, y] }) => [slopeOf(a, y).mul(dy as Tensor), null],
@@ -70,16 +70,16 @@ const gammaPrimitive = /* @__PURE__ */ overStacks<"gamma variate", null>("gamma 
 
 const poissonPrimitive = /* @__PURE__ */ overStacks<"Poisson variate", null>("Poisson variate", {
   ...looping((result, [mean], words) => {
-    const source = new Source();
-    for (let i = 0; i < result.length; i++) result[i] = poissonVariate(source.restarted(words, i), mean[i]);
+    const stream = new ElementStream();
+    for (let i = 0; i < result.length; i++) result[i] = poissonVariate(stream.restarted(words, i), mean[i]);
   }),
   isConstant: true,
 });
 
 const binomialPrimitive = /* @__PURE__ */ overStacks<"binomial variate", null>("binomial variate", {
   ...looping((result, [n, p, q], words) => {
-    const source = new Source();
-    for (let i = 0; i < result.length; i++) result[i] = binomialVariate(source.restarted(words, i), n[i], p[i], q[i]);
+    const stream = new ElementStream();
+    for (let i = 0; i < result.length; i++) result[i] = binomialVariate(stream.restarted(words, i), n[i], p[i], q[i]);
   }),
   isConstant: true,
 });

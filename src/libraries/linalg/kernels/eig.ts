@@ -14,12 +14,12 @@ import { iterateToSchur } from "./schur.js";
 function reduceToHessenberg(a: Matrix): Reflections {
   const { rows: n, isComplex } = a;
   const reflections = new Reflections(Math.max(n - 2, 0), n, isComplex, 1);
-  const room = Matrix.empty(1, n, isComplex);
+  const scratch = Matrix.empty(1, n, isComplex);
   const columns = a.H;
   for (let i = 0; i < n - 2; i++) {
     a.set(i + 1, i, reflections.choose(i, columns.row(i, i + 1)));
     for (let row = i + 2; row < n; row++) a.set(row, i, 0);
-    reflections.applyLeft(i, a.block(i + 1, i + 1), room.row(0, i + 1));
+    reflections.applyLeft(i, a.block(i + 1, i + 1), scratch.row(0, i + 1));
     reflections.applyRight(i, a.block(0, i + 1));
   }
   return reflections;

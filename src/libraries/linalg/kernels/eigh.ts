@@ -11,7 +11,7 @@ import { conjugate, lengthOf, over, scalar, scaled, times } from "./scalars.js";
 function tridiagonalize(a: Matrix, diagonal: number[], beside: number[]): Reflections {
   const n = a.rows;
   const reflections = new Reflections(n - 1, n, a.isComplex, 1);
-  const room = Matrix.empty(1, n, a.isComplex);
+  const scratch = Matrix.empty(1, n, a.isComplex);
   for (let i = 0; i < n - 1; i++) {
     diagonal.push(a.re(i, i));
     beside.push(reflections.choose(i, a.row(i, i + 1)));
@@ -19,7 +19,7 @@ function tridiagonalize(a: Matrix, diagonal: number[], beside: number[]): Reflec
     if (tau.re === 0 && tau.im === 0) continue;
     const v = reflections.vector(i);
     const rest = a.block(i + 1, i + 1);
-    const w = dotRows(rest, v, room.row(0, i + 1));
+    const w = dotRows(rest, v, scratch.row(0, i + 1));
     divideRows(w, over(scalar(1), conjugate(tau)));
     const overlap = scaled(times(tau, dot(w, w.offset, v, v.offset, v.columns)), 0.5);
     subtractMultiple(w, w.offset, v, v.offset, v.columns, overlap.re, 0);

@@ -54,14 +54,14 @@ export class Reflections {
     reflectRows(target, this.vector(i), this.tau(i));
   }
 
-  /** Multiplies the columns by the inverse of reflection `i`. `room` is a row as long as the target's, to work in. */
-  applyLeft(i: number, target: Matrix, room: Matrix): void {
+  /** Multiplies the columns by the inverse of reflection `i`. `scratch` is a row as long as the target's, to work in. */
+  applyLeft(i: number, target: Matrix, scratch: Matrix): void {
     const tau = this.tau(i);
     if (tau.re === 0 && tau.im === 0) return;
     const v = this.vector(i);
-    combineRows(target, v, room);
-    divideRows(room, over(scalar(1), conjugate(tau)));
-    subtractOuter(target, v, room);
+    combineRows(target, v, scratch);
+    divideRows(scratch, over(scalar(1), conjugate(tau)));
+    subtractOuter(target, v, scratch);
   }
 
   /** The triangle T with which a panel of reflections multiplies out to I − Vᴴ T V. */

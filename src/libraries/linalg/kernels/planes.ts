@@ -7,8 +7,10 @@ import type { Int, IntLike, Pointer, Vector } from "../../../language/values.js"
 /** A vector of real parts and, if they are complex, one of imaginary parts. */
 export type Entries = readonly Vector[];
 
+/** The complex conjugates. */
 export const conjugated = ([re, im]: Entries): Entries => (im ? [re, im.neg()] : [re]);
 
+/** The products, lane by lane. */
 export const product = ([a, b]: Entries, [c, d]: Entries): Entries =>
   b ? [b.negMulAdd(d, a.mul(c)), b.mulAdd(c, a.mul(d))] : [a.mul(c)];
 

@@ -6,10 +6,15 @@ export interface Scalar {
   readonly im: number;
 }
 
+/** re + i im. */
 export const scalar = (re: number, im = 0): Scalar => ({ re, im });
+/** a + b. */
 export const plus = (a: Scalar, b: Scalar): Scalar => scalar(a.re + b.re, a.im + b.im);
+/** a − b. */
 export const minus = (a: Scalar, b: Scalar): Scalar => scalar(a.re - b.re, a.im - b.im);
+/** The complex conjugate. */
 export const conjugate = (a: Scalar): Scalar => scalar(a.re, -a.im);
+/** A real multiple. */
 export const scaled = (a: Scalar, factor: number): Scalar => scalar(a.re * factor, a.im * factor);
 
 /** Real numbers stay real, even infinite ones. */
@@ -23,6 +28,7 @@ export function lengthOf(a: number, b: number): number {
   return square > 1e-280 && square < 1e280 ? Math.sqrt(square) : Math.hypot(a, b);
 }
 
+/** The absolute value. */
 export const sizeOfScalar = ({ re, im }: Scalar): number => lengthOf(re, im);
 
 /** a / b, with no square that could overflow. */

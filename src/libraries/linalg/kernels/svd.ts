@@ -12,13 +12,13 @@ function bidiagonalize(a: Matrix, d: number[], e: number[]): [left: Reflections,
   const { rows: n, isComplex } = a;
   const left = new Reflections(n, n, isComplex);
   const right = new Reflections(n - 1, n, isComplex, 1);
-  const room = Matrix.empty(1, n, isComplex);
+  const scratch = Matrix.empty(1, n, isComplex);
   const columns = a.H;
   for (let i = 0; i < n; i++) {
     d.push(left.choose(i, columns.row(i, i)));
     if (i === n - 1) break;
     const rest = a.block(i, i + 1);
-    left.applyLeft(i, rest, room.row(0, i + 1));
+    left.applyLeft(i, rest, scratch.row(0, i + 1));
     e.push(right.choose(i, rest.row(0)));
     right.applyRight(i, rest.block(1, 0));
   }

@@ -1,7 +1,10 @@
 // The numbers of the fields in onnx.proto, by message.
 
+/** ModelProto. */
 export const MODEL = { graph: 7, opsets: 8, functions: 25 } as const;
+/** OperatorSetIdProto. */
 export const OPSET = { domain: 1, version: 2 } as const;
+/** FunctionProto. */
 export const FUNCTION = {
   name: 1,
   inputs: 4,
@@ -12,6 +15,7 @@ export const FUNCTION = {
   defaults: 11,
   overload: 13,
 } as const;
+/** GraphProto. */
 export const GRAPH = {
   nodes: 1,
   initializers: 5,
@@ -21,7 +25,9 @@ export const GRAPH = {
   sparseInitializers: 15,
   metadata: 16,
 } as const;
+/** NodeProto. */
 export const NODE = { inputs: 1, outputs: 2, name: 3, operator: 4, attributes: 5, domain: 7, overload: 8 } as const;
+/** AttributeProto. */
 export const ATTRIBUTE = {
   name: 1,
   float: 2,
@@ -35,11 +41,17 @@ export const ATTRIBUTE = {
   kind: 20,
   reference: 21,
 } as const;
+/** ValueInfoProto. */
 export const VALUE = { name: 1, type: 2, metadata: 4 } as const;
+/** TypeProto. */
 export const TYPE = { tensor: 1 } as const;
+/** TypeProto.Tensor. */
 export const TENSOR_TYPE = { elements: 1, shape: 2 } as const;
+/** TensorShapeProto. */
 export const SHAPE = { axes: 1 } as const;
+/** TensorShapeProto.Dimension. */
 export const AXIS = { size: 1, name: 2 } as const;
+/** TensorProto. */
 export const TENSOR = {
   shape: 1,
   type: 2,

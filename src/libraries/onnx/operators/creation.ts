@@ -22,8 +22,6 @@ function range(node: NodeCall, start: Tensor): Tensor {
   return cast(steps.mul(step).add(first), node.around.dtypeFor(start.dtype));
 }
 
-const random = (compute: Compute): Operator => withTraits({ isVolatile: true }, compute);
-
 /** The shape and options of a draw: from the node's attributes, or like an input. */
 function drawFor(node: NodeCall, like?: Tensor): [readonly number[], { dtype: DType; device: pb.Device }] {
   const dtype = node.dtype("dtype", like?.dtype ?? "float32");
@@ -45,18 +43,21 @@ const normal = (node: NodeCall, like?: Tensor): Tensor =>
     .add(node.number("mean", 0));
 
 /** Draws come from Pullback's random state, so a node that asks for a seed's own draws cannot be served. */
-function unseeded(compute: Compute): Operator {
-  return random((node, ...inputs) => {
-    if (node.attribute("seed") !== undefined) throw node.fail`the attribute seed is not supported. Use pb.manualSeed.`;
+function refuseSeed(node: NodeCall): void {
+  if (node.attribute("seed") !== undefined) throw node.fail`the attribute seed is not supported. Use pb.manualSeed.`;
+}
+
+const drawing = (compute: Compute): Operator =>
+  withTraits({ isVolatile: true }, (node, ...inputs) => {
+    refuseSeed(node);
     return compute(node, ...inputs);
   });
-}
 
 function dropout(node: NodeCall, x: Tensor): (Tensor | undefined)[] {
   const ratio = node.scalar(2, 0) ? node.scalar(1, 0.5) : 0;
   const { shape, device } = x;
   if (ratio === 0) return [x, node.wants(1) ? pb.ones(shape, { dtype: "bool", device }) : undefined];
-  if (node.attribute("seed") !== undefined) throw node.fail`the attribute seed is not supported. Use pb.manualSeed.`;
+  refuseSeed(node);
   const isKept = pb.rand(shape, { device }).greaterEqual(ratio);
   return [pb.where(isKept, x.div(1 - ratio), 0), isKept];
 }
@@ -73,12 +74,12 @@ export const CREATION: Operators = {
   EyeLike: (node, { shape, dtype, device }) =>
     pb.eye(shape[0], { columns: shape[1], k: node.number("k", 0), dtype: node.dtype("dtype", dtype), device }),
 
-  RandomUniform: unseeded(uniform),
-  RandomUniformLike: unseeded(uniform),
-  RandomNormal: unseeded(normal),
-  RandomNormalLike: unseeded(normal),
-  Bernoulli: unseeded((node, p) => cast(pb.bernoulli(p), node.dtype("dtype", p.dtype))),
-  Multinomial: unseeded((node, logits) =>
+  RandomUniform: drawing(uniform),
+  RandomUniformLike: drawing(uniform),
+  RandomNormal: drawing(normal),
+  RandomNormalLike: drawing(normal),
+  Bernoulli: drawing((node, p) => cast(pb.bernoulli(p), node.dtype("dtype", p.dtype))),
+  Multinomial: drawing((node, logits) =>
     cast(
       pb.multinomial(logits.softmax(), node.number("sample_size", 1), { replacement: true }),
       node.dtype("dtype", "int32"),

@@ -104,13 +104,8 @@ function writtenInto(node: NodeCall, cache: Tensor, update: Tensor, starts?: Ten
     ? coordinates[axis].add(starts.reshape(places.map((_, i) => (i === 0 ? -1 : 1))))
     : coordinates[axis];
   const wraps = node.choice("mode", { linear: false, circular: true }, "linear");
-  return scattered(
-    node,
-    cache,
-    coordinates.with(axis, wraps ? shifted.mod(cache.shape[axis]) : shifted),
-    places,
-    update,
-  );
+  const slots = wraps ? shifted.mod(cache.shape[axis]) : shifted;
+  return scattered(node, cache, coordinates.with(axis, slots), places, update);
 }
 
 function oneHot(node: NodeCall, given: Tensor, _: Tensor, values: Tensor): Tensor {

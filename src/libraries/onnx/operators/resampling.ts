@@ -66,14 +66,9 @@ function resizedAlong(node: NodeCall, x: Tensor, axis: number, resizing: Resizin
   const places = range(size).map((i) => locate(i, resizing));
   if (size === length && places.every((place, i) => place === i)) return x;
   const round = node.choice("nearest_mode", ROUNDINGS, isOld ? "floor" : "round_prefer_floor");
-  const y =
-    node.text("mode", "nearest") === "nearest" || size === 0
-      ? picked(
-          x,
-          axis,
-          places.map((place) => clamped(round(place), length)),
-        )
-      : resampled(x, axis, places.map(tapsAround(node, resizing)));
+  const nearest = (): number[] => places.map((place) => clamped(round(place), length));
+  const isNearest = node.text("mode", "nearest") === "nearest" || size === 0;
+  const y = isNearest ? picked(x, axis, nearest()) : resampled(x, axis, places.map(tapsAround(node, resizing)));
   if (locate !== COORDINATES.tf_crop_and_resize) return y;
   const shape = x.shape.map((_, i) => (i === axis ? size : 1));
   const isOutside = pb.tensor(
@@ -107,20 +102,16 @@ function sizesFor(node: NodeCall, lengths: readonly number[]): (readonly [number
 
 const resize = reading([1, 2, 3], (node, x) => {
   const axes = axesFrom(node, x, node.list("axes"));
-  const sizes = sizesFor(
-    node,
-    axes.map((axis) => x.shape[axis]),
-  );
-  checkShape(
-    node.operator,
-    axes.reduce((shape, axis, i) => shape.with(axis, sizes[i][0]), x.shape),
-  );
+  const lengths = axes.map((axis) => x.shape[axis]);
+  const sizes = sizesFor(node, lengths);
+  const resultShape = axes.reduce((shape, axis, i) => shape.with(axis, sizes[i][0]), x.shape);
+  checkShape(node.operator, resultShape);
   const region = node.opset < 11 ? [] : (node.numbers(1) ?? []);
   const rounds = !isInexact(x.dtype) && node.text("mode", "nearest") !== "nearest";
   const y = sizes.reduce(
     (z, [size, exactSize], i) => {
       const [start, end] = [region[i] ?? 0, region[axes.length + i] ?? 1];
-      return resizedAlong(node, z, axes[i], { length: x.shape[axes[i]], size, exactSize, start, end });
+      return resizedAlong(node, z, axes[i], { length: lengths[i], size, exactSize, start, end });
     },
     rounds ? cast(x, "float32") : widened(x),
   );

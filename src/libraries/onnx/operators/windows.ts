@@ -2,12 +2,11 @@ import { isInexact } from "../../../core/dtype.js";
 import { type Shape, sameShape, sizeOf } from "../../../core/shape.js";
 import type { Tensor } from "../../../index.js";
 import * as pb from "../../../index.js";
-import type { Convolution } from "../../../kernels/windows/window.js";
-import { placesOf, spanOf, type Window } from "../../../kernels/windows/window.js";
+import { type Convolution, placesOf, spanOf, type Window } from "../../../kernels/windows/window.js";
 import { cast } from "../../../primitives/map.js";
-import { convolved, convolvedTransposed } from "../../nn/convolve.js";
+import { convolved, convolvedTransposed } from "../../nn/conv-windows.js";
 import * as nn from "../../nn/index.js";
-import { averagePooled, pooled, winningTaps, withOverhang } from "../../nn/pool.js";
+import { averagePooled, pooled, winningTaps, withOverhang } from "../../nn/pool-windows.js";
 import { checkFits, perAxis, unfolded } from "../../nn/windows.js";
 import { type NodeCall, type Operators, reading, roundingOnce, widened } from "../operator.js";
 
@@ -99,13 +98,8 @@ function maxPool(node: NodeCall, given: Tensor): Tensor[] {
   const places = unfolded(placesInChannel(lengths, node.flag("storage_order"), x.device), window);
   const winners = places.takeAlongAxis(winningTaps(x, unfolded(x, window, -Infinity), window), 2);
   const starts = pb.arange(0, batch * channels, 1, { device: x.device }).reshape(batch, channels, 1, 1);
-  return [
-    y,
-    node
-      .asIndices(winners)
-      .add(node.asIndices(starts).mul(sizeOf(lengths)))
-      .reshape(y.shape),
-  ];
+  const indices = node.asIndices(winners).add(node.asIndices(starts).mul(sizeOf(lengths)));
+  return [y, indices.reshape(y.shape)];
 }
 
 function averagePool(node: NodeCall, x: Tensor): Tensor {

@@ -1,7 +1,7 @@
 // The quadratic model of L-BFGS-B (Byrd, Lu, Nocedal and Zhu, 1995; Morales and Nocedal, 2011). Its Hessian is
 // θ I − W M Wᵀ, where the columns of W are the latest changes of the gradient and then θ times the latest steps.
 import { range } from "../../../core/shape.js";
-import { addScaled, type Box, clamped, dot, room, solverFor } from "./vectors.js";
+import { addScaled, type Box, clamped, difference, dot, longestStep, solverFor } from "./vectors.js";
 
 const MOST_PAIRS = 10;
 
@@ -55,12 +55,8 @@ export class Model {
         box,
       );
     const projected = along(1);
-    return dot(
-      gradient,
-      projected.map((value, i) => value - x[i]),
-    ) < 0
-      ? projected
-      : along(Math.min(1, room(corner, move, box)));
+    const descends = dot(gradient, difference(projected, x)) < 0;
+    return descends ? projected : along(Math.min(1, longestStep(corner, move, box)));
   }
 
   /** M⁻¹. */

@@ -1,7 +1,7 @@
 // The iteration of L-BFGS-B, and when it may call itself done.
 import { searchLine, type Trial } from "./line-search.js";
 import { Model } from "./model.js";
-import { type Box, clamped, dot, room } from "./vectors.js";
+import { type Box, clamped, difference, dot, longestStep } from "./vectors.js";
 
 /** A point with the loss and its gradient there. */
 export interface Point {
@@ -30,7 +30,6 @@ export interface Verdict {
 }
 
 const isUsable = ({ value, gradient }: Point): boolean => Number.isFinite(value) && gradient.every(Number.isFinite);
-const difference = (a: Float64Array, b: Float64Array): Float64Array => a.map((value, i) => value - b[i]);
 
 /**
  * The largest slope that is not pushing against a bound. As in SciPy, it counts for no more than the way to the bound.
@@ -86,11 +85,8 @@ class Solver {
         if (!next && hadModel && !isSettled) continue;
         if (!next) return { success: false, message: this.stall() };
       } else {
-        this.model.learn(
-          difference(next.x, x),
-          difference(next.gradient, gradient),
-          -dot(gradient, difference(next.x, x)),
-        );
+        const step = difference(next.x, x);
+        this.model.learn(step, difference(next.gradient, gradient), -dot(gradient, step));
       }
       gain = value - next.value;
       this.point = next;
@@ -105,12 +101,8 @@ class Solver {
   }
 
   private along(direction: Float64Array, step: number): Point & Trial {
-    const point = this.problem.evaluate(
-      clamped(
-        this.point.x.map((value, i) => value + step * direction[i]),
-        this.problem.box,
-      ),
-    );
+    const moved = this.point.x.map((value, i) => value + step * direction[i]);
+    const point = this.problem.evaluate(clamped(moved, this.problem.box));
     this.metNaN ||= !isUsable(point);
     return { ...point, step, slope: dot(point.gradient, direction) };
   }
@@ -122,7 +114,7 @@ class Solver {
     const isBoxed = box.lower.every(Number.isFinite) && box.upper.every(Number.isFinite);
     const first = this.model.isBlank && !isBoxed ? dot(direction, direction) ** -0.5 : 1;
     this.metNaN = false;
-    const longest = Math.min(Math.max(room(x, direction, box), 1), 1e10 * Math.max(first, 1));
+    const longest = Math.min(Math.max(longestStep(x, direction, box), 1), 1e10 * Math.max(first, 1));
     return searchLine((step) => this.along(direction, step), { step: 0, value, slope: -promise }, first, longest);
   }
 

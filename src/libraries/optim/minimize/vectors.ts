@@ -7,6 +7,9 @@ export function dot(a: ArrayLike<number>, b: ArrayLike<number>): number {
   return sum;
 }
 
+/** a − b. */
+export const difference = (a: Float64Array, b: Float64Array): Float64Array => a.map((value, i) => value - b[i]);
+
 /** Adds `factor × source` to `target`. */
 export function addScaled(target: Float64Array, factor: number, source: ArrayLike<number>): void {
   for (let i = 0; i < target.length; i++) target[i] += factor * source[i];
@@ -23,7 +26,7 @@ export const clamped = (x: Float64Array, { lower, upper }: Box): Float64Array =>
   x.map((value, i) => Math.min(Math.max(value, lower[i]), upper[i]));
 
 /** How far `x` can move along a direction and stay in the box. */
-export function room(x: Float64Array, direction: Float64Array, { lower, upper }: Box): number {
+export function longestStep(x: Float64Array, direction: Float64Array, { lower, upper }: Box): number {
   return direction.reduce(
     (most, d, i) => (d === 0 ? most : Math.min(most, ((d > 0 ? upper[i] : lower[i]) - x[i]) / d)),
     Infinity,

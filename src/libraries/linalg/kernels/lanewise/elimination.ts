@@ -58,7 +58,7 @@ export const lanewiseSolve = (part: "whole" | "upper" | "lower", hasSides: boole
   build(lanes) {
     const { k } = lanes;
     const n = lanes.rows(0);
-    const work = lanes.room("work", n, n.add(lanes.columns(1)));
+    const work = lanes.scratch("work", n, n.add(lanes.columns(1)));
     // A lower triangle is an upper one with its rows and columns in reverse order.
     const turned = (i: Int): Int => (part === "lower" ? n.sub(i).sub(1) : i);
     lanes.read(0, (i, j, entry) => work.at(turned(i), turned(j)).store(entry));
@@ -86,7 +86,7 @@ function hasNoZeroPivot({ k }: Lanes, work: LaneMatrix): Mask {
 export const lanewiseDeterminant = (isLogarithm: boolean): Lanewise => ({
   key: `determinant ${isLogarithm}`,
   build(lanes) {
-    const work = lanes.room("work", lanes.rows(0), lanes.rows(0));
+    const work = lanes.scratch("work", lanes.rows(0), lanes.rows(0));
     lanes.read(0, (i, j, entry) => work.at(i, j).store(entry));
     const { determinant, areInRange } = eliminate(lanes, work);
     const results = isLogarithm

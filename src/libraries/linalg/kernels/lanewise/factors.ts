@@ -12,7 +12,7 @@ export const lanewiseCholesky = (isUpper: boolean): Lanewise => ({
   build(lanes) {
     const { k } = lanes;
     const n = lanes.rows(0);
-    const work = lanes.room("work", n, n);
+    const work = lanes.scratch("work", n, n);
     lanes.read(0, (i, j, entry) => (isUpper ? work.at(i, j) : work.at(j, i)).store(entry));
     const isDefinite = k.constant(0).equal(0).variable();
     k.for(0, n, 1, (i) => {
@@ -53,8 +53,8 @@ export const lanewiseQr = (hasQ: boolean): Lanewise => ({
     const { k } = lanes;
     const [m, n] = [lanes.rows(0), lanes.columns(0)];
     // The columns of A as rows, and below them those of Q.
-    const work = lanes.room("work", n, m);
-    const taus = lanes.room("spare", n, n);
+    const work = lanes.scratch("work", n, m);
+    const taus = lanes.scratch("spare", n, n);
     lanes.read(0, (i, j, entry) => work.at(j, i).store(entry));
     const isInRange = k.constant(0).equal(0).variable();
     k.for(0, n, 1, (j) => {

@@ -64,7 +64,7 @@ export class Lanes {
   }
 
   /** Working memory with as many entries as all the operands together. */
-  room(name: "work" | "spare", rows: Int, columns: Int): LaneMatrix {
+  scratch(name: "work" | "spare", rows: Int, columns: Int): LaneMatrix {
     return new LaneMatrix(this.k, name, rows, columns);
   }
 

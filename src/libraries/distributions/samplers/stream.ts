@@ -1,13 +1,13 @@
 const rotate = (x: number, by: number): number => (x << by) | (x >>> (32 - by));
 
-/** How many random words start a source. */
+/** How many random words start a stream. */
 export const SEED_WORDS = 4;
 
 /**
  * As many random numbers as the draw of one element needs, by Blackman and Vigna's xoshiro128**. Each element starts
  * from words of its own, so no draw depends on how often another was rejected.
  */
-export class Source {
+export class ElementStream {
   private readonly state = new Int32Array(SEED_WORDS);
 
   /** Starts anew, from the words of an element. */
