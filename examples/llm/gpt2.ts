@@ -14,7 +14,9 @@ export interface Gpt2Config {
   n_inner?: number | null;
   layer_norm_epsilon: number;
   activation_function: string;
+  scale_attn_weights?: boolean;
   scale_attn_by_inverse_layer_idx?: boolean;
+  tie_word_embeddings?: boolean;
 }
 
 class Block extends nn.Module {
@@ -53,10 +55,13 @@ export class Gpt2 extends Decoder {
   wpe: nn.Embedding;
   h: Block[];
   ln_f: nn.LayerNorm;
+  /** `null` where the embedding is the output layer too, as it usually is. */
+  lm_head: nn.Linear | null;
 
   constructor(config: Gpt2Config, dtype: pb.DType) {
     super();
-    if (config.activation_function !== "gelu_new" || config.scale_attn_by_inverse_layer_idx) {
+    const hasOtherScale = config.scale_attn_weights === false || config.scale_attn_by_inverse_layer_idx;
+    if (config.activation_function !== "gelu_new" || hasOtherScale) {
       throw new Error("This variant of GPT-2 has another activation or attention scale than the example knows.");
     }
     const { n_embd: width, n_head: keyHeads, n_layer: layers, n_positions: context } = config;
@@ -65,6 +70,8 @@ export class Gpt2 extends Decoder {
     this.wpe = new nn.Embedding(context, width, { dtype });
     this.h = Array.from({ length: layers }, (_, index) => new Block(config, index, this.sizes));
     this.ln_f = new nn.LayerNorm(width, { eps: config.layer_norm_epsilon, dtype });
+    const isTied = config.tie_word_embeddings ?? true;
+    this.lm_head = isTied ? null : new nn.Linear(width, config.vocab_size, { bias: false, dtype });
   }
 
   features(ids: pb.Tensor, positions: pb.Tensor, attend: Attend): pb.Tensor {
@@ -74,13 +81,13 @@ export class Gpt2 extends Decoder {
   }
 
   logits(features: pb.Tensor): pb.Tensor {
-    return this.wte.asLinear(features);
+    return this.lm_head ? this.lm_head.forward(features) : this.wte.asLinear(features);
   }
 
-  /** A checkpoint has its linear layers transposed, and may hold causal masks and a copy of the tied output layer. */
+  /** A checkpoint has its linear layers transposed, and may hold causal masks and a copy of a tied output layer. */
   adapt(checkpoint: nn.StateDict): nn.StateDict {
     const entries = Object.entries(checkpoint)
-      .filter(([key]) => !/\.attn\.(?:masked_)?bias$|^lm_head\./.test(key))
+      .filter(([key]) => !/\.attn\.(?:masked_)?bias$/.test(key) && (this.lm_head || key !== "lm_head.weight"))
       .map(([key, x]) => [key.replace(/^transformer\./, ""), /\.c_\w+\.weight$/.test(key) ? x.T : x]);
     return Object.fromEntries(entries);
   }

@@ -38,7 +38,7 @@ const LLAMA: any = {
 
 async function folderFor(config: any): Promise<string> {
   pb.manualSeed(0);
-  const [folder, model] = [scratchFolder(), new (config === GPT2 ? Gpt2 : Llama)(config, "float32")];
+  const [folder, model] = [scratchFolder(), new (config.model_type === "gpt2" ? Gpt2 : Llama)(config, "float32")];
   if (model instanceof Gpt2) model.wte.weight.set(model.wte.weight.detach().mul(0.1));
   writeFileSync(join(folder, "config.json"), JSON.stringify(config));
   // GPT-2's transposition is its own inverse.
@@ -64,6 +64,13 @@ test.each(Object.entries(folders))(
     expect(new Set(cached).size).toBeGreaterThan(2);
   },
 );
+
+test("GPT-2 uses an output layer that is not tied, and refuses another attention scale", async () => {
+  const folder = await folderFor({ ...GPT2, tie_word_embeddings: false });
+  const [model, saved] = [await loadModel(folder), await io.load(join(folder, "model.safetensors"))];
+  expect(pb.allclose(model.logits(pb.eye(32)).T, saved["lm_head.weight"])).toBe(true);
+  expect(() => new Gpt2({ ...GPT2, scale_attn_weights: false }, "float32")).toThrow(/attention scale/);
+});
 
 test("LoRA lowers a quantized model's perplexity, and its adapter loads again", async () => {
   const [model, fresh] = [await loadModel(folders.llama, { bits: 8 }), await loadModel(folders.llama, { bits: 8 })];
