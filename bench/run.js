@@ -54,7 +54,7 @@ function costsOf(answers) {
   return dispatches === undefined ? "" : `${dispatches} in ${figure(figureOf(answers, "host"))}`;
 }
 
-async function runRow(suite, peers, { label, workload, options, targets, beside, modes = suite.modes }) {
+async function runRow(suite, peers, { label, workload, options, beside, modes = suite.modes }) {
   const ours = (sizes) =>
     modes.map((mode) => ({ name: suite.ours, options: { ...sizes, compiled: mode === "compiled" } }));
   const entrants = [...peers.map((name) => ({ name, options })), ...ours(options), ...(beside ? ours(beside) : [])];
@@ -65,12 +65,10 @@ async function runRow(suite, peers, { label, workload, options, targets, beside,
   const ratios = modes.map((_, i) => (best < Infinity ? figures[i] / best : null));
   const cells = suite.modes.flatMap((mode, i) => {
     if (!modes.includes(mode)) return ["", ""];
-    const verdict =
-      targets[mode] && ratios[i] ? ` (${ratios[i] <= targets[mode] ? "≤" : "over"} ${targets[mode]})` : "";
     const perOperation = beside && [
       (figures[i] / WORK[workload](options) / (figures[modes.length + i] / WORK[workload](beside))).toFixed(2),
     ];
-    return [figure(figures[i]), `${ratios[i]?.toFixed(2) ?? ""}${verdict}`, ...(perOperation || [])];
+    return [figure(figures[i]), ratios[i]?.toFixed(2) ?? "", ...(perOperation || [])];
   });
   if (suite.showsCosts) cells.push(...answers.map(costsOf));
   console.log(`| ${[label, ...theirs.map((value) => (value === null ? "" : figure(value))), ...cells].join(" | ")} |`);

@@ -1,4 +1,4 @@
-// What the benchmark measures. A row is a label, a workload, its sizes, and the most that each ratio should be.
+// What the benchmark measures. A row is a label, a workload and its sizes.
 import { SIZES } from "./sizes.js";
 
 /** Multiply-adds or elements, by which neighbouring sizes are compared. */
@@ -11,12 +11,7 @@ export const WORK = {
   gpt: ({ batch, width, layers }) => batch * width * (layers * (12 * width + 64) + 65),
 };
 
-const row = (label, workload, changes = {}, targets = {}) => ({
-  label,
-  workload,
-  options: { ...SIZES[workload], ...changes },
-  targets,
-});
+const row = (label, workload, changes = {}) => ({ label, workload, options: { ...SIZES[workload], ...changes } });
 const neighbour = (label, workload, changes) => ({ ...row(label, workload, changes), beside: SIZES[workload] });
 const BOTH = { ours: "native", modes: ["eager", "compiled"], peers: ["python"] };
 const EAGER = { ...BOTH, modes: ["eager"] };
@@ -27,23 +22,19 @@ export const SUITES = {
   pytorch: {
     ...BOTH,
     rows: [
-      ...TRAINING.map((name) => row(name, name, {}, { eager: 1.2, compiled: 0.8 })),
-      row("chain", "chain", {}, { eager: 1.2, compiled: 0.3 }),
-      row("softmax", "softmax", {}, { eager: 1.5 }),
-      row("matmul32", "matmul", {}, { eager: 1.05 }),
-      row("matmul64", "matmul", { dtype: "float64" }, { eager: 1.05 }),
-      { ...row("tiny", "tiny", {}, { eager: 0.3 }), modes: ["eager"] },
+      ...TRAINING.map((name) => row(name, name)),
+      row("chain", "chain"),
+      row("softmax", "softmax"),
+      row("matmul32", "matmul"),
+      row("matmul64", "matmul", { dtype: "float64" }),
+      { ...row("tiny", "tiny"), modes: ["eager"] },
     ],
   },
   wasm: {
     ours: "wasm",
     modes: ["compiled"],
     peers: ["jax", "tfjs"],
-    rows: [
-      row("matmul32", "matmul", {}, { compiled: 0.5 }),
-      ...["chain", "mlp"].map((name) => row(name, name, {}, { compiled: 0.5 })),
-      row("softmax", "softmax", {}, { compiled: 0.8 }),
-    ],
+    rows: [row("matmul32", "matmul"), ...["chain", "mlp"].map((name) => row(name, name)), row("softmax", "softmax")],
   },
   neighbours: {
     ...BOTH,
@@ -76,19 +67,15 @@ export const SUITES = {
     peers: ["llamaCpp", "python"],
     rows: [
       ...["decode", "prefill"].flatMap((name) =>
-        [16, 8, 4].map((bits) =>
-          row(`${name}, ${bits === 16 ? "bfloat16" : `${bits} bits`}`, name, { bits }, { compiled: 1 }),
-        ),
+        [16, 8, 4].map((bits) => row(`${name}, ${bits === 16 ? "bfloat16" : `${bits} bits`}`, name, { bits })),
       ),
-      row("lora", "lora", {}, { compiled: 0.75 }),
+      row("lora", "lora"),
     ],
   },
   onnx: {
     ...BOTH,
     peers: ["onnxruntime"],
-    rows: Object.entries({ resnet18: 1, mobilenet: 1.25, minilm: 0.9 }).map(([model, compiled]) =>
-      row(model, "onnx", { model }, { compiled }),
-    ),
+    rows: ["resnet18", "mobilenet", "minilm"].map((model) => row(model, "onnx", { model })),
   },
   vision: {
     ...BOTH,
@@ -101,19 +88,19 @@ export const SUITES = {
   arrays: {
     ...EAGER,
     rows: [
-      ...["transpose", "gather"].map((name) => row(name, name, { size: 2048 }, { eager: 2 })),
+      ...["transpose", "gather"].map((name) => row(name, name, { size: 2048 })),
       ...["sum", "max", "argmax"].flatMap((kind) =>
-        [0, 1, null].map((axis) => row(`${kind}, axis ${axis}`, "reduce", { size: 2048, kind, axis }, { eager: 2 })),
+        [0, 1, null].map((axis) => row(`${kind}, axis ${axis}`, "reduce", { size: 2048, kind, axis })),
       ),
     ],
   },
   science: {
     ...EAGER,
     rows: [
-      row("fft2, 512×512", "fft", { shape: [512, 512] }, { eager: 1.5 }),
-      row("fft, 100,003", "fft", { shape: [100_003] }, { eager: 1.5 }),
-      ...["solve", "cholesky"].map((name) => row(`${name}, 1000`, name, { size: 1000 }, { eager: 2 })),
-      ...["qr", "eigh", "svd"].map((name) => row(`${name}, 500`, name, { size: 500 }, { eager: 4 })),
+      row("fft2, 512×512", "fft", { shape: [512, 512] }),
+      row("fft, 100,003", "fft", { shape: [100_003] }),
+      ...["solve", "cholesky"].map((name) => row(`${name}, 1000`, name, { size: 1000 })),
+      ...["qr", "eigh", "svd"].map((name) => row(`${name}, 500`, name, { size: 500 })),
     ],
   },
   webgpu: {
