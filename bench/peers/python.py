@@ -1,4 +1,4 @@
-"""The workloads in PyTorch and NumPy, behind the protocol of ../serve.js."""
+"""The workloads in PyTorch and NumPy, behind the protocol of ../serve.ts."""
 import json
 import resource
 import statistics

@@ -3,9 +3,11 @@
 import { cpus } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { bars, saveFigure } from "../examples/support/chart.js";
-import { startContestant } from "./contestant.js";
-import { SUITES, WORK } from "./suites.js";
+import { bars, type Panel, saveFigure } from "../examples/support/chart.js";
+import { type ContestantName, startContestant } from "./contestant.js";
+import type { Answer } from "./serve.js";
+import { type Mode, type Row, SUITES, type Suite, WORK } from "./suites.js";
+import type { Settings } from "./workloads.js";
 
 const { values, positionals } = parseArgs({
   options: {
@@ -23,15 +25,22 @@ const [WARM_UP_SECONDS, ROUND_SECONDS, ROUNDS] = [1, 0.5, Number(values.rounds)]
 /** Long enough for the threads of the last contestant to stop spinning. */
 const PAUSE_MILLISECONDS = 250;
 
-const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
-const figure = (value) => (value >= 100 ? value.toFixed(0) : value.toPrecision(3));
+interface Entrant {
+  readonly name: ContestantName;
+  readonly options: object;
+}
+
+/** A figure that is missing is NaN, and is shown as an empty cell. */
+const shown = (value: number): string =>
+  Number.isNaN(value) ? "" : value >= 100 ? value.toFixed(0) : value.toPrecision(3);
 
 /** Each entrant's answers in rounds in which they take turns. Each row gets fresh processes. */
-async function race(entrants, workload) {
+async function race(entrants: readonly Entrant[], workload: string): Promise<Answer[][]> {
   const contestants = await Promise.all(entrants.map(({ name }) => startContestant(name)));
-  const answers = entrants.map(() => []);
+  const answers = entrants.map((): Answer[] => []);
   for (let round = 0; round <= ROUNDS; round++) {
     for (const [i, contestant] of contestants.entries()) {
+      if (!contestant) throw new Error(`${entrants[i].name} did not start`);
       await sleep(PAUSE_MILLISECONDS);
       const answer = await contestant.measure(
         workload,
@@ -41,43 +50,49 @@ async function race(entrants, workload) {
       if (round > 0) answers[i].push(answer);
     }
   }
-  for (const contestant of contestants) contestant.stop();
+  for (const contestant of contestants) contestant?.stop();
   return answers;
 }
 
-const figureOf = (answers, measure) =>
-  measure === "megabytes" ? answers.at(-1).megabytes : median(answers.map((answer) => answer[measure]));
-
-/** What a step costs the host of a GPU. */
-function costsOf(answers) {
-  const dispatches = figureOf(answers, "dispatches");
-  return dispatches === undefined ? "" : `${dispatches} in ${figure(figureOf(answers, "host"))}`;
+/** The peak of the memory, and the median of anything else. */
+function figureOf(answers: readonly Answer[], measure: keyof Answer): number {
+  const figures = answers.map((answer) => answer[measure] ?? Number.NaN).sort((a, b) => a - b);
+  return figures[measure === "megabytes" ? figures.length - 1 : figures.length >> 1];
 }
 
-async function runRow(suite, peers, { label, workload, options, beside, modes = suite.modes }) {
-  const ours = (sizes) =>
+/** What a step costs the host of a GPU. */
+function costsOf(answers: readonly Answer[]): string {
+  const dispatches = figureOf(answers, "dispatches");
+  return Number.isNaN(dispatches) ? "" : `${dispatches} in ${shown(figureOf(answers, "host"))}`;
+}
+
+/** Prints a row, and gives the ratio of each of its modes. */
+async function runRow(suite: Suite, peers: readonly ContestantName[], row: Row): Promise<(number | null)[]> {
+  const { label, workload, options, beside, modes = suite.modes } = row;
+  const workOf = (sizes: Partial<Settings>): number => WORK[workload](sizes as Settings);
+  const ours = (sizes: object): Entrant[] =>
     modes.map((mode) => ({ name: suite.ours, options: { ...sizes, compiled: mode === "compiled" } }));
   const entrants = [...peers.map((name) => ({ name, options })), ...ours(options), ...(beside ? ours(beside) : [])];
   const answers = await race(entrants, workload);
   const figures = answers.map((own) => figureOf(own, suite.measure ?? "milliseconds"));
   const theirs = figures.splice(0, peers.length);
-  const best = Math.min(...theirs.filter((value) => value !== null));
+  const best = Math.min(...theirs.filter((value) => !Number.isNaN(value)));
   const ratios = modes.map((_, i) => (best < Infinity ? figures[i] / best : null));
   const cells = suite.modes.flatMap((mode, i) => {
     if (!modes.includes(mode)) return ["", ""];
     const perOperation = beside && [
-      (figures[i] / WORK[workload](options) / (figures[modes.length + i] / WORK[workload](beside))).toFixed(2),
+      (figures[i] / workOf(options) / (figures[modes.length + i] / workOf(beside))).toFixed(2),
     ];
-    return [figure(figures[i]), ratios[i]?.toFixed(2) ?? "", ...(perOperation || [])];
+    return [shown(figures[i]), ratios[i]?.toFixed(2) ?? "", ...(perOperation || [])];
   });
   if (suite.showsCosts) cells.push(...answers.map(costsOf));
-  console.log(`| ${[label, ...theirs.map((value) => (value === null ? "" : figure(value))), ...cells].join(" | ")} |`);
+  console.log(`| ${[label, ...theirs.map(shown), ...cells].join(" | ")} |`);
   return ratios;
 }
 
-async function runSuite(name, only) {
+async function runSuite(name: string, only: string): Promise<Panel> {
   const suite = SUITES[name];
-  const present = [];
+  const present: ContestantName[] = [];
   console.log(`\n## ${name}\n`);
   for (const peer of [suite.ours, ...suite.peers]) {
     const contestant = await startContestant(peer);
@@ -86,11 +101,16 @@ async function runSuite(name, only) {
     contestant?.stop();
   }
   const unit = suite.measure ? "peak MB" : "ms";
-  const perMode = (mode) => [`${mode}, ${unit}`, "ratio", ...(suite.rows[0].beside ? ["per operation"] : [])];
+  const perMode = (mode: Mode): string[] => [
+    `${mode}, ${unit}`,
+    "ratio",
+    ...(suite.rows[0].beside ? ["per operation"] : []),
+  ];
   const headings = ["workload", ...present.map((peer) => `${peer}, ${unit}`), ...suite.modes.flatMap(perMode)];
   if (suite.showsCosts) headings.push(...[...present, ...suite.modes].map((own) => `${own}: dispatches in host ms`));
   console.log(`\n| ${headings.join(" | ")} |\n|${"---|".repeat(headings.length)}`);
-  const [rows, ratios] = [suite.rows.filter(({ label }) => new RegExp(only).test(label)), []];
+  const rows = suite.rows.filter(({ label }) => new RegExp(only).test(label));
+  const ratios: (number | null)[][] = [];
   for (const row of rows) ratios.push(await runRow(suite, present, row));
   const series = suite.modes.map((label, i) => ({ label, values: ratios.map((own) => own[i]) }));
   return bars(
@@ -101,7 +121,7 @@ async function runSuite(name, only) {
 }
 
 console.log(`${cpus()[0].model.trim()}, ${cpus().length} cores, Node ${process.version}`);
-const panels = [];
+const panels: Panel[] = [];
 for (const name of positionals.length > 0 ? positionals : ["pytorch", "wasm"])
   panels.push(await runSuite(name, values.only));
 if (values.chart) saveFigure(values.chart, panels, { columns: 1 });

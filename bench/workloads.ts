@@ -4,24 +4,42 @@ import * as fft from "pullback/fft";
 import * as linalg from "pullback/linalg";
 import * as nn from "pullback/nn";
 import * as onnx from "pullback/onnx";
-import { bound, CORE_WORKLOADS, normal, training } from "./core-workloads.js";
+import { bound, CORE_WORKLOADS, normal, type Options, training } from "./core-workloads.js";
+import type { Bits } from "./llm/sizes.js";
 import { LLM_WORKLOADS } from "./llm/workloads.js";
 import { feedsFor, pathOf } from "./vision/exports.js";
 import { MobileNet, UNet } from "./vision/models.js";
 
-const doubles = (...shape) => pb.randn(shape, { dtype: "float64" });
-const positiveDefinite = (a) => a.matmul(a.T).add(pb.eye(a.shape[0]).mul(a.shape[0]));
+/** What a request may say. Each workload reads the sizes that it has. */
+export interface Settings
+  extends Options,
+    Record<"size" | "rows" | "columns" | "batch" | "width", number>,
+    Record<"channels" | "layers" | "side", number> {
+  threads?: number;
+  bits?: Bits;
+  model: string;
+  kind: "sum" | "max" | "argmax";
+  axis: number | null;
+  shape: number[];
+}
+
+type Run = () => pb.Tensor;
+type Workload = (o: Settings) => Run | Promise<Run>;
+type OfMatrix = (a: pb.Tensor) => pb.Tensor;
+
+const doubles = (...shape: number[]): pb.Tensor => pb.randn(shape, { dtype: "float64" });
+const positiveDefinite: OfMatrix = (a) => a.matmul(a.T).add(pb.eye(a.shape[0]).mul(a.shape[0]));
 const onMatrix =
-  (f, prepare = (a) => a) =>
+  (f: OfMatrix, prepare: OfMatrix = (a) => a): Workload =>
   (o) =>
     bound(o, f, prepare(doubles(o.size, o.size)));
 
-/** By name. The options are the sizes, `compiled` and `device`. */
-export const WORKLOADS = {
+/** By name. */
+export const WORKLOADS: Readonly<Record<string, Workload>> = {
   ...CORE_WORKLOADS,
   tiny: () => () => {
     const x = pb.ones([4], { requiresGrad: true });
-    let y = x;
+    let y: pb.Tensor = x;
     for (let i = 0; i < 500; i++) y = y.mul(0.999).add(0.001);
     y.sum().backward();
     return x.grad;
@@ -29,11 +47,12 @@ export const WORKLOADS = {
   ...LLM_WORKLOADS,
   async onnx(o) {
     const model = await onnx.load(pathOf(o.model));
-    const feeds = Object.entries(feedsFor(o.model)).map(([name, { data, shape }]) => [
-      name,
-      pb.tensor(data, { shape }),
-    ]);
-    return bound(o, (inputs) => pb.noGrad(() => Object.values(model.forward(inputs))[0]), Object.fromEntries(feeds));
+    const feeds = Object.entries(feedsFor(o.model));
+    const predict = (...inputs: pb.Tensor[]): pb.Tensor => {
+      const named = Object.fromEntries(feeds.map(([name], i) => [name, inputs[i]]));
+      return pb.noGrad(() => Object.values(model.forward(named))[0]);
+    };
+    return bound(o, predict, ...feeds.map(([, { data, shape }]) => pb.tensor(data, { shape })));
   },
   mobilenet_module(o) {
     const model = new MobileNet().eval();
@@ -41,7 +60,7 @@ export const WORKLOADS = {
   },
   unet(o) {
     const model = new UNet(o.width);
-    const lossOf = (x, labels) => nn.crossEntropy(model.forward(x), labels);
+    const lossOf = (x: pb.Tensor, labels: pb.Tensor): pb.Tensor => nn.crossEntropy(model.forward(x), labels);
     return training(
       o,
       model,

@@ -1,5 +1,5 @@
 // The gpt step's throughput on two single-threaded MPI ranks, over that of one. Each rank has a whole batch.
-// Usage: node bench/ranks.js
+// Usage: npx tsx bench/ranks.ts
 import { execFileSync } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import * as pb from "pullback";
@@ -9,18 +9,19 @@ import { Gpt } from "../examples/gpt/model.js";
 
 const [WARM_UP_STEPS, STEPS, ROUNDS] = [15, 40, 5];
 
-function timeSteps() {
+function timeSteps(): void {
   distributed.init();
   pb.configure({ threads: 1 });
   const model = new Gpt({ vocabulary: 65, bias: true });
-  const [params, batch] = [model.parameters(), [0, 1].map(() => pb.randint(0, 65, [12, 64]))];
+  const params = model.parameters();
+  const [ids, targets] = [0, 1].map(() => pb.randint(0, 65, [12, 64]));
   const optimizer = new optim.AdamW(params);
   const findGradients = pb.compile(() => {
     optimizer.zeroGrad();
-    model.loss(...batch).backward();
+    model.loss(ids, targets).backward();
   });
   const update = pb.compile(() => optimizer.step());
-  let start;
+  let start = 0;
   for (let step = -WARM_UP_STEPS; step < STEPS; step++) {
     if (step === 0) start = performance.now();
     findGradients();
@@ -32,10 +33,12 @@ function timeSteps() {
     console.log(JSON.stringify({ milliseconds: (performance.now() - start) / STEPS, bytes }));
 }
 
-function compare() {
+function compare(): void {
   const program = [process.execPath, "--import=tsx", fileURLToPath(import.meta.url), "rank"];
-  const launch = (ranks) =>
-    JSON.parse(execFileSync(process.env.PULLBACK_MPIRUN ?? "mpirun", ["-n", `${ranks}`, ...program]));
+  const launch = (ranks: number): { milliseconds: number; bytes: number } =>
+    JSON.parse(
+      execFileSync(process.env.PULLBACK_MPIRUN ?? "mpirun", ["-n", `${ranks}`, ...program], { encoding: "utf8" }),
+    );
   const rounds = Array.from({ length: ROUNDS }, () => [launch(1), launch(2)]);
   const [one, two] = [0, 1].map((i) => rounds.map((round) => round[i].milliseconds).sort((a, b) => a - b)[ROUNDS >> 1]);
   console.log(

@@ -1,8 +1,36 @@
-// What the benchmark measures. A row is a label, a workload and its sizes.
+// What the benchmark measures.
+import type { ContestantName } from "./contestant.js";
 import { SIZES } from "./sizes.js";
+import type { Settings } from "./workloads.js";
+
+/** How Pullback runs a workload. */
+export type Mode = "eager" | "compiled";
+
+/** A line of a table. */
+export interface Row {
+  readonly label: string;
+  readonly workload: string;
+  readonly options: Partial<Settings>;
+  /** Other sizes, against which our time for each operation is given. */
+  readonly beside?: Partial<Settings>;
+  /** In place of the suite's. */
+  readonly modes?: readonly Mode[];
+}
+
+/** A table. */
+export interface Suite {
+  readonly ours: ContestantName;
+  readonly modes: readonly Mode[];
+  readonly peers: readonly ContestantName[];
+  readonly rows: readonly Row[];
+  /** In place of the time. */
+  readonly measure?: "megabytes";
+  /** Whether it gives what a step costs the host of a GPU. */
+  readonly showsCosts?: boolean;
+}
 
 /** Multiply-adds or elements, by which neighbouring sizes are compared. */
-export const WORK = {
+export const WORK: Readonly<Record<string, (sizes: Settings) => number>> = {
   matmul: ({ size }) => size ** 3,
   chain: ({ size }) => size,
   softmax: ({ rows, columns }) => rows * columns,
@@ -11,14 +39,22 @@ export const WORK = {
   gpt: ({ batch, width, layers }) => batch * width * (layers * (12 * width + 64) + 65),
 };
 
-const row = (label, workload, changes = {}) => ({ label, workload, options: { ...SIZES[workload], ...changes } });
-const neighbour = (label, workload, changes) => ({ ...row(label, workload, changes), beside: SIZES[workload] });
-const BOTH = { ours: "native", modes: ["eager", "compiled"], peers: ["python"] };
-const EAGER = { ...BOTH, modes: ["eager"] };
+const USUAL_SIZES: Readonly<Record<string, Partial<Settings>>> = SIZES;
+const row = (label: string, workload: string, changes: Partial<Settings> = {}): Row => ({
+  label,
+  workload,
+  options: { ...USUAL_SIZES[workload], ...changes },
+});
+const neighbour = (label: string, workload: string, changes: Partial<Settings>): Row => ({
+  ...row(label, workload, changes),
+  beside: USUAL_SIZES[workload],
+});
+const BOTH = { ours: "native", modes: ["eager", "compiled"], peers: ["python"] } as const;
+const EAGER = { ...BOTH, modes: ["eager"] } as const;
 const TRAINING = ["mlp", "cnn", "gpt"];
 
 /** By name. The first two run by default. */
-export const SUITES = {
+export const SUITES: Readonly<Record<string, Suite>> = {
   pytorch: {
     ...BOTH,
     rows: [
@@ -67,7 +103,9 @@ export const SUITES = {
     peers: ["llamaCpp", "python"],
     rows: [
       ...["decode", "prefill"].flatMap((name) =>
-        [16, 8, 4].map((bits) => row(`${name}, ${bits === 16 ? "bfloat16" : `${bits} bits`}`, name, { bits })),
+        ([16, 8, 4] as const).map((bits) =>
+          row(`${name}, ${bits === 16 ? "bfloat16" : `${bits} bits`}`, name, { bits }),
+        ),
       ),
       row("lora", "lora"),
     ],
@@ -89,7 +127,7 @@ export const SUITES = {
     ...EAGER,
     rows: [
       ...["transpose", "gather"].map((name) => row(name, name, { size: 2048 })),
-      ...["sum", "max", "argmax"].flatMap((kind) =>
+      ...(["sum", "max", "argmax"] as const).flatMap((kind) =>
         [0, 1, null].map((axis) => row(`${kind}, axis ${axis}`, "reduce", { size: 2048, kind, axis })),
       ),
     ],
@@ -110,7 +148,7 @@ export const SUITES = {
     showsCosts: true,
     rows: [
       ...["matmul", "chain", "softmax", ...TRAINING].map((name) => row(name, name)),
-      ...["float32", "bfloat16"].map((dtype) => row(`decode, ${dtype}`, "decode", { dtype })),
+      ...(["float32", "bfloat16"] as const).map((dtype) => row(`decode, ${dtype}`, "decode", { dtype })),
       row("decode, 4 bits", "decode", { bits: 4 }),
     ],
   },

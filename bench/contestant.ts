@@ -2,11 +2,12 @@ import { spawn } from "node:child_process";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { buildSync } from "esbuild";
+import type { Answer } from "./serve.js";
 
 // Ours is bundled first, since a TypeScript loader in its process would count toward its memory.
 const OURS = fileURLToPath(new URL("ours.bundle.js", import.meta.url));
 buildSync({
-  entryPoints: [fileURLToPath(new URL("ours.js", import.meta.url))],
+  entryPoints: [fileURLToPath(new URL("ours.ts", import.meta.url))],
   outfile: OURS,
   bundle: true,
   format: "esm",
@@ -16,7 +17,7 @@ buildSync({
 });
 
 /** jax-js needs these, which Node 20 has only behind a flag. */
-const ITERATOR_HELPERS = globalThis.Iterator ? [] : ["--harmony-iterator-helpers"];
+const ITERATOR_HELPERS = "Iterator" in globalThis ? [] : ["--harmony-iterator-helpers"];
 
 const COMMANDS = {
   native: [process.execPath, OURS],
@@ -30,8 +31,18 @@ const COMMANDS = {
   tfjs: [process.execPath, "--import=tsx", "peers/tfjs.js"],
 };
 
+/** One of the programs that can be timed. */
+export type ContestantName = keyof typeof COMMANDS;
+
+/** Such a program, running. */
+export interface Contestant {
+  readonly version: string;
+  measure(workload: string, options: object, seconds: number): Promise<Answer>;
+  stop(): void;
+}
+
 /** Starts a contestant in a process of its own. Gives `null` if it is not installed. */
-export async function startContestant(name) {
+export async function startContestant(name: ContestantName): Promise<Contestant | null> {
   const [command, ...args] = COMMANDS[name];
   const env = name === "wasm" ? { ...process.env, PULLBACK_ENGINE: "wasm" } : process.env;
   const child = spawn(command, args, { cwd: fileURLToPath(new URL(".", import.meta.url)), env });
@@ -41,20 +52,20 @@ export async function startContestant(name) {
     stderr += text;
   });
   const lines = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
-  const next = async () => {
+  const next = async <Message>(): Promise<Message | null> => {
     for (let line = await lines.next(); !line.done; line = await lines.next()) {
       if (line.value.startsWith("{")) return JSON.parse(line.value);
     }
     return null;
   };
-  const greeting = await next();
+  const greeting = await next<{ version: string }>();
   if (!greeting && args[0] === OURS) throw new Error(`Pullback did not start:\n${stderr}`);
   return (
     greeting && {
       version: greeting.version,
       async measure(workload, options, seconds) {
         child.stdin.write(`${JSON.stringify({ workload, options, seconds })}\n`);
-        const answer = await next();
+        const answer = await next<Answer>();
         if (!answer) throw new Error(`${name} failed on ${workload}:\n${stderr}`);
         return answer;
       },
