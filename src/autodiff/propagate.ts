@@ -18,13 +18,13 @@ export interface Ancestry {
   readonly leaves: ReadonlySet<Variable>;
 }
 
-/** Finds what the roots were computed from. Variables older than `since` count as leaves. */
-export function ancestryOf(roots: readonly Variable[], since = 0): Ancestry {
+/** Finds what the roots were computed from. Variables older than `since`, or made by a `known` node, count as leaves. */
+export function ancestryOf(roots: readonly Variable[], since = 0, known?: ReadonlyMap<TapeNode, unknown>): Ancestry {
   const ancestry = { nodes: [] as TapeNode[], leaves: new Set<Variable>() };
   const [visitor, pending] = [{}, [...roots]];
   for (let variable = pending.pop(); variable; variable = pending.pop()) {
     const { node } = variable;
-    if (!node || variable.id < since) ancestry.leaves.add(variable);
+    if (!node || variable.id < since || known?.has(node)) ancestry.leaves.add(variable);
     else if (node.visitor !== visitor) {
       node.visitor = visitor;
       ancestry.nodes.push(node);

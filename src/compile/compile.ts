@@ -1,16 +1,12 @@
-// The cache of traces behind a compiled function. `specialization.ts` makes and runs one.
 import { context } from "../context.js";
 import { refuseOptions } from "../core/calls.js";
 import { checkFunction } from "../core/checks.js";
-import { getDefaultDtype } from "../core/dtype.js";
 import { misuse } from "../core/errors.js";
-import { type Key, sameKey } from "../dispatch/key.js";
 import type { Tensor } from "../dispatch/tensor.js";
 import { Workspace } from "../graph/control/call.js";
-import { PlaceMap } from "./fields.js";
-import { Inputs } from "./inputs.js";
 import { listingOf, type Profile, profileRun } from "./profile.js";
-import { type Specialization, specialize } from "./specialization.js";
+import { Traces } from "./traces.js";
+import { isWatchedObject } from "./watched.js";
 
 /** A function that `compile` has made. */
 export interface Compiled<Args extends unknown[], Result> {
@@ -19,50 +15,6 @@ export interface Compiled<Args extends unknown[], Result> {
   explain(): string;
   /** Calls the function, and times each kernel. */
   profile(...args: Args): Profile<Result>;
-}
-
-const MOST_TRACES = 32;
-/** After this many traces, a function that is traced in most calls is worth a warning. */
-const TRACES_BEFORE_WARNING = 12;
-
-/** The traces of one function. */
-class Traces {
-  /** The latest used comes first. */
-  private readonly cache: { signature: Key; traced: Specialization }[] = [];
-  private readonly changing = new PlaceMap<true>();
-  private calls = 0;
-  private misses = 0;
-  private hasWarned = false;
-
-  constructor(private readonly f: (...args: never[]) => unknown) {}
-
-  /** The trace that holds for these arguments, made now if there is none, and all that the call is given. */
-  find(args: readonly unknown[]): [Specialization, Inputs] {
-    const { cache } = this;
-    const given = new Inputs();
-    const signature: Key = [context.mutedUpTo >= 0, context.level !== null, getDefaultDtype()];
-    given.add(args, signature, false);
-    this.calls++;
-    for (const [index, entry] of cache.entries()) {
-      const inputs = sameKey(entry.signature, signature) && entry.traced.guards.admit(given);
-      if (!inputs) continue;
-      if (index > 0) cache.unshift(...cache.splice(index, 1));
-      return [entry.traced, inputs];
-    }
-    this.countMiss();
-    const found = specialize(this.f, args, this.changing);
-    if (cache.unshift({ signature, traced: found[0] }) > MOST_TRACES) cache.pop();
-    return found;
-  }
-
-  private countMiss(): void {
-    if (++this.misses < TRACES_BEFORE_WARNING || this.misses <= this.calls / 2 || this.hasWarned) return;
-    this.hasWarned = true;
-    console.warn(
-      `compile: ${this.f.name || "a function"} has been traced in ${this.misses} of ${this.calls} calls. ` +
-        "Keep shapes the same, and hold numbers that change, in arguments or in fields, as tensors.",
-    );
-  }
 }
 
 /**
@@ -86,25 +38,30 @@ export function compile<Args extends unknown[], Result>(
 ): Compiled<Args, Result> {
   checkFunction("compile", f);
   refuseOptions("compile", [f, ...extra], 1);
-  const [traces, workspace] = [new Traces(f), new Workspace()];
+  // A function that many modules hold, and that needs none of them, keeps one trace for all.
+  const isMethod = /\bthis\b/.test(`${f}`);
+  const invoke = ([receiver, ...args]: unknown[]): Result => Reflect.apply(f, receiver, args);
+  const [traces, workspace] = [new Traces(invoke, f.name), new Workspace()];
   /** Why the latest call had no kernels of its own. */
   let reason: string | null = null;
 
-  const uncompiled = (args: Args, why: string): Result => {
+  const uncompiled = (args: unknown[], why: string): Result => {
     reason = why;
-    return f(...args);
+    return invoke(args);
   };
 
-  const call = (...args: Args): Result => {
+  function call(this: unknown, ...given: Args): Result {
+    // A trace cannot tell what a method would read of an object that is not watched.
+    const args = [isMethod && isWatchedObject(this as object) ? this : undefined, ...given];
     if (context.tracer) return uncompiled(args, "It was traced as a part of the compiled function or loop around it.");
     if (context.observer) return uncompiled(args, `It ran uncompiled: ${context.observer.name} must see each op.`);
-    const [{ compiled }, inputs] = traces.find(args);
+    const [compiled, inputs] = traces.find(args);
     if (typeof compiled === "string") return uncompiled(args, `It ran uncompiled: ${compiled}.`);
     const hazard = compiled.whyUnsafeFor(inputs);
     if (hazard) return uncompiled(args, `It ran uncompiled: ${hazard}.`);
     reason = null;
     return compiled.run(inputs, workspace) as Result;
-  };
+  }
 
   return Object.assign(call, {
     profile: (...args: Args) => profileRun(workspace, () => call(...args)),

@@ -21,13 +21,16 @@ export function isContainer(value: unknown): value is object {
   return isPlainObject(value) || ["Array", "Map", "Set"].includes(value.constructor?.name);
 }
 
+const isDate = (value: object): value is Date => Object.prototype.toString.call(value) === "[object Date]";
+
 /** The elements of an array or set, or the keys and values of a map or object in turn. No getter is called. */
 export function contentsOf(holder: object): readonly unknown[] {
   if (Array.isArray(holder)) return holder;
   if (isTypedArray(holder) || isBuiltin<Set<unknown>>(holder, Set)) return [...holder];
   if (isBuiltin<Map<unknown, unknown>>(holder, Map)) return [...holder].flat();
-  const contents: unknown[] = [];
   const isPlain = isPlainObject(holder);
+  if (!isPlain && isDate(holder)) return [holder.getTime()];
+  const contents: unknown[] = [];
   for (const key of Object.keys(holder)) {
     contents.push(key, isPlain ? holder[key] : Object.getOwnPropertyDescriptor(holder, key)?.value);
   }
@@ -45,7 +48,8 @@ export function refill(holder: object, contents: readonly unknown[]): object {
   } else if (isBuiltin<Map<unknown, unknown>>(holder, Map)) {
     holder.clear();
     for (let i = 0; i < contents.length; i += 2) holder.set(contents[i], contents[i + 1]);
-  } else {
+  } else if (isDate(holder)) holder.setTime(contents[0] as number);
+  else {
     for (let i = 0; i < old.length; i += 2)
       if (old[i] !== contents[i]) Reflect.deleteProperty(holder, old[i] as string);
     for (let i = 0; i < contents.length; i += 2) {
@@ -62,11 +66,13 @@ export const keysOf = (container: object): unknown[] =>
     ? [...container.keys()]
     : [];
 
-/** Makes empty containers of the kind that this one is. */
+/** Makes empty containers or instances of the kind that this one is. */
 export function makerOf(container: object): () => object {
   if (Array.isArray(container)) return () => [];
   if (isBuiltin(container, Set)) return () => new Set();
-  return isBuiltin(container, Map) ? () => new Map() : () => ({});
+  if (isBuiltin(container, Map)) return () => new Map();
+  const prototype: object = Object.getPrototypeOf(container);
+  return isPlainObject(container) ? () => ({}) : () => Object.create(prototype);
 }
 
 /** How deep a search goes: enough for any model, and an end to a field that leads to the whole process. */

@@ -54,6 +54,9 @@ export class PlaceMap<Value> {
   }
 }
 
+/** Whether a value is a tensor, or has one anywhere inside. */
+export const holdsTensors = (value: unknown): boolean => holds(value, (part) => part instanceof Tensor);
+
 /** Whether a value has tensors in it, other than parameters, which a trace could take anew in each call. */
 export const holdsData = (value: unknown): boolean =>
   value instanceof Tensor

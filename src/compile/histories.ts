@@ -38,6 +38,8 @@ function releasedHistory(
 export class Histories {
   /** For each node: why a pass through it must fail, and whether it leads to a variable from outside. */
   private readonly facts = new Map<TapeNode, { staleError: TensorError | null; leadsOut: boolean }>();
+  /** For the node of each result so far: the variables from outside that it leads to. */
+  private readonly sources = new Map<TapeNode, readonly Variable[]>();
 
   constructor(private readonly watcher: StateWatcher) {}
 
@@ -49,12 +51,9 @@ export class Histories {
     if (!variable.node) return newLeaf;
     const { staleError, leadsOut } = this.factsOf(variable);
     if (leadsOut && !staleError) return null;
-    const leaves = [...ancestryOf([variable], watcher.firstTapeId).leaves].filter((leaf) =>
-      watcher.isFromOutside(leaf),
-    );
     return releasedHistory(
       staleError,
-      leaves.map((leaf) => watcher.finderOf(leaf)),
+      this.sourcesOf(variable, variable.node).map((leaf) => watcher.finderOf(leaf)),
     );
   }
 
@@ -69,13 +68,23 @@ export class Histories {
     }
   }
 
+  private sourcesOf(variable: Variable, node: TapeNode): readonly Variable[] {
+    const { sources, watcher } = this;
+    const found = [...ancestryOf([variable], watcher.firstTapeId, sources).leaves].flatMap((leaf) =>
+      watcher.isFromOutside(leaf) ? leaf : ((leaf.node && sources.get(leaf.node)) ?? []),
+    );
+    const distinct = [...new Set(found)];
+    sources.set(node, distinct);
+    return distinct;
+  }
+
   private factsOf(variable: Variable): { staleError: TensorError | null; leadsOut: boolean } {
     const { facts, watcher } = this;
     if (!variable.node || watcher.isFromOutside(variable))
       return { staleError: null, leadsOut: watcher.isFromOutside(variable) };
     if (!facts.has(variable.node)) {
       // Earliest first, so that the facts of each node's inputs are known and nothing recurses.
-      for (const node of ancestryOf([variable], watcher.firstTapeId).nodes.toReversed()) {
+      for (const node of ancestryOf([variable], watcher.firstTapeId, facts).nodes.toReversed()) {
         const inputs = node.inputs.flatMap((input) => (input ? this.factsOf(input) : []));
         const staleError = inputs.find((input) => input.staleError)?.staleError ?? staleErrorOf(node);
         facts.set(node, { staleError, leadsOut: inputs.some((input) => input.leadsOut) });

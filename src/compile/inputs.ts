@@ -3,7 +3,7 @@
 import { misuse } from "../core/errors.js";
 import type { Key } from "../dispatch/key.js";
 import { Tensor } from "../dispatch/tensor.js";
-import { contentsOf, isContainer, isTypedArray, keysOf, makerOf, refill } from "./containers.js";
+import { contentsOf, isComposite, isContainer, isTypedArray, keysOf, makerOf, refill } from "./containers.js";
 import { Uncompilable } from "./uncompilable.js";
 
 const MOST_DEPTH = 100;
@@ -23,13 +23,15 @@ export interface Substitution {
 /** The tensors and containers of some trees, in order. */
 export class Inputs {
   constructor(
+    /** The prototypes of the instances that count by their fields, as plain objects do, and not by identity. */
+    readonly copiedClasses: WeakSet<object>,
     readonly tensors: Tensor[] = [],
     readonly containers = new Map<object, number>(),
   ) {}
 
   /** A list that goes on from this one. */
   extended(): Inputs {
-    return new Inputs([...this.tensors], new Map(this.containers));
+    return new Inputs(this.copiedClasses, [...this.tensors], new Map(this.containers));
   }
 
   /**
@@ -46,7 +48,7 @@ export class Inputs {
         this.tensors.push(value);
         return substitution?.standInFor(value);
       }
-      if (!isContainer(value)) {
+      if (!this.isCopied(value)) {
         if (isTypedArray(value)) {
           signature.push(value.constructor, value.length);
           for (const entry of value) signature.push(entry);
@@ -67,10 +69,15 @@ export class Inputs {
       const copy = substitution && makerOf(value)();
       if (copy) substitution.copied(copy, this.containers.size);
       this.containers.set(value, this.containers.size);
-      signature.push(value.constructor?.name, contents.length);
+      const kind: { name: string } | undefined = value.constructor;
+      signature.push(isContainer(value) ? kind?.name : kind, contents.length);
       const visited = Array.from(contents, (part) => visit(part, depth + 1));
       return copy && refill(copy, visited);
     };
     return visit(tree, 0);
+  }
+
+  private isCopied(value: unknown): value is object {
+    return isContainer(value) || (isComposite(value) && this.copiedClasses.has(Object.getPrototypeOf(value)));
   }
 }

@@ -9,8 +9,10 @@ import { contentsOf, holds, isContainer, makerOf, refill } from "./containers.js
 import { Place } from "./fields.js";
 import { gradientWriter } from "./gradient-state.js";
 import { Histories, type HistoryMaker } from "./histories.js";
+import { isCopyable } from "./private-fields.js";
 import { Uncompilable } from "./uncompilable.js";
-import type { StateWatcher, UsedPlace } from "./watcher.js";
+import { isWatchedObject } from "./watched.js";
+import { isChanged, type StateWatcher, type UsedPlace } from "./watcher.js";
 
 /** One call of a compiled function, after its graph has run. */
 export interface Run {
@@ -23,6 +25,14 @@ export interface Run {
 
 /** Gives the real counterpart of something that the function made, or does what the function did. */
 export type Recipe<T = unknown> = (run: Run) => T;
+
+/** What a value is needed for. */
+interface Use {
+  /** Whether the function has ended, so that its tensors get their histories too. */
+  readonly isFinal: boolean;
+  /** A new instance in a field would have the next call traced again. */
+  readonly mayCopyInstances: boolean;
+}
 
 /** Collects the outputs of a graph. */
 export class Outputs {
@@ -40,30 +50,37 @@ export class Outputs {
     this.histories = new Histories(watcher);
   }
 
-  /** The recipe for a value as it is now. With `isFinal`, its tensors get their histories too. */
-  recipeFor(value: unknown, isFinal: boolean, open = new Map<object, Recipe>()): Recipe {
-    if (value instanceof Tensor) return this.tensorRecipe(value, isFinal);
+  /** The recipe for what the function has returned. */
+  returning(value: unknown): Recipe {
+    return this.recipeFor(value, { isFinal: true, mayCopyInstances: true });
+  }
+
+  /** The recipe for a value as it is now. */
+  private recipeFor(value: unknown, use: Use, open = new Map<object, Recipe>()): Recipe {
+    if (value instanceof Tensor) return this.tensorRecipe(value, use.isFinal);
     if (typeof value !== "object" || value === null || this.watcher.knows(value)) return constantly(value);
     const index = this.watcher.copies.findIndex(({ place }) => place.holder === value);
     if (index >= 0) return givenContainer(index);
     if (!isContainer(value)) {
       if (!holds(value, (part) => part instanceof Tensor && this.isTraced(part))) return constantly(value);
-      throw new Uncompilable(`it returns or keeps a new ${(value as object).constructor.name} that holds tensors`);
+      if (!use.mayCopyInstances || isWatchedObject(value) || !isCopyable(value)) {
+        throw new Uncompilable(`it returns or keeps a new ${(value as object).constructor.name} that holds tensors`);
+      }
     }
     const known = open.get(value);
     if (known) return known;
     const parts: Recipe[] = [];
     const recipe = newContainer(makerOf(value), parts);
     open.set(value, recipe);
-    for (const part of contentsOf(value)) parts.push(this.recipeFor(part, isFinal, open));
+    for (const part of contentsOf(value)) parts.push(this.recipeFor(part, use, open));
     return recipe;
   }
 
   /** What the function has done so far to fields, containers and gradients. */
   writes(isFinal: boolean): Recipe<void>[] {
     const { places, copies, gradients } = this.watcher;
-    const isChanged = ({ place, found, isAssigned }: UsedPlace): boolean => isAssigned || !place.has(found);
-    const contents = ({ place }: UsedPlace): Recipe => this.recipeFor(place.get(), isFinal);
+    const contents = ({ place }: UsedPlace): Recipe =>
+      this.recipeFor(place.get(), { isFinal, mayCopyInstances: false });
     return [
       ...places.filter(isChanged).map((used) => placeWrite(used.place, contents(used))),
       ...copies.flatMap((used, index) => (isChanged(used) ? containerWrite(index, contents(used)) : [])),

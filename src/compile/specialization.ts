@@ -55,22 +55,19 @@ class CompiledTrace {
     };
     const returned = trace.run(() => withContext({ watcher }, call));
     watcher.checkTensors();
-    [this.result, this.writes] = trace.run(() => [outputs.recipeFor(returned, true), outputs.writes(true)] as const);
+    [this.result, this.writes] = trace.run(() => [outputs.returning(returned), outputs.writes(true)] as const);
     outputs.checkHistories();
     this.isDifferentiable = outputs.isDifferentiable || trace.mayBeTransformed;
     this.closure = withContext({ watcher }, () => trace.finish(outputs.values, this.isDifferentiable));
     for (const x of this.closure.captured) watcher.notice(x);
     this.feeds = watcher.feeds;
-    this.aliasing = new Aliasing(
-      this.closure,
-      [...watcher.gradients.keys()].map((variable) => watcher.finderOf(variable)),
-    );
+    this.aliasing = new Aliasing(this.closure, watcher);
   }
 
-  whyUnsafeFor({ tensors }: Inputs): string | null {
+  whyUnsafeFor(given: Inputs): string | null {
     return this.aliasing.whyUnsafeFor(
-      tensors,
-      this.feeds.map((feed) => feed(tensors)),
+      given,
+      this.feeds.map((feed) => feed(given.tensors)),
     );
   }
 
@@ -107,25 +104,26 @@ export interface Specialization {
   readonly compiled: CompiledTrace | string;
 }
 
-/** Traces a function. The places in which it leaves other tensors are added to `changing`. */
+/** Traces a function, and lists what it takes in `inputs`. Places in which it leaves other tensors join `changing`. */
 export function specialize(
-  f: (...args: never[]) => unknown,
+  f: (args: never[]) => unknown,
   args: readonly unknown[],
+  inputs: Inputs,
   changing: PlaceMap<true>,
-): [Specialization, Inputs] {
+): Specialization {
   const trace = new FunctionTrace(true, context.level !== null);
-  const watcher = new StateWatcher(trace, changing);
-  const { guards, inputs } = watcher;
+  const watcher = new StateWatcher(trace, inputs, changing);
+  const { guards } = watcher;
   try {
     const standIns = watcher.take(args, [], false) as never[];
-    const compiled = new CompiledTrace(() => callSynchronously("compile", () => f(...standIns)), trace, watcher);
+    const compiled = new CompiledTrace(() => callSynchronously("compile", () => f(standIns)), trace, watcher);
     for (const { place, found, original } of watcher.places) {
       if (!place.has(found) && holdsData(original)) changing.set(place, true);
     }
-    return [{ guards, compiled }, inputs];
+    return { guards, compiled };
   } catch (error) {
     if (!(error instanceof Uncompilable)) throw error;
-    return [{ guards, compiled: error.message }, inputs];
+    return { guards, compiled: error.message };
   } finally {
     watcher.restore();
   }

@@ -3,14 +3,17 @@
 import { context } from "../context.js";
 import { eachRun } from "../primitives/effects.js";
 
-const proxies = /* @__PURE__ */ new WeakSet<object>();
+const holders = /* @__PURE__ */ new WeakMap<object, object>();
 
 /** Whether a value came from `watched`. */
-export const isWatchedObject = (value: object): boolean => proxies.has(value);
+export const isWatchedObject = (value: object): boolean => holders.has(value);
+
+/** What a watched object stands for. `compile` sees no use of it. */
+export const unwatched = <T extends object>(proxy: T): T => (holders.get(proxy) as T | undefined) ?? proxy;
 
 const isPrimitive = (value: unknown): boolean => Object(value) !== value;
 
-const HANDLER: ProxyHandler<object> = {
+const HANDLER = {
   get(holder, key, receiver) {
     context.watcher?.touchField(holder, key, true);
     return Reflect.get(holder, key, receiver);
@@ -18,6 +21,15 @@ const HANDLER: ProxyHandler<object> = {
   has(holder, key) {
     context.watcher?.touchField(holder, key, true);
     return Reflect.has(holder, key);
+  },
+  set(holder, key, value, receiver) {
+    // An assignment asks whether the field is there, which the function does not depend on.
+    context.watcher?.touchField(holder, key, false);
+    return Reflect.set(holder, key, value, receiver);
+  },
+  getOwnPropertyDescriptor(holder, key) {
+    context.watcher?.guardField(holder, key, Object.hasOwn);
+    return Reflect.getOwnPropertyDescriptor(holder, key);
   },
   ownKeys(holder) {
     context.watcher?.guard(() => Object.keys(holder).join("\0"));
@@ -35,12 +47,16 @@ const HANDLER: ProxyHandler<object> = {
     }
     return Reflect.defineProperty(holder, key, descriptor);
   },
-};
+} satisfies ProxyHandler<object>;
 
-/** Stands for an object, and tells `compile` of each use of a field. */
-export function watched<T extends object>(holder: T): T {
-  const proxy = new Proxy<T>(holder, HANDLER);
-  proxies.add(proxy);
+/** Stands for an object, and tells `compile` of each use of a field. `checkAssignment` may refuse one. */
+export function watched<T extends object>(holder: T, checkAssignment?: (key: PropertyKey) => void): T {
+  const set = (_: object, key: string | symbol, value: unknown, receiver: unknown): boolean => {
+    checkAssignment?.(key);
+    return HANDLER.set(holder, key, value, receiver);
+  };
+  const proxy = new Proxy<T>(holder, checkAssignment ? { ...HANDLER, set } : HANDLER);
+  holders.set(proxy, holder);
   context.watcher?.ignore(holder);
   return proxy;
 }

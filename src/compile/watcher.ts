@@ -1,16 +1,17 @@
 // Notes all the state that a function uses while it is traced, so that its graph can be run in its place.
 import { withContext } from "../context.js";
+import { isBuiltin } from "../core/checks.js";
 import { placeholder } from "../dispatch/devices.js";
 import type { Key } from "../dispatch/key.js";
 import { nextTapeId, type TapeNode, Variable } from "../dispatch/tape.js";
-import { nextTensorId, type Tensor } from "../dispatch/tensor.js";
+import { nextTensorId, Tensor } from "../dispatch/tensor.js";
 import type { Watcher } from "../dispatch/tracing.js";
 import type { Trace } from "../graph/trace.js";
 import { contentsOf, isComposite, isTypedArray } from "./containers.js";
 import { holdsData, isAccessor, isState, Place, PlaceMap } from "./fields.js";
 import { conditionOf, TracedGradient } from "./gradient-state.js";
 import { Guards } from "./guards.js";
-import { Inputs, type Substitution } from "./inputs.js";
+import type { Inputs, Substitution } from "./inputs.js";
 import { changedPrivateField, usedPrivateField } from "./private-fields.js";
 import { Uncompilable } from "./uncompilable.js";
 
@@ -26,15 +27,16 @@ export interface UsedPlace {
   isAssigned: boolean;
 }
 
+/** Whether the function has written to a place. */
+export const isChanged = ({ place, found, isAssigned }: UsedPlace): boolean => isAssigned || !place.has(found);
+
 /** Comparing more than this in each call could take longer than running the function uncompiled. */
 const MOST_ARGUMENT_PARTS = 2 ** 12;
 
 /** The `Watcher` of one trace of a compiled function. */
 export class StateWatcher implements Watcher, Substitution {
   readonly guards: Guards;
-  /** The real tensors and containers of this call. */
-  readonly inputs = new Inputs();
-  /** What the function is given for each of them. */
+  /** What the function is given for each of the `inputs`. */
   readonly standIns: Tensor[] = [];
   readonly copies: UsedPlace[] = [];
   /** One for each input that the graph declares. */
@@ -55,6 +57,8 @@ export class StateWatcher implements Watcher, Substitution {
   /** The `changing` places are those whose tensors are taken as arguments are. */
   constructor(
     private readonly trace: Trace,
+    /** The real tensors and containers of this call, which are listed as they are met. */
+    readonly inputs: Inputs,
     private readonly changing: PlaceMap<true>,
   ) {
     this.guards = new Guards(changing);
@@ -124,6 +128,11 @@ export class StateWatcher implements Watcher, Substitution {
     this.guards.add(isStill(read, value));
   }
 
+  guardField(holder: object, key: PropertyKey, read: (holder: object, key: PropertyKey) => unknown): void {
+    if (this.ignored.has(holder) || this.known.get(new Place(holder, key))) return;
+    this.guard(read.bind(null, holder, key));
+  }
+
   touchField(holder: object, key: PropertyKey, isRead: boolean): boolean {
     if (this.ignored.has(holder) || isAccessor(holder, key)) return false;
     this.checkClassOf(holder);
@@ -171,6 +180,13 @@ export class StateWatcher implements Watcher, Substitution {
     if (field) throw new Uncompilable(`${holder.constructor.name} changes ${field}, which only it can see`);
   }
 
+  private checkInstance(holder: object): void {
+    if (isBuiltin(holder, WeakMap) || isBuiltin(holder, WeakSet)) {
+      throw new Uncompilable(`it uses a ${holder.constructor.name}, whose contents cannot be seen`);
+    }
+    this.checkClassOf(holder);
+  }
+
   private declare(like: Pick<Tensor, "shape" | "dtype" | "device">, feed: Feed): Tensor {
     const [standIn] = this.trace.standInsFor([placeholder(like, like.device)]);
     this.trace.lasting.add(standIn.storage);
@@ -198,6 +214,7 @@ export class StateWatcher implements Watcher, Substitution {
 
   private read(place: Place, isArgument = false): void {
     if (this.ignored.has(place.holder) || this.known.get(place)) return;
+    if (place.isContents) this.checkInstance(place.holder);
     const used = this.use(place);
     const { original } = used;
     if (this.changing.get(place) && holdsData(original)) {
@@ -209,7 +226,8 @@ export class StateWatcher implements Watcher, Substitution {
     }
     this.guards.addPlace(place, original);
     for (const part of place.isContents ? (original as unknown[]) : [original]) {
-      if (isArgument && (isComposite(part) || isTypedArray(part))) this.readArgument(part);
+      if (part instanceof Tensor) this.notice(part);
+      else if (isArgument && (isComposite(part) || isTypedArray(part))) this.readArgument(part);
       else if (isState(part)) this.read(new Place(part));
     }
   }

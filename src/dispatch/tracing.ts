@@ -41,6 +41,8 @@ export interface Watcher {
   notice(x: Tensor): void;
   /** The trace holds only while `read` gives what it gives now. */
   guard(read: () => unknown): void;
+  /** The same for one fact about a field of a watched object, unless the function has already used that field. */
+  guardField(holder: object, key: PropertyKey, read: (holder: object, key: PropertyKey) => unknown): void;
   /** A gradient is about to be used, or else replaced unseen. */
   touchGradient(variable: Variable, isRead: boolean): void;
   /** A backward pass is about to walk these nodes. */

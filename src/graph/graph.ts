@@ -35,6 +35,9 @@ export const hasTrait = (trait: "mayThrow" | "hasEffect" | "isRandom", { primiti
 /** Whether a call must run, in its place, even if nothing reads its outputs. */
 export const isPinned = (call: GraphCall): boolean => hasTrait("mayThrow", call) || hasTrait("hasEffect", call);
 
+/** More than any program needs, unless it has `vmap` take ever new sizes. */
+const MOST_DERIVED = 64;
+
 let graphsMade = 0;
 
 /** Calls, in order, from inputs to outputs. Its effects are calls too. */
@@ -68,10 +71,14 @@ export class Graph {
     return new Graph(inputs, calls, outputs, this.constants);
   }
 
-  /** Something that follows from the graph and the key, made once. */
+  /** Something that follows from the graph and the key, made once unless very many others have been since. */
   derive<T>(key: string, make: () => T): T {
-    if (!this.derived.has(key)) this.derived.set(key, make());
-    return this.derived.get(key) as T;
+    const { derived } = this;
+    if (derived.has(key)) return derived.get(key) as T;
+    const made = make();
+    if (derived.size >= MOST_DERIVED) derived.delete(derived.keys().next().value as string);
+    derived.set(key, made);
+    return made;
   }
 }
 

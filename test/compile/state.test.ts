@@ -244,6 +244,46 @@ const PROGRAMS: Record<string, [run: (wrap: Wrap) => unknown, expected: unknown]
       [5, 9],
     ],
   ],
+  "a Date argument changes, and a module is asked what it has": [
+    (wrap) => {
+      const [date, module] = [new Date(1), new nn.Module()];
+      const f = wrap((own) => pb.tensor(own.getTime() * (Object.hasOwn(module, "extra") ? 5 : 1)));
+      const changes = [() => {}, () => date.setTime(2), () => Object.assign(module, { extra: 1 })];
+      return changes.map((change) => (change(), f(date).item()));
+    },
+    [1, 2, 10],
+  ],
+  "only the dtype of a weight is read": [
+    (wrap) => {
+      const layer = new nn.Linear(1, 1);
+      const f = wrap((x) => x.astype(layer.weight.dtype));
+      return (["float32", "float64"] as const).map((dtype) => (layer.astype(dtype), f(pb.ones([1])).dtype));
+    },
+    ["float32", "float64"],
+  ],
+  "an argument is also a field": [
+    (wrap) => {
+      const module = Object.assign(new nn.Module(), { state: { total: pb.zeros([]) } });
+      const f = wrap((state) => ((state.total = state.total.add(1)), module.state.total.mul(1)));
+      return [1, 2].map(() => f(module.state).item());
+    },
+    [1, 2],
+  ],
+  "a contiguous copy of a transposed argument is written": [
+    (wrap) => {
+      const x = pb.zeros([2, 2]);
+      return [wrap((own) => own.contiguous().set(1).sum())(x.T).item(), x.sum().item()];
+    },
+    [4, 0],
+  ],
+  "it is a module's method": [
+    (wrap) => {
+      const forward = wrap(Counter.prototype.forward);
+      const [a, b] = [0, 1].map(() => Object.assign(new Counter(), { forward }));
+      return [a, b, a].map((counter) => counter.forward(pb.ones([1])).item());
+    },
+    [1, 1, 2],
+  ],
   "an output goes unused": [
     (wrap) => {
       const lstm = new nn.LSTM(32, 32);

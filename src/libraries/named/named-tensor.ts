@@ -7,7 +7,8 @@ import { Dim, unionOf } from "./dim.js";
 /** An array whose axes have names. `Names` is the union of them, which lets the compiler check their use. */
 export class NamedTensor<Names extends string = string, Raw = Tensor> {
   readonly dims: readonly Dim<Names>[];
-  #raw: Raw;
+  /** Not #private, so that `compile` can find it. */
+  private raw: Raw;
 
   /** The same as `named`. */
   constructor(raw: Raw, dims: readonly Dim<Names>[]) {
@@ -18,24 +19,24 @@ export class NamedTensor<Names extends string = string, Raw = Tensor> {
     if (new Set(names).size < names.length) throw misuse("named")`a dim is listed twice in ${names}`;
     for (const { lengths } of dims) unionOf("named", dims, lengths?.dims ?? []);
     this.dims = Object.freeze([...dims]);
-    this.#raw = this.#checked("named", raw);
+    this.raw = this.checked("named", raw);
   }
 
   /** The array itself, with its axes in the order of `dims`. One that is assigned must have their sizes. */
   get rawTensor(): Raw {
-    return this.#raw;
+    return this.raw;
   }
 
   set rawTensor(raw: Raw) {
-    this.#raw = this.#checked("rawTensor", raw);
+    this.raw = this.checked("rawTensor", raw);
   }
 
   /** The name of the array's dtype. */
   get dtype(): string {
-    return backendOf("dtype", this.#raw).getDtypeNameRaw(this.#raw);
+    return backendOf("dtype", this.raw).getDtypeNameRaw(this.raw);
   }
 
-  #checked(op: string, raw: Raw): Raw {
+  private checked(op: string, raw: Raw): Raw {
     const shape = backendOf(op, raw).getShapeTupleRaw(raw);
     const sizes = this.dims.map(({ size }) => size);
     if (sameShape(shape, sizes)) return raw;

@@ -1,4 +1,6 @@
 // How a module's fields are searched.
+import { unwatched } from "../../compile/watched.js";
+import { context, withContext } from "../../context.js";
 import { isBuiltin, isPlainObject } from "../../core/checks.js";
 import { Tensor } from "../../dispatch/tensor.js";
 
@@ -25,6 +27,22 @@ function* walk(value: object, path: string, enclosing: Set<object>): Generator<[
     if (typeof member === "object" && member) yield* walk(member, path ? `${path}.${key}` : `${key}`, enclosing);
   }
   enclosing.delete(value);
+}
+
+function holdsMembers(holder: object, key: PropertyKey): boolean {
+  const value: unknown = Reflect.get(holder, key);
+  return typeof value === "object" && value !== null && !walk(value, "", new Set()).next().done;
+}
+
+/** A module's fields. A compiled function that searches them depends on none without tensors, such as a counter. */
+export function fieldsOf(module: object): [string, unknown][] {
+  const [holder, { watcher }] = [unwatched(module), context];
+  if (!watcher) return Object.entries(holder);
+  return Object.keys(module).flatMap((key): [string, unknown][] => {
+    if (withContext({ watcher: null }, () => holdsMembers(holder, key))) return [[key, Reflect.get(module, key)]];
+    watcher.guardField(holder, key, holdsMembers);
+    return [];
+  });
 }
 
 /** A module and each module and tensor inside it, by path. One that is reached in two ways is listed under both. */

@@ -12,7 +12,7 @@ import { asDtype } from "../../ops/operands.js";
 import { type StateDict, snapshot } from "../../ops/state.js";
 import { type AnyHook, addHook } from "./hooks.js";
 import { compareState, type LoadOptions, loadState, type StateDifference, savedTensorsOf } from "./loading.js";
-import { contentsOf, distinct, MEMBERS, tensorsOf } from "./members.js";
+import { contentsOf, distinct, fieldsOf, MEMBERS, tensorsOf } from "./members.js";
 import { isParameter, layerDtype, rehome, roleOf } from "./parameter.js";
 
 /**
@@ -69,7 +69,7 @@ export class Module extends Watched {
 
   /** @internal The fields, by the names that they have in keys. */
   [MEMBERS](): [string, unknown][] {
-    return Object.entries(this);
+    return fieldsOf(this);
   }
 
   /** Each parameter once, with its key. */

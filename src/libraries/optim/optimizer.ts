@@ -60,6 +60,12 @@ function asNumbers(read: () => SettingValue): Tensor {
 const isNumeric = (value: unknown): boolean =>
   [value].flat().every((part) => ["number", "boolean"].includes(typeof part));
 
+/** A body is traced once, whether it then runs never or many times. */
+function refuseInBody(op: string, setting: PropertyKey): void {
+  if (context.tracer?.hasTape !== false) return;
+  throw misuse(op)`${String(setting)} cannot be assigned inside a loop or a branch. Do that outside.`;
+}
+
 /** The options that have a value. */
 export const defined = <T extends object>(options: T): T =>
   Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as T;
@@ -101,7 +107,8 @@ export abstract class Optimizer<S extends Settings = Settings> extends Watched {
     this.#conventions = conventions;
     this.groups = groups.map((group) => {
       const own = defined(checkOptions(op, group as ParamGroup<S>, [...names, "params", "lrScale"]));
-      return watched(this.#checked({ ...settings, ...own, params: checkParameters(op, own.params, seen) }));
+      const checked = this.#checked({ ...settings, ...own, params: checkParameters(op, own.params, seen) });
+      return watched(checked, (key) => refuseInBody(op, key));
     });
     if (seen.size === 0) throw misuse(op)`there are no parameters to optimize`;
   }
