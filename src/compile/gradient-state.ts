@@ -11,6 +11,8 @@ type Fields = Pick<Variable, "gradient" | "wasReached" | "isExposed" | "wasRelea
 
 /** A variable while a trace has its gradient. */
 export class TracedGradient {
+  /** Whether the variable comes with zeros that were only read. */
+  readonly isUnreached: boolean;
   private readonly real: Fields;
 
   /** `before` stands for the gradient that the variable comes with, if that is used. */
@@ -20,6 +22,7 @@ export class TracedGradient {
     wasReached: boolean,
   ) {
     const { gradient, isExposed, wasReleased } = variable;
+    this.isUnreached = before !== null && !wasReached;
     this.real = { gradient, wasReached: variable.wasReached, isExposed, wasReleased };
     Object.assign(variable, { gradient: before, wasReached, isExposed: false, wasReleased: false });
   }
@@ -42,4 +45,9 @@ export function gradientWriter(traced: Variable, isInPlace: boolean): (real: Var
     real.wasReached = wasReached;
     real.wasReleased = wasReleased;
   };
+}
+
+/** A run counts its writes before it makes them. If it threw before it reached a gradient of zeros, this takes that back. */
+export function forgetPlannedWrite({ gradient, wasReached }: Variable): void {
+  if (gradient && !wasReached) gradient.storage.version = 0;
 }

@@ -2,6 +2,7 @@
 import { context, withContext } from "../context.js";
 import { callSynchronously } from "../core/checks.js";
 import { unrecorded } from "../dispatch/no-grad.js";
+import type { Variable } from "../dispatch/tape.js";
 import { type Tensor, tensorOf } from "../dispatch/tensor.js";
 import type { TensorCall } from "../dispatch/tracing.js";
 import { callGraph, type Workspace } from "../graph/control/call.js";
@@ -9,6 +10,7 @@ import { type Closure, Trace } from "../graph/trace.js";
 import { eachRun } from "../primitives/effects.js";
 import { Aliasing } from "./aliasing.js";
 import { holdsData, type PlaceMap } from "./fields.js";
+import { forgetPlannedWrite } from "./gradient-state.js";
 import type { Guards } from "./guards.js";
 import type { Inputs } from "./inputs.js";
 import { Outputs, type Recipe, type Run } from "./outputs.js";
@@ -46,6 +48,8 @@ class CompiledTrace {
   private readonly writes: readonly Recipe<void>[];
   private readonly isDifferentiable: boolean;
   private readonly aliasing: Aliasing;
+  /** These find the variables that come with a gradient of zeros, which nothing has reached. */
+  private readonly unreached: readonly ((tensors: readonly Tensor[]) => Variable)[];
 
   constructor(call: () => unknown, trace: FunctionTrace, watcher: StateWatcher) {
     const outputs = new Outputs(trace, watcher);
@@ -62,6 +66,9 @@ class CompiledTrace {
     for (const x of this.closure.captured) watcher.notice(x);
     this.feeds = watcher.feeds;
     this.aliasing = new Aliasing(this.closure, watcher);
+    this.unreached = [...watcher.gradients.values()]
+      .filter(({ isUnreached }) => isUnreached)
+      .map(({ variable }) => watcher.finderOf(variable));
   }
 
   whyUnsafeFor(given: Inputs): string | null {
@@ -89,7 +96,10 @@ class CompiledTrace {
     } catch (error) {
       const unfinished = runWith(workspace.unfinished?.map(tensorOf) ?? []);
       workspace.unfinished = null;
-      if (!context.level) for (const write of this.progress.writes) write(unfinished);
+      if (!context.level) {
+        for (const write of this.progress.writes) write(unfinished);
+        for (const find of this.unreached) forgetPlannedWrite(find(tensors));
+      }
       throw error;
     }
     for (const write of this.writes) write(run);

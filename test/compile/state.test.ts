@@ -284,6 +284,17 @@ const PROGRAMS: Record<string, [run: (wrap: Wrap) => unknown, expected: unknown]
     },
     [1, 1, 2],
   ],
+  "a step throws before its backward pass, and zeros that were read stay unreached": [
+    (wrap) => {
+      const [early, late] = [nn.parameter(pb.ones([2])), nn.parameter(pb.ones([2]))];
+      const accumulate = wrap((ids) => (early.sum().backward(), late.take(ids).sum().backward()));
+      const held = [early.grad, late.grad];
+      expect(() => accumulate(pb.tensor([7], { dtype: "int32" }))).toThrow("out of range");
+      new SGD([early, late], { lr: 0.25, weightDecay: 1 }).step();
+      return [early, late, ...held].map((x) => x.get(0).item());
+    },
+    [0.5, 1, 1, 0],
+  ],
   "an output goes unused": [
     (wrap) => {
       const lstm = new nn.LSTM(32, 32);
