@@ -226,3 +226,10 @@ test("under vmap, an entry is not checked by a branch or a pass that it does not
   expect(pb.compile(sumFrom)(places).toArray()).toEqual([6, 3, 0]);
   expect(() => lookUp(pb.tensor([0, -4]))).toThrow("out of range");
 });
+
+test.each([3, 40])("a body of %i × 40 sines stays within the limits of a wasm function", (width) => {
+  pb.configure({ engine: "wasm" });
+  const start = pb.linspace(0.1, 1, width, { dtype: "float64" });
+  const body = (x: pb.Tensor) => repeat(40, (y) => y.sin(), x);
+  assertClose(pb.scan((x) => [body(x), null], start, null, { length: 8 })[0], repeat(8, body, start), 1e-12);
+});

@@ -1,4 +1,4 @@
-// Turns a kernel into a module. Every register becomes a variable; the JavaScript engine's compiler does the rest.
+// Turns a kernel into a module. Registers become variables; the JavaScript engine's compiler does the rest.
 import type { LaneType } from "../../core/dtype.js";
 import { range } from "../../core/shape.js";
 import {
@@ -13,9 +13,10 @@ import {
 import { isShuffle, sourceLane } from "../../language/shuffles.js";
 import { copyElement, type Elements, load, loadInt, loadSplat, store, storeInt } from "./access.js";
 import { SLOT_BYTES } from "./arguments.js";
-import { type Code, encodeModule, flow, I32, i32, type Operator, type Routine, V128, v128 } from "./binary.js";
+import { type Code, encodeModule, flow, i32, type Operator, type Routine, v128 } from "./binary.js";
 import { intVectorOperators } from "./int-vectors.js";
 import { type LaneInstructions, laneInstructions, type Translator, vectorOperators } from "./lanes.js";
+import { Variables } from "./variables.js";
 
 /** What a module may use beyond SIMD. */
 export interface Features {
@@ -64,8 +65,7 @@ class Translation implements Translator {
   readonly lanes: number;
   readonly instructions: LaneInstructions;
   private readonly operators: Partial<Record<Operation, Operator>>;
-  private readonly variableTypes: number[] = [];
-  private readonly variables: number[] = [];
+  private readonly variables: Variables;
   private readonly vectors = new Map<string, { index: number; bytes: number[] }>();
 
   constructor(
@@ -74,6 +74,7 @@ class Translation implements Translator {
   ) {
     this.dtype = kernel.dtype;
     this.lanes = kernel.lanes;
+    this.variables = new Variables(kernel.body, BLOCK + 1);
     this.instructions = laneInstructions(kernel.dtype);
     this.operators = { ...INT_OPERATORS, ...vectorOperators(this, features.relaxed), ...intVectorOperators(this) };
   }
@@ -81,7 +82,7 @@ class Translation implements Translator {
   module(): Uint8Array<ArrayBuffer> {
     const body = this.statements(this.kernel.body);
     const name = `${this.kernel.name} kernel`;
-    const block: Routine = { name, parameters: BLOCK + 1, variables: this.variableTypes, body };
+    const block: Routine = { name, parameters: BLOCK + 1, variables: this.variables.types, body };
     const vectors = Array.from(this.vectors.values(), ({ bytes }) => bytes);
     return encodeModule([block, entryRoutine()], vectors, this.features.shared);
   }
@@ -103,35 +104,32 @@ class Translation implements Translator {
   };
 
   readonly reuse: Translator["reuse"] = (vector, use) => {
-    const variable = this.declare(V128);
+    const variable = this.variables.temporary();
     return [flow.set(variable, vector), use(flow.get(variable))];
   };
 
-  private declare(type: number): number {
-    return BLOCK + this.variableTypes.push(type);
-  }
-
-  private variable({ id, type }: Register): number {
-    this.variables[id] ??= this.declare(type === "int" || type === "pointer" ? I32 : V128);
-    return this.variables[id];
-  }
-
   private read(operand: Operand): Code {
-    return typeof operand === "number" ? i32.constant(operand) : flow.get(this.variable(operand));
+    return typeof operand === "number" ? i32.constant(operand) : flow.get(this.variables.of(operand));
   }
 
   private statements(statements: readonly Statement[]): Code {
     return statements.map((statement) => {
-      if (!("condition" in statement)) {
-        const code = this.instruction(statement);
-        return statement.target ? flow.set(this.variable(statement.target), code) : code;
-      }
-      const { test, left, right } = statement.condition;
-      const holds = i32[test](this.read(left), this.read(right));
-      const body = this.statements(statement.body);
-      if (statement.op === "while") return flow.if(holds, flow.doWhile(body, holds));
-      return flow.if(holds, body, this.statements(statement.otherwise));
+      const code = this.statement(statement);
+      this.variables.releaseAfter(statement);
+      return code;
     });
+  }
+
+  private statement(statement: Statement): Code {
+    if (!("condition" in statement)) {
+      const code = this.instruction(statement);
+      return statement.target ? flow.set(this.variables.of(statement.target), code) : code;
+    }
+    const { test, left, right } = statement.condition;
+    const holds = i32[test](this.read(left), this.read(right));
+    const body = this.statements(statement.body);
+    if (statement.op === "while") return flow.if(holds, flow.doWhile(body, holds));
+    return flow.if(holds, body, this.statements(statement.otherwise));
   }
 
   private parameter(index: number): Code {

@@ -9,6 +9,7 @@ import type { Call } from "../../dispatch/primitive.js";
 import { constant, Expr, scalar } from "../../formulas/expr.js";
 import { Formula } from "../../formulas/formula.js";
 import type { Mapping } from "../../formulas/mapping.js";
+import { vectorFormOf } from "../../kernels/vector-form.js";
 import type { Kernels } from "../../primitives/catalog.js";
 import type { Graph } from "../graph.js";
 import { lower } from "./lower.js";
@@ -17,6 +18,7 @@ import { withoutDeadCalls } from "./prune.js";
 /** Beyond these, vectors beat single elements, and the kernel takes long to build. */
 const MOST_TENSOR_ELEMENTS = 64;
 const MOST_LINES = 2000;
+const MOST_COST = 16_000;
 
 /** The expression in each element of each storage. */
 class Elements {
@@ -162,5 +164,6 @@ export function scalarize(source: Graph): Mapping | null {
     dtypes,
     outputs.flatMap((y) => elements.read(y)),
   );
-  return formula.lines.length <= MOST_LINES ? { formula, scalars: elements.scalars } : null;
+  const isShort = formula.lines.length <= MOST_LINES && vectorFormOf(formula).cost <= MOST_COST;
+  return isShort ? { formula, scalars: elements.scalars } : null;
 }
