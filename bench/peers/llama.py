@@ -81,4 +81,7 @@ def seconds_of(step):
 
 def lora():
     """The step in whichever of float32 and bfloat16 is faster on this machine."""
+    # Without oneDNN's kernels, trying bfloat16 takes minutes.
+    if not torch.ops.mkldnn._is_mkldnn_bf16_supported():
+        return training_step(torch.float32)
     return min((training_step(dtype) for dtype in (torch.float32, torch.bfloat16)), key=seconds_of)
