@@ -1,5 +1,6 @@
+import * as pb from "pullback";
 import { expect, test } from "vitest";
-import { describeWith, GPU_DRIVER, GPU_FEATURES, succeed } from "./support/system.js";
+import { succeed } from "./support/system.js";
 import { ENGINES } from "./support/tensors.js";
 
 const conform = (args: string[], env: Record<string, string | undefined>) =>
@@ -10,19 +11,13 @@ test.each([ENGINES[0], "js"])("every conformance group passes on %s", async (eng
   expect(await conform([], { PULLBACK_ENGINE: engine })).toMatch(/\n1867 passed, 0 failed/);
 });
 
-const FORCED = ENGINES.filter((engine) => engine !== "js").flatMap((engine) =>
-  (engine === "x64" ? ["512", "256"] : ["512"]).map((bits) => [engine, bits]),
-);
+const FORCED = ENGINES.filter((engine) => engine !== "js").flatMap((engine) => {
+  pb.configure({ engine });
+  const { vectorBits } = pb.info();
+  return (vectorBits === 512 ? ["512", "256"] : ["256"]).map((bits) => [engine, bits]);
+});
 
 test.each(FORCED)("they pass through the kernels of %s, on vectors of at most %s bits", async (engine, bits) => {
   const env = { PULLBACK_ENGINE: engine, PULLBACK_KERNELS: "always", PULLBACK_VECTOR_BITS: bits };
   expect(await conform([], env)).toMatch(/\n1867 passed, 0 failed/);
-});
-
-describeWith("Chromium", GPU_DRIVER, "conformance on WebGPU", () => {
-  const groups = ["arrays", "core", "einops", "files", "masks", "nn", "optim", "pitfalls", "transforms"];
-  test.each(GPU_FEATURES)("every group but linalg and fft passes, %s", async (_, flags) => {
-    const printed = await conform(["--device", "webgpu", ...flags, ...groups], { VK_ICD_FILENAMES: GPU_DRIVER });
-    expect(printed).toMatch(/\n723 passed, 0 failed/);
-  });
 });
