@@ -95,12 +95,18 @@ interface Figures {
 }
 
 function measure({ name, op, layout, signature }: Case, dtype: pb.DType): Figures {
+  const label = `${name}(${signature.join(", ")}) | ${dtype} | ${layout.name}`;
+  // An op that pairs every element with every other would take minutes.
+  const tenth = timeOf(op, signature, subjectFor(layout, dtype, 4 * Math.ceil(SIZE / 40)));
+  if (tenth.milliseconds >= SLOW_MILLISECONDS) {
+    return { label: `${label}, a tenth of the size`, nanoseconds: tenth.nanoseconds, growth: null };
+  }
   const { nanoseconds, milliseconds } = timeOf(op, signature, subjectFor(layout, dtype, SIZE));
   const isRepeated = !flags["one-size"] && milliseconds < SLOW_MILLISECONDS;
   const growth = isRepeated
     ? timeOf(op, signature, subjectFor(layout, dtype, 10 * SIZE)).nanoseconds / nanoseconds
     : null;
-  return { label: `${name}(${signature.join(", ")}) | ${dtype} | ${layout.name}`, nanoseconds, growth };
+  return { label, nanoseconds, growth };
 }
 
 /** Growth does not count while an element stays about as quick as a copy's. */
