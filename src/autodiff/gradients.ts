@@ -6,15 +6,15 @@ import { misuse } from "../core/errors.js";
 import { unrecorded } from "../dispatch/no-grad.js";
 import type { Variable } from "../dispatch/tape.js";
 import type { Tensor } from "../dispatch/tensor.js";
+import { isInBody } from "../dispatch/tracing.js";
 import { NO_SCALARS } from "../formulas/mapping.js";
 import { expose, release } from "../memory/ownership.js";
 import { addition } from "../primitives/arithmetic.js";
 import { mapInto } from "../primitives/in-place.js";
 import { copy, fill } from "../primitives/map.js";
 
-/** A body is traced once, whether it then runs never or many times, so it cannot replace a gradient. */
 function refuseInBody(action: string): void {
-  if (context.tracer?.hasTape !== false) return;
+  if (!isInBody()) return;
   throw misuse("grad")`a gradient cannot be ${action} inside a loop or a branch. Do that outside, or use grad.set().`;
 }
 

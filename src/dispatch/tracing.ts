@@ -25,6 +25,9 @@ export interface Tracer {
   add(call: TensorCall): void;
 }
 
+/** Whether the body of a loop or a branch is being traced. That happens once, whether it then runs never or many times. */
+export const isInBody = (): boolean => context.tracer?.hasTape === false;
+
 /** Sees a computation that goes on as usual. */
 export interface Observer {
   /** The public function that observes. */

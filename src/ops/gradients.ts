@@ -12,6 +12,7 @@ import { unboxed } from "../dispatch/level.js";
 import { unrecorded } from "../dispatch/no-grad.js";
 import { Variable } from "../dispatch/tape.js";
 import type { Tensor, TensorLike } from "../dispatch/tensor.js";
+import { isInBody } from "../dispatch/tracing.js";
 import { replaceWhere } from "../primitives/arithmetic.js";
 import { broadcastConstant } from "../primitives/constants.js";
 import { broadcast, stopGradient } from "../primitives/layout.js";
@@ -88,7 +89,7 @@ export function backward(given: Tensor, gradient?: TensorLike | null, options?: 
     throw misuse("backward")`the seed comes first: backward(null, { retainGraph: true })`;
   const { retainGraph } = checkOptions("backward", options, ["retainGraph"]);
   checkFlag("backward", "retainGraph", retainGraph);
-  if (given.box?.level.isOpen || context.tracer?.hasTape === false) {
+  if (given.box?.level.isOpen || isInBody()) {
     throw misuse("backward")`it cannot be called inside a transform, a loop or a branch. Use pb.grad() there.`;
   }
   const x = unboxed("backward", given);

@@ -6,7 +6,7 @@ import { checkInteger, checkNumber, checkOptions, isPlainObject } from "../../co
 import { misuse, quote } from "../../core/errors.js";
 import type { Spec } from "../../core/shape.js";
 import { Tensor } from "../../dispatch/tensor.js";
-import { lastingTensor } from "../../dispatch/tracing.js";
+import { isInBody, lastingTensor } from "../../dispatch/tracing.js";
 import { zeroGrad } from "../../ops/gradients.js";
 import "../../ops/methods.js";
 import { checkIsState, checkState, copyAll, type StateDict, snapshot } from "../../ops/state.js";
@@ -60,9 +60,8 @@ function asNumbers(read: () => SettingValue): Tensor {
 const isNumeric = (value: unknown): boolean =>
   [value].flat().every((part) => ["number", "boolean"].includes(typeof part));
 
-/** A body is traced once, whether it then runs never or many times. */
 function refuseInBody(op: string, setting: PropertyKey): void {
-  if (context.tracer?.hasTape !== false) return;
+  if (!isInBody()) return;
   throw misuse(op)`${String(setting)} cannot be assigned inside a loop or a branch. Do that outside.`;
 }
 
