@@ -26,11 +26,6 @@ export const FIREFOX = process.env.PULLBACK_FIREFOX;
 /** The Vulkan driver on which Node's WebGPU runs: Chromium's software one, unless another is named. */
 export const GPU_DRIVER =
   process.env.VK_ICD_FILENAMES ?? ["/usr/lib/chromium/vk_swiftshader_icd.json"].find(existsSync);
-/** The two ways in which the device is tested, and the flags that choose them. */
-export const GPU_FEATURES: [string, string[]][] = [
-  ["with optional features", []],
-  ["without them", ["--plain"]],
-];
 
 /** A suite that needs a tool. Without it the suite is skipped with a note, or fails where no skipping is allowed. */
 export function describeWith(tool: string, path: string | undefined, name: string, body: () => void): void {

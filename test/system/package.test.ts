@@ -77,8 +77,8 @@ test("a page that uses tensors with all their methods, grad and vmap takes under
 
 // These limits lie a little above the sizes, so that growth is noticed.
 test.each([
-  ["compile too", pageOf(["tensor", "randn", "grad", "vmap", "compile"]), 119_000],
-  ["every function of version 0.1", FIRST_PAGE, 129_500],
+  ["compile too", pageOf(["tensor", "randn", "grad", "vmap", "compile"]), 118_500],
+  ["every function of version 0.1", FIRST_PAGE, 128_500],
 ])("a page that uses %s has not grown", (_, page, limit) => {
   expect(gzippedBytes(page)).toBeLessThan(limit);
 });

@@ -1,6 +1,6 @@
 // In Node, on Chromium's software driver. A wrapper around the package webgpu lets a program watch and break the device.
 import { expect, test } from "vitest";
-import { describeWith, GPU_DRIVER, GPU_FEATURES, inProcess, succeed } from "../support/system.js";
+import { describeWith, GPU_DRIVER, inProcess, succeed } from "../support/system.js";
 
 const WATCHED = `import { create, globals } from "webgpu";
   const [gpu, device] = [create([]), "webgpu"];
@@ -29,7 +29,10 @@ const onGpu = (source: string, start = WATCHED) =>
   inProcess(`${start} ${source}; process.exit();`, { env: { VK_ICD_FILENAMES: GPU_DRIVER } });
 
 describeWith("Chromium", GPU_DRIVER, "the WebGPU device", () => {
-  test.each(GPU_FEATURES)("each kernel agrees with the CPU, %s", async (_, flags) => {
+  test.each([
+    ["with optional features", []],
+    ["without them", ["--plain"]],
+  ])("each kernel agrees with the CPU, %s", async (_, flags) => {
     const args = ["--import=tsx", "test/webgpu/compare.ts", ...flags];
     expect(await succeed(process.execPath, args, { env: { VK_ICD_FILENAMES: GPU_DRIVER } })).toMatch(
       /^compared \d\d+$/,
