@@ -8,7 +8,7 @@ const device = process.argv[2] ?? "wasm";
 if (device === "webgpu") {
   const { create, globals } = await import("webgpu");
   Object.assign(globalThis, globals);
-  Object.defineProperty(globalThis, "navigator", { value: { gpu: create([]) } });
+  Object.defineProperty(globalThis, "navigator", { value: { gpu: create([]), userAgent: "Node.js" } });
 }
 if (!(await init(device)).includes(device)) throw new Error(`jax-js cannot start ${device}`);
 defaultDevice(device);
